@@ -1,0 +1,29 @@
+"""Write a file whole or not at all."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from texture_gafs.errors import InputError
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            elif target.exists():
+                raise InputError(f"Cannot write {path}: it is not an ordinary file.")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,108 @@
+"""Run one function on many arguments: in turn, on threads, through joblib, or on a Dask cluster.
+
+The function may carry the data. Threads share it, and a Dask worker is sent it once.
+"""
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
+
+from texture_gafs.errors import InputError
+
+_CONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`map` yields results in order, and reads only a little ahead in its arguments."""
+
+    count: int
+    map: Callable[[Iterable[Any]], Iterator[Any]]
+
+
+def _in_order(submit: Callable[[Any], Any], ahead: int, arguments: Iterable[Any]) -> Iterator[Any]:
+    pending: deque[Any] = deque()
+    try:
+        for argument in arguments:
+            pending.append(submit(argument))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _call_held(name: str, argument: Any) -> Any:
+    from distributed import get_worker
+
+    # A task's own parallel work stays on its worker.
+    with parallel_config(backend="sequential"):
+        return get_worker().plugins[name].function(argument)
+
+
+@contextmanager
+def _dask_workers(client: Any, function: Callable[[Any], Any]) -> Iterator[Workers]:
+    from distributed import WorkerPlugin
+
+    # Scattered data dies with its worker and is thinned to one copy. A plugin stays on every worker,
+    # and reaches those that join later.
+    class Held(WorkerPlugin):
+        def __init__(self) -> None:
+            self.function = function
+
+    name = f"texture-gafs-{uuid.uuid4().hex}"
+    client.register_plugin(Held(), name=name)
+    try:
+        count = max(sum(client.nthreads().values()), 1)
+        yield Workers(count, partial(_in_order, partial(client.submit, _call_held, name, pure=False), 2 * count))
+    finally:
+        with suppress(OSError):  # a worker that has died took its copy with it
+            client.unregister_worker_plugin(name)
+
+
+@contextmanager
+def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil: bool) -> Iterator[Workers]:
+    """Follows `joblib.parallel_config` where the caller has set a backend."""
+    backend, _ = get_active_backend(prefer="threads" if releases_gil else None)
+    if hasattr(backend, "client") and n_jobs != 1:
+        with _dask_workers(backend.client, function) as workers:
+            yield workers
+    elif (count := effective_n_jobs(n_jobs)) == 1:
+        yield Workers(1, partial(map, function))
+    elif backend.uses_threads:
+        # joblib polls its threads every 10 ms, which is longer than a generation takes.
+        with ThreadPoolExecutor(count) as pool:
+            yield Workers(count, partial(_in_order, partial(pool.submit, function), 2 * count))
+    else:
+        with Parallel(count, return_as="generator") as parallel:
+            yield Workers(count, lambda arguments: parallel(map(delayed(function), arguments)))
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[None]:
+    """Within this block, send parallel work to the Dask scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: install texture-gafs with its [dask] extra.") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=2 * _CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"The scheduler at {address} has no workers: run `dask worker {address}`.") from error
+        with parallel_config(backend="dask", client=client):
+            yield

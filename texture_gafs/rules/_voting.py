@@ -1,0 +1,260 @@
+"""Kernel: match rules flexibly, weigh their votes, and classify, for a whole batch of rule sets.
+
+`ruleset.py` and the two exports do the same arithmetic in the same order, so that all agree exactly.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from texture_gafs._jit import REORDER, helper, kernel
+
+AT_MOST, ABOVE, AMONG, MISSING, KNOWN = range(5)
+
+_SWEEPS = 4
+_SHRINKAGE = 0.1  # the L2 penalty on a rule's weight
+_LONGEST_STEP = 2.0
+_FIRST_WEIGHT = 3.0  # times the rule's precision
+
+
+class Table(NamedTuple):
+    """Rule sets in raw units. Each `first_*` array has one entry more, as in a CSR matrix."""
+
+    first_rule: np.ndarray
+    label: np.ndarray
+    weight: np.ndarray  # on entry to `weigh`, the rule's precision; its t-weight where the best rule decides
+    first_condition: np.ndarray
+    feature: np.ndarray
+    operator: np.ndarray
+    threshold: np.ndarray
+    allowed: np.ndarray
+    reach: np.ndarray
+    floor: np.ndarray
+    base_votes: np.ndarray  # rule sets × classes
+    near: float
+    unknown: float
+
+
+class Verdicts(NamedTuple):
+    """Rule sets × rows. `margin` is the true class's lead over the best other class."""
+
+    predicted: np.ndarray
+    match: np.ndarray
+    margin: np.ndarray
+
+
+@helper
+def _apply_condition(table: Table, condition: int, values: np.ndarray, match: np.ndarray) -> None:
+    operator, floor = table.operator[condition], table.floor[condition]
+    near, unknown = table.near, max(table.unknown, floor)
+    if operator <= ABOVE:
+        threshold, slope = table.threshold[condition], 1.0 / table.reach[condition]
+        is_above = operator == ABOVE
+        for row in range(len(values)):
+            missed = max(floor, near - abs(values[row] - threshold) * slope)
+            score = 1.0 if (values[row] > threshold) == is_above else missed
+            match[row] *= unknown if math.isnan(values[row]) else score
+    elif operator == AMONG:
+        allowed = table.allowed[condition]
+        for row in range(len(values)):
+            is_missing = math.isnan(values[row])
+            is_met = allowed >> np.uint64(np.int64(0.0 if is_missing else values[row])) & np.uint64(1)
+            match[row] *= unknown if is_missing else (1.0 if is_met else floor)
+    else:
+        for row in range(len(values)):
+            match[row] *= 1.0 if math.isnan(values[row]) == (operator == MISSING) else floor
+
+
+@helper
+def _match_rule(table: Table, rule: int, values: np.ndarray, match: np.ndarray) -> None:
+    match.fill(1.0)
+    for condition in range(table.first_condition[rule], table.first_condition[rule + 1]):
+        _apply_condition(table, condition, values[table.feature[condition]], match)
+
+
+# Weighing: a few sweeps of coordinate Newton steps on the softmax likelihood, in single precision.
+
+
+@helper(fastmath=True, inline="always")
+def _exp(x: np.float32) -> np.float32:
+    """Good to 0.1% for |x| ≤ 3 and, unlike the C library's, vectorised."""
+    one, eighth = np.float32(1), x * np.float32(1 / 8)
+    root = one + eighth * (one + eighth * (np.float32(1 / 2) + eighth * np.float32(0.168)))
+    root *= root
+    root *= root
+    return root * root
+
+
+@helper(fastmath=True)
+def _shift_odds(odds: np.ndarray, match: np.ndarray, step: float) -> None:
+    by = np.float32(step)
+    for row in range(len(odds)):
+        odds[row] = min(max(odds[row] * _exp(by * match[row]), np.float32(1e-12)), np.float32(1e6))
+
+
+@helper(fastmath=True)
+def _newton_step(
+    odds: np.ndarray, match: np.ndarray, target: np.ndarray, weights: np.ndarray, pull: float, stiffness: float
+) -> float:
+    slope, curvature = np.float32(0), np.float32(0)
+    for row in range(len(odds)):
+        against = np.float32(1) / (np.float32(1) + odds[row])
+        probability, weighted = odds[row] * against, weights[row] * match[row]
+        slope += weighted * (target[row] - probability)
+        curvature += weighted * match[row] * probability * against
+    return min(max((slope - pull) / (curvature + stiffness), -_LONGEST_STEP), _LONGEST_STEP)
+
+
+@helper(fastmath=True)
+def _split_off(share: np.ndarray, total: np.ndarray, odds: np.ndarray) -> None:
+    """Take one class's share out of `total` and give its odds against the rest."""
+    for row in range(len(odds)):
+        total[row] = max(total[row] - share[row], np.float32(1e-6) * total[row])
+        odds[row] = share[row] / total[row]
+
+
+@helper(fastmath=True)
+def _put_back(share: np.ndarray, total: np.ndarray, odds: np.ndarray) -> None:
+    for row in range(len(odds)):
+        share[row] = odds[row] * total[row]
+        total[row] += share[row]
+
+
+@helper(fastmath=True)
+def _normalise(shares: np.ndarray, total: np.ndarray) -> None:
+    for row in range(len(total)):
+        total[row] = np.float32(1) / total[row]
+    for share in shares:
+        for row in range(len(total)):
+            share[row] = max(share[row] * total[row], np.float32(1e-12))
+    total.fill(1.0)
+
+
+@helper(fastmath=REORDER)
+def _fit_votes(
+    labels: np.ndarray,
+    votes: np.ndarray,
+    base_votes: np.ndarray,
+    matches: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Fit one rule set, whose rules are in order of class. Sweep 0 only casts the first votes."""
+    total, odds, always, shares = scratch[0], scratch[1], scratch[2], scratch[3:]
+    always.fill(1.0)
+    total.fill(len(shares))
+    shares.fill(1.0)
+    for sweep in range(_SWEEPS + 1):
+        rule = 0
+        _normalise(shares, total)
+        for label in range(len(shares)):
+            _split_off(shares[label], total, odds)
+            step = base_votes[label]
+            if sweep > 0:
+                step = _newton_step(odds, always, targets[label], weights, 0.0, 1.0)
+                base_votes[label] += step
+            _shift_odds(odds, always, step)
+            while rule < len(labels) and labels[rule] == label:
+                if sweep > 0:
+                    pull = _SHRINKAGE * votes[rule]
+                    step = _newton_step(odds, matches[rule], targets[label], weights, pull, _SHRINKAGE)
+                    step = max(step, -votes[rule])  # a rule never votes against its own class
+                    votes[rule] += step
+                else:
+                    step = votes[rule] = _FIRST_WEIGHT * votes[rule]
+                _shift_odds(odds, matches[rule], step)
+                rule += 1
+            _put_back(shares[label], total, odds)
+
+
+@helper
+def _round_to_print(votes: np.ndarray) -> None:
+    for position in range(len(votes)):
+        votes[position] = np.rint(votes[position] * 100) / 100
+
+
+@kernel
+def weigh(table: Table, values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+    """Fit `table.weight` and `table.base_votes` in place. `targets` is one-hot, classes × rows."""
+    most_rules = 0
+    for ruleset in range(len(table.base_votes)):
+        most_rules = max(most_rules, table.first_rule[ruleset + 1] - table.first_rule[ruleset])
+    matches = np.empty((most_rules, len(weights)), np.float32)
+    scratch = np.empty((len(targets) + 3, len(weights)), np.float32)
+    match = np.empty(len(weights))
+    for ruleset in range(len(table.base_votes)):
+        start, stop = table.first_rule[ruleset], table.first_rule[ruleset + 1]
+        for rule in range(start, stop):
+            _match_rule(table, rule, values, match)
+            narrowed = matches[rule - start]
+            for row in range(len(match)):
+                narrowed[row] = match[row]
+        votes, base_votes = table.weight[start:stop], table.base_votes[ruleset]
+        _fit_votes(table.label[start:stop], votes, base_votes, matches, targets, weights, scratch)
+        _round_to_print(votes)
+        _round_to_print(base_votes)
+
+
+# Classifying
+
+
+@helper
+def _add_vote(weight: float, match: np.ndarray, tally: np.ndarray) -> None:
+    """Add a rule's vote to its class, and keep the match of the rule that votes most."""
+    total, strongest, deciding_match = tally[0], tally[1], tally[2]
+    for row in range(len(match)):
+        vote = weight * match[row]
+        total[row] += vote
+        deciding_match[row] = match[row] if vote > strongest[row] else deciding_match[row]
+        strongest[row] = max(strongest[row], vote)
+
+
+@helper
+def _keep_best_match(t_weight: float, match: np.ndarray, tally: np.ndarray) -> None:
+    best, heaviest, deciding_match = tally[0], tally[1], tally[2]
+    for row in range(len(match)):
+        is_better = (match[row] > best[row]) | ((match[row] == best[row]) & (t_weight > heaviest[row]))
+        heaviest[row] = t_weight if is_better else heaviest[row]
+        best[row] = deciding_match[row] = max(best[row], match[row])
+
+
+@helper
+def _enter_class(
+    label: int, tally: np.ndarray, by_vote: bool, truth: np.ndarray, lead: np.ndarray, verdict: Verdicts
+) -> None:
+    """Set one class's tally against the best so far."""
+    score, tie_break, deciding_match = tally[0], tally[1], tally[2]
+    best, best_tie_break, own, rival = lead[0], lead[1], lead[2], lead[3]
+    for row in range(len(truth)):
+        wins_tie = (not by_vote) & (score[row] == best[row]) & (tie_break[row] > best_tie_break[row])
+        if (score[row] > best[row]) | wins_tie:
+            best[row], best_tie_break[row] = score[row], tie_break[row]
+            verdict.predicted[row], verdict.match[row] = label, deciding_match[row]
+    for row in range(len(truth)):
+        own[row] = score[row] if truth[row] == label else own[row]
+        rival[row] = rival[row] if truth[row] == label else max(rival[row], score[row])
+        verdict.margin[row] = own[row] - rival[row]
+
+
+@kernel
+def classify(table: Table, by_vote: bool, values: np.ndarray, truth: np.ndarray, out: Verdicts) -> None:
+    """Classify `values` (features × rows) with each rule set: by summed votes, or by the best match."""
+    match, tally, lead = np.empty(len(truth)), np.empty((3, len(truth))), np.empty((4, len(truth)))
+    for ruleset in range(len(table.base_votes)):
+        verdict = Verdicts(out.predicted[ruleset], out.match[ruleset], out.margin[ruleset])
+        lead.fill(-np.inf)
+        rule = table.first_rule[ruleset]
+        for label in range(table.base_votes.shape[1]):
+            tally[0].fill(table.base_votes[ruleset, label] if by_vote else -1.0)
+            tally[1].fill(0.0)
+            tally[2].fill(1.0)
+            while rule < table.first_rule[ruleset + 1] and table.label[rule] == label:
+                _match_rule(table, rule, values, match)
+                if by_vote:
+                    _add_vote(table.weight[rule], match, tally)
+                else:
+                    _keep_best_match(table.weight[rule], match, tally)
+                rule += 1
+            _enter_class(label, tally, by_vote, truth, lead, verdict)

@@ -1,0 +1,177 @@
+"""AQ on one set of training rows: bin and index once, then induce on any number of feature subsets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texture_gafs.rules import _covering, _voting
+from texture_gafs.rules._conditions import Scales, write_conditions
+from texture_gafs.rules._covering import Covers
+from texture_gafs.rules._voting import Table, Verdicts
+from texture_gafs.rules.binning import fit_bins
+from texture_gafs.rules.conditions import Condition, Operator
+from texture_gafs.rules.encoding import Encoded, Value
+from texture_gafs.rules.indexing import build_index
+
+TRIMS = {"general": _covering.GENERAL, "minimal": _covering.MINIMAL, "specific": _covering.SPECIFIC}
+PREFERENCES = ("new", "total", "conditions")
+
+# Flexible matching in tolerant mode: a missed condition scores from _NEAR down to _FLOOR, and would
+# reach 0 at _REACH times the column's spread.
+_NEAR, _FLOOR, _REACH = 0.8, 0.2, 0.6
+_CLASSIC_NEAR = 1 - 1e-12  # not 1: a row on the very threshold belongs to the rule that it meets
+_UNKNOWN = 0.5
+_OPERATORS: dict[int, Operator] = {
+    _voting.AT_MOST: "<=",
+    _voting.ABOVE: ">",
+    _voting.MISSING: "is missing",
+    _voting.KNOWN: "is known",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """`AQClassifier`'s parameters, checked."""
+
+    classic: bool
+    maxstar: int
+    penalty: float
+    n_bins: int
+    preferences: Sequence[str]
+    trim: str
+    min_coverage: float
+    max_rules: int | None
+
+
+def _two_digits(numbers: np.ndarray) -> np.ndarray:
+    numbers = np.clip(np.nan_to_num(numbers), 1e-290, 1e290)
+    digits = 1 - np.floor(np.log10(numbers))
+    scale = 10.0 ** np.abs(digits)
+    with np.errstate(over="ignore"):
+        return np.where(digits > 0, np.rint(numbers * scale) / scale, np.rint(numbers / scale) * scale)
+
+
+def _rank_within(groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+    """Each item's rank in its group, by the keys in turn, least first."""
+    order = np.lexsort((*keys[::-1], groups))
+    rank = np.empty(len(order), int)
+    rank[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return rank
+
+
+class Engine:
+    """Induces rules on the `rows` of a table, with a positive weight each. `labels` covers the whole table."""
+
+    def __init__(
+        self, table: Encoded, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray, options: Options
+    ) -> None:
+        self.options = options
+        n_classes = int(labels.max()) + 1
+        by_class = np.argsort(labels[rows], kind="stable")
+        rows, weights = rows[by_class], weights[by_class]
+        labels = labels[rows].astype(np.int64)
+        values = np.ascontiguousarray(table.values.T.take(rows, axis=1))
+        n_categories = {j: len(found) for j, found in enumerate(table.categories) if found is not None}
+        self._bins = fit_bins(values, n_categories, labels, weights, options.n_bins)
+        self._values = self._bins.recode_nominals(values)
+        self._index = build_index(self._bins, self._values, labels, weights, n_classes)
+        self._targets = (labels == np.arange(n_classes)[:, None]).astype(np.float32)
+        self._weights = weights.astype(np.float32)
+        self._priors = np.bincount(labels, weights, n_classes) / weights.sum()
+        self._scales = self._make_scales()
+        self._settings = self._make_settings(weights)
+
+    def _make_scales(self) -> Scales:
+        bins, index = self._bins, self._index
+        if self.options.classic:
+            extent = np.fmax.reduce(self._values, axis=1) - np.fmin.reduce(self._values, axis=1)
+            reach = np.repeat(extent[:, None], bins.cuts.spread.shape[1], axis=1)
+        else:
+            reach = _two_digits(_REACH * bins.cuts.spread)
+        has_other = (index.codes == bins.n_codes[:, None]).any(axis=1)
+        floor = 0.0 if self.options.classic else _FLOOR
+        return Scales(index.is_nominal, bins.n_codes, has_other, bins.cuts.threshold, reach, floor)
+
+    def _make_settings(self, weights: np.ndarray) -> _covering.Settings:
+        # Each preference outweighs the whole range of those after it, so one sum orders rules by all.
+        options, step = self.options, self._index.weight_unit
+        worth, scale = dict.fromkeys(PREFERENCES, 0.0), 1.0
+        for name in reversed(options.preferences):
+            counts_rows = name != "conditions"
+            worth[name] = scale / step if counts_rows else scale
+            scale *= 1 + (weights.sum() / step if counts_rows else len(self._values))
+        preference = worth["new"], worth["total"], worth["conditions"]
+        return _covering.Settings(options.classic, options.maxstar, options.penalty, TRIMS[options.trim], preference)
+
+    def _truncate(self, covers: Covers) -> np.ndarray:
+        """The rules that stay. Each class's best rule is the last to go."""
+        options, kept = self.options, np.arange(covers.first_rule[-1])
+        if not options.min_coverage and options.max_rules is None:
+            return kept
+        ruleset = np.repeat(np.arange(len(covers.first_rule) - 1), np.diff(covers.first_rule))
+        coverage, gain = covers.coverage[kept], covers.gain[kept]
+        is_spare = _rank_within(ruleset * len(self._priors) + covers.label[kept], -coverage) > 0
+        kept = kept[~is_spare | (coverage >= options.min_coverage)]
+        if options.max_rules is not None:
+            kept = kept[_rank_within(ruleset[kept], is_spare[kept], -gain[kept]) < options.max_rules]
+        return kept
+
+    def induce(self, masks: np.ndarray) -> Table:
+        """A rule set for each row of `masks`, with its votes weighed."""
+        classic = self.options.classic
+        covers = _covering.cover(self._index, self._settings, np.array(masks, bool, order="C"))
+        kept = self._truncate(covers)
+        label, coverage = covers.label[kept], covers.coverage[kept]
+        precision = (coverage + 2 * self._priors[label]) / (coverage + covers.errors[kept] + 2)
+        room = 2 * covers.first_selector[covers.first_rule[-1]]
+        log_priors = np.log(np.maximum(self._priors / self._priors.max(), 1e-9))
+        table = Table(
+            first_rule=np.searchsorted(kept, covers.first_rule),
+            label=label,
+            weight=coverage if classic else precision,
+            first_condition=np.empty(len(kept) + 1, np.int64),
+            feature=np.zeros(room, np.int64),
+            operator=np.zeros(room, np.int64),
+            threshold=np.zeros(room),
+            allowed=np.zeros(room, np.uint64),
+            reach=np.ones(room),
+            floor=np.full(room, self._scales.floor),
+            base_votes=np.tile(np.maximum(log_priors / 2, -3.0), (len(masks), 1)),
+            near=_CLASSIC_NEAR if classic else _NEAR,
+            unknown=_UNKNOWN,
+        )
+        write_conditions(covers, kept, self._scales, table)
+        if not classic:
+            _voting.weigh(table, self._values, self._targets, self._weights)
+        return table
+
+    def prepare(self, table: Encoded, rows: np.ndarray) -> np.ndarray:
+        """Other rows of the table, as `classify` wants them."""
+        return self._bins.recode_nominals(np.ascontiguousarray(table.values.T.take(rows, axis=1)))
+
+    def classify(self, rules: Table, prepared: np.ndarray, truth: np.ndarray) -> Verdicts:
+        shape = len(rules.base_votes), len(truth)
+        verdicts = Verdicts(np.empty(shape, np.int64), np.empty(shape), np.empty(shape))
+        _voting.classify(rules, not self.options.classic, prepared, truth, verdicts)
+        return verdicts
+
+    def conditions(self, rules: Table, rule: int, table: Encoded) -> tuple[Condition, ...]:
+        """One rule's conditions, with the table's names and values."""
+        found = []
+        for position in range(rules.first_condition[rule], rules.first_condition[rule + 1]):
+            feature, code = int(rules.feature[position]), int(rules.operator[position])
+            name, floor = table.names[feature], float(rules.floor[position])
+            if code == _voting.AMONG:
+                operator, values = self._value_set(feature, int(rules.allowed[position]), table)
+                found.append(Condition(name, operator, values=values, floor=floor))
+            else:
+                threshold, reach = float(rules.threshold[position]), float(rules.reach[position])
+                found.append(Condition(name, _OPERATORS[code], threshold, reach=reach, floor=floor))
+        return tuple(found)
+
+    def _value_set(self, feature: int, allowed: int, table: Encoded) -> tuple[Operator, tuple[Value, ...]]:
+        allows_others = allowed >> int(self._bins.n_codes[feature]) & 1
+        coded = zip(table.categories[feature] or (), self._bins.code_of[feature].tolist(), strict=True)
+        listed = tuple(value for value, code in coded if allowed >> code & 1 != allows_others)
+        return "not in" if allows_others else "in", listed
