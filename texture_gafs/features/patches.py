@@ -1,0 +1,88 @@
+"""Cut patches so that those which train, guide and test share no pixel.
+
+An image is cut into tiles, and a patch never crosses a tile's edge. Patches of one tile may overlap, so a
+tile is a group that no split may divide.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import minimum_filter
+
+from texture_gafs.errors import InputError
+from texture_gafs.features.pixels import Range, rescale, to_grey
+
+_ENOUGH_TILES = 24
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Where patches may start: `corners[i]` holds the (top, left) pairs of tile i, in serpentine order."""
+
+    corners: list[np.ndarray]
+
+    def deal(self, n_parts: int, rng: np.random.Generator) -> np.ndarray:
+        """A part for each tile. Each run of neighbours gets every part once, so all parts span the image."""
+        n_runs = -(-len(self.corners) // n_parts)
+        return rng.permuted(np.tile(np.arange(n_parts), (n_runs, 1)), axis=1).ravel()[: len(self.corners)]
+
+    def draw(self, tiles: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Up to `count` different corners, spread evenly over `tiles`, and the tile of each."""
+        tiles = rng.permutation(tiles)
+        shares = np.bincount(np.arange(count) % len(tiles))
+        drawn = [
+            rng.choice(self.corners[tile], min(share, len(self.corners[tile])), replace=False)
+            for tile, share in zip(tiles, shares, strict=False)
+        ]
+        return np.concatenate(drawn), np.repeat(tiles[: len(drawn)], [len(corners) for corners in drawn])
+
+
+def _corners_by_tile(fits: np.ndarray, shape: tuple[int, int], size: int, side: float) -> list[np.ndarray]:
+    tops, lefts = (np.linspace(0, length, max(int(length / side), 1) + 1).astype(int) for length in shape)
+    # A very large image needs only some of its tiles' corners, or the list would outgrow the image.
+    stride = max(int(np.sqrt(shape[0] * shape[1] / 2**21)), 1)
+    found = []
+    for row, top in enumerate(tops[:-1]):
+        for column in range(len(lefts) - 1)[:: -1 if row % 2 else 1]:
+            inside = fits[top : tops[row + 1] - size + 1, lefts[column] : lefts[column + 1] - size + 1]
+            found.append(np.argwhere(inside[::stride, ::stride]) * stride + (top, lefts[column]))
+    return [corners for corners in found if len(corners)]
+
+
+def whole_patch_corners(shape: tuple[int, int], size: int, region: np.ndarray | None) -> np.ndarray:
+    """True at each (top, left) from which a whole patch lies inside the image and the region."""
+    places = shape[0] - size + 1, shape[1] - size + 1
+    if region is None:
+        return np.broadcast_to(True, places)
+    return minimum_filter(region, size)[size // 2 :, size // 2 :][: places[0], : places[1]]
+
+
+def tile(shape: tuple[int, int], size: int, least: int, name: str, region: np.ndarray | None = None) -> Tiling:
+    """Tiles of twice the patch's side, or smaller ones if that gives too few."""
+    corners: list[np.ndarray] = []
+    if min(shape) >= size:
+        fits = whole_patch_corners(shape, size, region)
+        for factor in (2.0, 1.5, 1.2, 1.0):
+            corners = _corners_by_tile(fits, shape, size, factor * size)
+            if len(corners) >= (_ENOUGH_TILES if factor > 1.2 else least):
+                return Tiling(corners)
+    raise InputError(
+        f"{name} is too small to split: it holds {len(corners)} separate {size}×{size} patches, and training "
+        f"and testing need {least}. Use a larger image or smaller patches."
+    )
+
+
+def cut(image: np.ndarray, corners: np.ndarray, size: int) -> np.ndarray:
+    """The patches at `corners`, as a stack."""
+    steps = np.arange(size)
+    return image[corners[:, 0, None, None] + steps[:, None], corners[:, 1, None, None] + steps]
+
+
+def disturb(
+    patches: np.ndarray, grey_range: Range, noise: float, lighting: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Grey patches, each with a gain drawn from 1 ± `lighting`, then Gaussian noise (in 255ths of the range)."""
+    values = rescale(to_grey(patches), grey_range) * rng.uniform(1 - lighting, 1 + lighting, (len(patches), 1, 1))
+    values = (values + rng.normal(0, noise, values.shape)).clip(0, 255)
+    pixels = grey_range[0] + values * (grey_range[1] - grey_range[0]) / 255
+    return (pixels if patches.dtype.kind == "f" else np.rint(pixels)).astype(patches.dtype)
