@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from texture_gafs.errors import InputError
     from texture_gafs.features import EigenFeatures, TextureFeatures
+    from texture_gafs.model import Model
     from texture_gafs.rules import AQClassifier, RipperClassifier, RuleSet
     from texture_gafs.selection import SubsetSelector
 
@@ -15,6 +16,7 @@ __all__ = [
     "AQClassifier",
     "EigenFeatures",
     "InputError",
+    "Model",
     "RipperClassifier",
     "RuleSet",
     "SubsetSelector",
@@ -26,6 +28,7 @@ _MODULE_OF = {
     "AQClassifier": "rules",
     "EigenFeatures": "features",
     "InputError": "errors",
+    "Model": "model",
     "RipperClassifier": "rules",
     "RuleSet": "rules",
     "SubsetSelector": "selection",

@@ -81,8 +81,11 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
         yield Workers(1, partial(map, function))
     elif backend.uses_threads:
         # joblib polls its threads every 10 ms, which is longer than a generation takes.
-        with ThreadPoolExecutor(count) as pool:
+        pool = ThreadPoolExecutor(count)
+        try:
             yield Workers(count, partial(_in_order, partial(pool.submit, function), 2 * count))
+        finally:
+            pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:
         with Parallel(count, return_as="generator") as parallel:
             yield Workers(count, lambda arguments: parallel(map(delayed(function), arguments)))

@@ -7,10 +7,10 @@ tile is a group that no split may divide.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import minimum_filter
+from scipy.ndimage import binary_opening, minimum_filter
 
 from texture_gafs.errors import InputError
-from texture_gafs.features.pixels import Range, rescale, to_grey
+from texture_gafs.features.pixels import Range, left_out, rescale, to_grey
 
 _ENOUGH_TILES = 24
 
@@ -86,3 +86,22 @@ def disturb(
     values = (values + rng.normal(0, noise, values.shape)).clip(0, 255)
     pixels = grey_range[0] + values * (grey_range[1] - grey_range[0]) / 255
     return (pixels if patches.dtype.kind == "f" else np.rint(pixels)).astype(patches.dtype)
+
+
+def valid_region(image: np.ndarray) -> np.ndarray | None:
+    """The pixels that count, or None if all do. Stray NaN pixels do not bar a patch."""
+    invalid = left_out(image[None])
+    return None if invalid is None else ~binary_opening(invalid[0], np.ones((2, 2)))
+
+
+def spread_corners(image: np.ndarray, size: int, most: int = 400) -> np.ndarray:
+    """Up to `most` patches, half overlapping, spread over the pixels of the image that count."""
+    if image.ndim < 2 or min(image.shape[:2]) < size:
+        raise InputError(f"it is smaller than the {size}×{size} patches.")
+    fits = whole_patch_corners(image.shape[:2], size, valid_region(image))
+    step = max(size // 2, 1)
+    corners = np.argwhere(fits[::step, ::step]) * step
+    corners = corners if len(corners) else np.argwhere(fits)
+    if not len(corners):
+        raise InputError(f"no {size}×{size} patch fits inside its mask.")
+    return corners[np.linspace(0, len(corners) - 1, min(most, len(corners))).astype(int)]

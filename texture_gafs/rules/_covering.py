@@ -24,8 +24,9 @@ _MISSING = np.uint64(1 << MISSING_CODE)
 # The tolerant search's constants were chosen together, across many tables: see docs/rules.md.
 _COVERED_CREDIT = 0.03  # the worth of a positive that an earlier rule covers
 _SMOOTHING = 3.0  # rows added to a rule's coverage, against rules that cover very few
-_CONDITION_PRICE = 0.7  # nats of evidence that a condition must bring, for each nat it takes to name it
-_RULE_PRICE = 0.4  # the same for a whole rule, for each condition and once more
+_CONDITION_RATE = 0.63  # nats of evidence that a condition must bring, for each nat it takes to name it
+_RULE_RATE = 0.36  # the same for a whole rule, for each condition and once more
+_FEWEST_FEATURES_PRICED = 20  # so that dropping a feature that no rule wants leaves the rules as they are
 _LEAST_PRICE_PER_ROW = 6e-4  # in large tables, trifles are significant too
 
 
@@ -312,19 +313,28 @@ def _rows_passing(subset: _Subset, literals: np.ndarray, skipped: int, out: np.n
 
 
 @helper
-def _prune(index: Index, subset: _Subset, rows: _Rows, literals: np.ndarray, price: float) -> int:
-    """Drop, weakest first, the literals whose evidence is under `price`. Returns how many stay."""
+def _price(subset: _Subset, literal: int) -> float:
+    """The nats that it takes to name a literal: its feature, and then its test."""
+    slot = subset.slot[literal]
+    n_tests = subset.first_literal[slot + 1] - subset.first_literal[slot]
+    return math.log(max(len(subset.features), _FEWEST_FEATURES_PRICED) * n_tests)
+
+
+@helper
+def _prune(index: Index, subset: _Subset, rows: _Rows, literals: np.ndarray, rate: float, least_price: float) -> int:
+    """Drop, weakest first, the literals whose evidence is under `rate` × their price. Returns how many stay."""
     length = len(literals)
     while True:
         _rows_passing(subset, literals[:length], length, rows.rule)
         right, wrong = _positives(index, rows, rows.rule), _weigh(index, rows.rule, rows.negative)
-        weakest, least = -1, price
+        weakest, least_profit = -1, 0.0
         for position in range(length if length > 1 else 0):
             _rows_passing(subset, literals[:length], position, rows.spare)
             positives, negatives = _positives(index, rows, rows.spare), _weigh(index, rows.spare, rows.negative)
-            evidence = _evidence(right, wrong, positives, negatives)
-            if evidence < least:
-                weakest, least = position, evidence
+            price = rate * max(_price(subset, literals[position]), least_price)
+            profit = _evidence(right, wrong, positives, negatives) - price
+            if profit < least_profit:
+                weakest, least_profit = position, profit
         if weakest < 0:
             return length
         length -= 1
@@ -341,14 +351,15 @@ def _tolerant_rule(
         return False
     new, old = _weigh(index, rows.new, rows.new), _weigh(index, rows.old, rows.old)
     negatives = _weigh(index, rows.negative, rows.negative)
-    minority = min(new + old, negatives)
-    price = settings.penalty * max(math.log(len(subset.margin)), _LEAST_PRICE_PER_ROW * minority)
-    length = _prune(index, subset, rows, scratch.literals[:length], _CONDITION_PRICE * price)
+    least_price = _LEAST_PRICE_PER_ROW * min(new + old, negatives)
+    length = _prune(index, subset, rows, scratch.literals[:length], settings.penalty * _CONDITION_RATE, least_price)
     scratch.allowed.fill(_ALL)
+    price = 0.0
     for literal in scratch.literals[:length]:
         scratch.allowed[subset.slot[literal]] &= subset.allowed[literal]
+        price += max(_price(subset, literal), least_price) * (length + 1) / length
     right, wrong = _weigh(index, rows.rule, rows.new), _weigh(index, rows.rule, rows.negative)
-    return old == 0 or _evidence(right, wrong, new, negatives) >= _RULE_PRICE * price * (length + 1)
+    return old == 0 or _evidence(right, wrong, new, negatives) >= settings.penalty * _RULE_RATE * price
 
 
 # The classic search: one seed, extended against one negative after another.

@@ -1,0 +1,181 @@
+"""Kernel: an RBF support vector classifier, fitted and applied without leaving compiled code.
+
+It solves the problem that libsvm does, by the same working-set rule (Fan, Chen and Lin, 2005) and to the
+same tolerance, with kernel rows computed on demand and held in single precision as there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from texture_gafs._jit import helper, kernel
+
+_TINY_CURVATURE = 1e-12
+_FAR = 1e300
+
+
+class Fold(NamedTuple):
+    """Features × rows. The training rows are in order of class, which starts at `first_row[class]`."""
+
+    train: np.ndarray
+    first_row: np.ndarray
+    validation: np.ndarray
+    truth: np.ndarray
+
+
+class _Machine(NamedTuple):
+    """One two-class problem. `beta` is label × alpha, and `residual` is label − Σ beta·K."""
+
+    points: np.ndarray
+    kernel: np.ndarray
+    has_row: np.ndarray
+    beta: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    residual: np.ndarray
+    spare: np.ndarray
+
+
+@helper(fastmath=True, inline="always")
+def _exp_minus(x: float) -> float:
+    """Good to 1e-10 and, unlike the C library's, vectorised."""
+    small = -min(x, 80.0) / 1024
+    power = 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120 + small / 720)))))
+    for _ in range(10):
+        power *= power
+    return power
+
+
+@helper(fastmath=True)
+def _similarities(points: np.ndarray, others: np.ndarray, other: int, gamma: float, out: np.ndarray) -> None:
+    out.fill(0.0)
+    for feature in range(len(points)):
+        values, value = points[feature], others[feature, other]
+        for row in range(len(out)):
+            out[row] += (values[row] - value) ** 2
+    for row in range(len(out)):
+        out[row] = _exp_minus(gamma * out[row])
+
+
+@helper(fastmath=True)
+def _need_row(machine: _Machine, row: int, gamma: float) -> None:
+    if not machine.has_row[row]:
+        _similarities(machine.points, machine.points, row, gamma, machine.spare)
+        stored, computed = machine.kernel[row], machine.spare
+        for other in range(len(computed)):
+            stored[other] = computed[other]
+        machine.has_row[row] = True
+
+
+@helper
+def _last_greatest(values: np.ndarray) -> int:
+    """For numbers that are not negative, whose bits then order as integers do. That loop is vectorised."""
+    bits, greatest, position = values.view(np.int64), -1, -1
+    for row in range(len(bits)):
+        greatest = max(greatest, bits[row])
+    for row in range(len(bits)):
+        position = max(position, row if bits[row] == greatest else -1)
+    return position
+
+
+@helper(fastmath=True)
+def _working_pair(machine: _Machine, gamma: float, tolerance: float, offset: float) -> tuple[int, int]:
+    """The row that most wants its beta raised, and the partner that gains most; (−1, −1) at the optimum."""
+    beta, residual, spare, lower, upper = machine.beta, machine.residual, machine.spare, machine.lower, machine.upper
+    for row in range(len(beta)):
+        spare[row] = residual[row] + offset if beta[row] < upper[row] else -1.0
+    rising = _last_greatest(spare)
+    if rising < 0:
+        return -1, -1
+    _need_row(machine, rising, gamma)
+    similarity, top, n_violating = machine.kernel[rising], residual[rising], 0
+    for row in range(len(beta)):
+        gap = top - residual[row] if beta[row] > lower[row] else 0.0
+        n_violating += gap >= tolerance
+        spare[row] = gap * gap / max(2.0 - 2.0 * similarity[row], _TINY_CURVATURE) if gap > 0 else -1.0
+    return (rising, _last_greatest(spare)) if n_violating else (-1, -1)
+
+
+@helper(fastmath={"contract"})
+def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> None:
+    beta, residual = machine.beta, machine.residual
+    offset = 2 + cost * len(beta)  # no residual is further from 0
+    for _ in range(10_000_000):
+        rising, falling = _working_pair(machine, gamma, tolerance, offset)
+        if rising < 0:
+            return
+        _need_row(machine, falling, gamma)
+        up, down = machine.kernel[rising], machine.kernel[falling]
+        room_up, room_down = machine.upper[rising] - beta[rising], beta[falling] - machine.lower[falling]
+        step = (residual[rising] - residual[falling]) / max(2.0 - 2.0 * up[falling], _TINY_CURVATURE)
+        step = min(step, room_up, room_down)
+        beta[rising] = machine.upper[rising] if step == room_up else beta[rising] + step
+        beta[falling] = machine.lower[falling] if step == room_down else beta[falling] - step
+        for row in range(len(residual)):
+            residual[row] -= step * (np.float64(up[row]) - np.float64(down[row]))
+
+
+@helper
+def _intercept(machine: _Machine) -> float:
+    total, n_free, least, most = 0.0, 0, -_FAR, _FAR
+    for row in range(len(machine.beta)):
+        if machine.beta[row] <= machine.lower[row]:
+            least = max(least, machine.residual[row])
+        elif machine.beta[row] >= machine.upper[row]:
+            most = min(most, machine.residual[row])
+        else:
+            total, n_free = total + machine.residual[row], n_free + 1
+    return total / n_free if n_free else (least + most) / 2
+
+
+@helper
+def _pose(fold: Fold, features: np.ndarray, first: int, second: int, cost: float, machine: _Machine) -> None:
+    """Set up the problem of one class (+1) against another (−1)."""
+    position = 0
+    for label, sign in ((first, 1.0), (second, -1.0)):
+        start, stop = fold.first_row[label], fold.first_row[label + 1]
+        for slot in range(len(features)):
+            source, target = fold.train[features[slot], start:stop], machine.points[slot, position:]
+            for row in range(len(source)):
+                target[row] = source[row]
+        rows = slice(position, position + stop - start)
+        machine.lower[rows].fill(min(sign * cost, 0.0))
+        machine.upper[rows].fill(max(sign * cost, 0.0))
+        machine.residual[rows].fill(sign)
+        position += stop - start
+    machine.beta.fill(0.0)
+    machine.has_row.fill(False)
+
+
+@helper(fastmath=True)
+def _decide(machine: _Machine, validation: np.ndarray, gamma: float, spare: np.ndarray, out: np.ndarray) -> None:
+    out.fill(_intercept(machine))
+    for support in range(len(machine.beta)):
+        if machine.beta[support] != 0:
+            _similarities(validation, machine.points, support, gamma, spare)
+            for row in range(len(out)):
+                out[row] += machine.beta[support] * spare[row]
+
+
+@kernel
+def fit_and_predict(
+    fold: Fold, features: np.ndarray, gamma: float, cost: float, tolerance: float, votes: np.ndarray, margin: np.ndarray
+) -> None:
+    """One against one. Adds to `votes` (classes × rows), and lowers `margin` to the true class's worst duel."""
+    sizes, n_rows = fold.first_row[1:] - fold.first_row[:-1], len(fold.truth)
+    validation, decision, spare = fold.validation[features], np.empty(n_rows), np.empty(n_rows)
+    for first in range(len(sizes)):
+        for second in range(first + 1, len(sizes)):
+            if sizes[first] == 0 or sizes[second] == 0:
+                continue
+            size = sizes[first] + sizes[second]
+            points, vectors = np.empty((len(features), size)), np.empty((5, size))
+            rows, has_row = np.empty((size, size), np.float32), np.empty(size, np.bool_)
+            machine = _Machine(points, rows, has_row, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
+            _pose(fold, features, first, second, cost, machine)
+            _solve(machine, gamma, cost, tolerance)
+            _decide(machine, validation, gamma, spare, decision)
+            for row in range(n_rows):
+                votes[first if decision[row] > 0 else second, row] += 1
+                if fold.truth[row] == first or fold.truth[row] == second:
+                    margin[row] = min(margin[row], decision[row] if fold.truth[row] == first else -decision[row])

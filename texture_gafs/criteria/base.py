@@ -1,0 +1,91 @@
+"""What a criterion is, and the problem that it is bound to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone, is_classifier
+
+from texture_gafs.criteria.splits import Split
+from texture_gafs.rules.base import RuleClassifier, encode_labels
+from texture_gafs.rules.encoding import Encoded, column_names, encode, positions_of
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+
+def take(X: Any, rows: Any, mask: np.ndarray) -> Any:
+    columns = np.flatnonzero(mask)
+    return X.iloc[rows, columns] if isinstance(X, pd.DataFrame) else X[:, columns][rows]
+
+
+def take_rows(values: Any, rows: np.ndarray) -> Any:
+    """Rows of a frame, an array or a list. None stays None."""
+    if isinstance(values, pd.DataFrame):
+        return values.iloc[rows]
+    return None if values is None else np.asanyarray(values)[rows]
+
+
+def estimator_for(estimator: Any, names: tuple[str, ...], mask: np.ndarray) -> Any:
+    """A fresh copy for some of the columns. Those that a rule learner calls nominal change their places."""
+    fresh = clone(estimator)
+    if isinstance(fresh, RuleClassifier) and fresh.nominal is not None:
+        is_nominal = np.isin(np.arange(len(names)), positions_of(fresh.nominal, names, "nominal"))
+        fresh.set_params(nominal=np.flatnonzero(is_nominal[mask]).tolist())
+    return fresh
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Data, an estimator and fixed splits. `costs` has one entry for each column."""
+
+    X: Any
+    y: np.ndarray
+    estimator: Any
+    splits: list[Split]
+    sample_weight: np.ndarray | None = None
+    costs: np.ndarray | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return column_names(self.X)
+
+    @cached_property
+    def table(self) -> Encoded:
+        return encode(self.X, self.estimator.nominal if isinstance(self.estimator, RuleClassifier) else None)
+
+    @cached_property
+    def classes_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """For a regressor, the target is cut at its quintiles, which is what the filters need."""
+        if is_classifier(self.estimator):
+            return encode_labels(self.y)
+        return encode_labels(np.searchsorted(np.quantile(self.y, [0.2, 0.4, 0.6, 0.8]), self.y))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def n_validated(self) -> int:
+        """How many different rows the splits score on."""
+        return len(np.unique(np.concatenate([validation for _, validation in self.splits])))
+
+
+class Criterion(BaseEstimator):
+    """Settings only. `bind` does the work that all subsets share, once."""
+
+    label = "score"
+    rescores_finalists = False
+
+    def bind(self, problem: Problem) -> Scorer:
+        """A pure, picklable function from masks (subsets × features) to scores, higher better.
+
+        If it has `releases_gil = True`, it is run on threads instead of processes.
+        """
+        raise NotImplementedError
+
+    def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """What the search maximises."""
+        return scores

@@ -1,0 +1,113 @@
+"""Score subsets with AQ or an SVM without going through scikit-learn: same predictions, far less time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from texture_gafs.criteria import _svm
+from texture_gafs.criteria.base import Problem
+from texture_gafs.criteria.splits import Split
+from texture_gafs.rules import AQClassifier
+from texture_gafs.rules._voting import Verdicts
+
+_MOST_SVM_ROWS = 5000  # the whole kernel matrix is held
+_MOST_CELLS = 2**17  # subsets × validation rows in one call
+
+
+class _RuleFold:
+    def __init__(self, problem: Problem, split: Split) -> None:
+        classes, labels = problem.classes_and_labels
+        self._engine = problem.estimator.make_engine(problem.table, classes, labels, problem.weights, split[0])
+        self._validation, self._truth = self._engine.prepare(problem.table, split[1]), labels[split[1]]
+
+    def __call__(self, masks: np.ndarray) -> Verdicts:
+        return self._engine.classify(self._engine.induce(masks), self._validation, self._truth)
+
+
+def _svm_parts(estimator: Any) -> tuple[Any, Any]:
+    """(scaler or None, last step). A StandardScaler treats each column alone, so it can run before the subset."""
+    if type(estimator) is Pipeline and len(estimator) == 2 and type(estimator[0]) is StandardScaler:
+        return estimator[0], estimator[1]
+    return None, estimator
+
+
+class _SVMFold:
+    def __init__(self, problem: Problem, split: Split) -> None:
+        scaler, self._svm = _svm_parts(problem.estimator)
+        classes, labels = problem.classes_and_labels
+        rows = split[0][np.argsort(labels[split[0]], kind="stable")]
+        train, validation = problem.table.values[rows], problem.table.values[split[1]]
+        if scaler is not None:
+            scaler = clone(scaler).set_output(transform="default").fit(train)
+            train, validation = scaler.transform(train), scaler.transform(validation)
+        self._means, self._variances = train.mean(axis=0), train.var(axis=0)
+        first_row = np.searchsorted(labels[rows], np.arange(len(classes) + 1))
+        columns = np.ascontiguousarray(train.T), np.ascontiguousarray(validation.T)
+        self._fold = _svm.Fold(columns[0], first_row, columns[1], labels[split[1]])
+
+    def _gamma(self, features: np.ndarray) -> float:
+        if self._svm.gamma != "scale":
+            return 1 / len(features) if self._svm.gamma == "auto" else float(self._svm.gamma)
+        means = self._means[features]
+        total_variance = self._variances[features].sum() + np.square(means - means.sum() / len(means)).sum()
+        return 1 / total_variance if total_variance else 1.0
+
+    def __call__(self, masks: np.ndarray) -> Verdicts:
+        fold, cost, tolerance = self._fold, float(self._svm.C), float(self._svm.tol)
+        votes = np.zeros((len(masks), len(fold.first_row) - 1, len(fold.truth)), np.int32)
+        is_trained = np.diff(fold.first_row) > 0
+        votes[:, is_trained] = 1  # so that a lone class wins
+        margin = np.tile(np.where(is_trained[fold.truth], np.inf, -np.inf), (len(masks), 1))
+        for position, mask in enumerate(masks):
+            features = np.flatnonzero(mask)
+            _svm.fit_and_predict(
+                fold, features, self._gamma(features), cost, tolerance, votes[position], margin[position]
+            )
+        return Verdicts(votes.argmax(axis=1), np.ones(margin.shape), margin)
+
+
+def _is_plain_svm(problem: Problem) -> bool:
+    svm = _svm_parts(problem.estimator)[1]
+    if type(svm) is not SVC or problem.sample_weight is not None or len(problem.y) > _MOST_SVM_ROWS:
+        return False
+    has_usual_settings = (svm.kernel, svm.class_weight, svm.break_ties, svm.max_iter) == ("rbf", None, False, -1)
+    has_valid_settings = 0 < svm.C <= 1e6 and svm.tol >= 1e-6 and (svm.gamma in ("scale", "auto") or svm.gamma >= 0)
+    is_numeric = not problem.table.is_nominal.any() and np.isfinite(problem.table.values).all()
+    return bool(has_usual_settings and has_valid_settings and is_numeric)
+
+
+def is_compiled(problem: Problem) -> bool:
+    return type(problem.estimator) is AQClassifier or _is_plain_svm(problem)
+
+
+Worth = Callable[[Verdicts, np.ndarray], np.ndarray]  # what each verdict earns, given the true labels
+
+
+@dataclass(frozen=True)
+class CompiledScorer:
+    """The mean over folds of the weighted mean worth of the verdicts."""
+
+    folds: list[tuple[Callable[[np.ndarray], Verdicts], np.ndarray, np.ndarray]]  # model, truth, row weights
+    worth: Worth
+    releases_gil = True
+
+    @classmethod
+    def of(cls, problem: Problem, worth: Worth, weigh_rows: Callable[[np.ndarray], np.ndarray]) -> "CompiledScorer":
+        kind = _RuleFold if type(problem.estimator) is AQClassifier else _SVMFold
+        labels = problem.classes_and_labels[1]
+        return cls([(kind(problem, split), labels[split[1]], weigh_rows(split[1])) for split in problem.splits], worth)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(masks))
+        for classify, truth, weights in self.folds:
+            step = max(_MOST_CELLS // len(truth), 1)
+            for start in range(0, len(masks), step):
+                earned = self.worth(classify(masks[start : start + step]), truth)
+                total[start : start + step] += (earned * weights).sum(axis=1) / weights.sum()
+        return total / len(self.folds)

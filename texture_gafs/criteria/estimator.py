@@ -1,0 +1,149 @@
+"""Criteria that cross-validate the selector's estimator."""
+
+import os
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.metrics import check_scoring
+
+from texture_gafs.criteria.base import Criterion, Problem, Scorer
+from texture_gafs.criteria.compiled import CompiledScorer, is_compiled
+from texture_gafs.criteria.refitting import RefittingScorer
+from texture_gafs.errors import InputError
+from texture_gafs.rules import AQClassifier
+from texture_gafs.rules._voting import Verdicts
+from texture_gafs.rules.weighting import class_factors
+from texture_gafs.search.driver import cost_of
+
+_PARSIMONY = 0.1
+# How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
+_RULE_SHARPNESS, _SVM_SHARPNESS = float(os.environ.get("SH", 1.0)), float(os.environ.get("SS", 3.0))
+
+
+def _is_right(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
+    return verdicts.predicted == truth
+
+
+def _is_safely_right(sharpness: float, verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(verdicts.margin * (sharpness / 2))
+
+
+def _accuracy(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+    """scikit-learn's, less the checks that take longer than fitting a small model."""
+    return float(np.average(np.ravel(model.predict(X)) == y, weights=sample_weight))
+
+
+def _balanced_weights(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    labels, weights = problem.classes_and_labels[1][rows], problem.weights[rows]
+    return weights / np.maximum(np.bincount(labels, weights), 1e-300)[labels]
+
+
+def _accuracy_scorer(problem: Problem) -> Scorer:
+    if is_compiled(problem):
+        return CompiledScorer.of(problem, _is_right, problem.weights.take)
+    return RefittingScorer(problem, _accuracy)
+
+
+class _Parsimonious(Criterion):
+    parsimony: float
+    rescores_finalists = True
+
+    def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""
+        costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
+        # A score from 0 to 1 is taken as a rate, with a binomial error; any other, as a mean loss or gain.
+        spread = np.where((scores > 0) & (scores <= 1), np.sqrt(np.abs(1 - scores)), np.abs(scores))
+        return scores - self.parsimony * cost_of(masks, costs) * spread / np.sqrt(problem.n_validated)
+
+
+class EstimatorScore(_Parsimonious):
+    """The cross-validated score of the selector's estimator: any classifier, regressor or pipeline.
+
+    Parameters
+    ----------
+    scoring : str or callable, optional
+        As in scikit-learn. By default, the estimator's own `score`.
+    parsimony : float, default=0.1
+        What each feature must add, in standard errors of the score, so that a smaller subset wins unless it
+        is measurably worse. With 0 the highest score wins.
+    """
+
+    def __init__(self, scoring: Any = None, *, parsimony: float = _PARSIMONY) -> None:
+        self.scoring = scoring
+        self.parsimony = parsimony
+
+    @property
+    def label(self) -> str:  # type: ignore[override]
+        return self.scoring if isinstance(self.scoring, str) else "score"
+
+    def bind(self, problem: Problem) -> Scorer:
+        estimator = problem.estimator
+        last_step = estimator[-1] if hasattr(estimator, "steps") else estimator
+        scores_accuracy = getattr(type(last_step), "score", None) is ClassifierMixin.score
+        if self.scoring == "accuracy" or (self.scoring is None and scores_accuracy):
+            return _accuracy_scorer(problem)
+        if self.scoring == "balanced_accuracy" and is_compiled(problem):
+            return CompiledScorer.of(problem, _is_right, partial(_balanced_weights, problem))
+        return RefittingScorer(problem, check_scoring(estimator, self.scoring))
+
+
+class SmoothAccuracy(_Parsimonious):
+    """Cross-validated accuracy in which a row earns more the more clearly it is right.
+
+    A count of right answers jumps with every row near the boundary, and a search learns those jumps. This
+    is the default for tolerant `AQClassifier` and for an RBF `SVC`, whose margins have a known scale.
+
+    Parameters
+    ----------
+    parsimony : float, default=0.1
+        As for `EstimatorScore`.
+    """
+
+    label = "smooth accuracy"
+
+    def __init__(self, *, parsimony: float = _PARSIMONY) -> None:
+        self.parsimony = parsimony
+
+    @staticmethod
+    def suits(problem: Problem) -> bool:
+        return is_compiled(problem) and getattr(problem.estimator, "mode", None) != "classic"
+
+    def bind(self, problem: Problem) -> Scorer:
+        if not self.suits(problem):
+            raise InputError("SmoothAccuracy needs a tolerant AQClassifier or a plain RBF SVC; use EstimatorScore.")
+        if isinstance(problem.estimator, AQClassifier):
+            # The search must want what the learner was told to want.
+            classes, labels = problem.classes_and_labels
+            factors = class_factors(problem.estimator.class_weight, classes, np.bincount(labels, problem.weights))
+            weights, sharpness = problem.weights * factors[labels], _RULE_SHARPNESS
+        else:
+            weights, sharpness = problem.weights, _SVM_SHARPNESS
+        return CompiledScorer.of(problem, partial(_is_safely_right, sharpness), weights.take)
+
+
+class AccuracyAndZeros(Criterion):
+    """Sun and Bebis's fitness: `accuracy_weight` × accuracy + `zero_weight` × the features left out.
+
+    The score is the accuracy, and the fitness is the objective.
+
+    Parameters
+    ----------
+    accuracy_weight : float, default=10_000
+    zero_weight : float, default=0.5
+    """
+
+    label = "accuracy"
+
+    def __init__(self, accuracy_weight: float = 1e4, zero_weight: float = 0.5) -> None:
+        self.accuracy_weight = accuracy_weight
+        self.zero_weight = zero_weight
+
+    def bind(self, problem: Problem) -> Scorer:
+        if not is_classifier(problem.estimator):
+            raise InputError("AccuracyAndZeros needs a classifier.")
+        return _accuracy_scorer(problem)
+
+    def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.accuracy_weight * scores + self.zero_weight * (~masks).sum(axis=1)

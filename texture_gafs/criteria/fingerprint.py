@@ -1,0 +1,46 @@
+"""A digest of all that a subset's score depends on, by which a checkpoint knows its own problem."""
+
+import hashlib
+import inspect
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from texture_gafs.criteria.base import Criterion, Problem
+
+_NO_EFFECT = ("n_jobs", "verbose")
+
+
+def _describe(setting: Any) -> str:
+    """Text that holds no addresses and leaves out defaults, so that it outlasts a process and an upgrade."""
+    if hasattr(setting, "get_params") and not isinstance(setting, type):
+        defaults = inspect.signature(type(setting)).parameters
+        changed = {
+            name: value
+            for name, value in setting.get_params(deep=False).items()
+            if name not in _NO_EFFECT
+            and (name not in defaults or _describe(value) != _describe(defaults[name].default))
+        }
+        return f"{type(setting).__name__}{_describe(changed)}"
+    if isinstance(setting, dict):
+        return str(sorted((str(name), _describe(value)) for name, value in setting.items()))
+    if isinstance(setting, list | tuple | np.ndarray | range):
+        return str([_describe(item) for item in setting])
+    if isinstance(setting, partial):
+        return _describe([setting.func, setting.args, setting.keywords])
+    if hasattr(setting, "__qualname__"):
+        return setting.__qualname__
+    if " at 0x" in repr(setting):
+        return f"{type(setting).__name__}{_describe(getattr(setting, '__dict__', {}))}"
+    return repr(setting.item() if isinstance(setting, np.generic) else setting)
+
+
+def fingerprint(problem: Problem, criterion: Criterion, seed: int) -> str:
+    digest = hashlib.sha256(_describe([problem.estimator, criterion, seed, problem.names]).encode())
+    digest.update(_describe(problem.table.categories).encode())
+    digest.update("\n".join(pd.Series(problem.y).astype(str)).encode())
+    for numbers in (*problem.table.values.T, problem.weights, *(rows for split in problem.splits for rows in split)):
+        digest.update(np.nan_to_num(numbers.astype("<f8"), nan=np.inf).tobytes() + b"|")
+    return digest.hexdigest()

@@ -1,0 +1,64 @@
+"""Score subsets by fitting any scikit-learn estimator on each fold."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from texture_gafs.criteria.base import Problem, estimator_for, take
+from texture_gafs.errors import InputError
+
+Measure = Callable[..., float]  # scikit-learn's scorer signature: (fitted, X, y, sample_weight=...)
+
+
+def weight_arguments(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
+    """How to hand sample weights to `fit`. A pipeline gives them to its last step."""
+    if weights is None:
+        return {}
+    if isinstance(estimator, Pipeline):
+        inner = weight_arguments(estimator[-1], weights)
+        return {f"{estimator.steps[-1][0]}__{name}": value for name, value in inner.items()}
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(f"{type(estimator).__name__} takes no sample weights.")
+    return {"sample_weight": weights}
+
+
+class RefittingScorer:
+    """The mean of `measure` over the folds. A subset on which the estimator fails scores NaN."""
+
+    def __init__(self, problem: Problem, measure: Measure) -> None:
+        self._estimator, self._names, self._measure = problem.estimator, problem.names, measure
+        self._X, self._y, self._weights, self._splits = problem.X, problem.y, problem.sample_weight, problem.splits
+        weight_arguments(self._estimator, self._weights)
+        is_simple = not any("__" in name for name in self._estimator.get_params())
+        if is_simple and isinstance(self._X, pd.DataFrame) and (self._X.dtypes == np.float64).all():
+            self._X = self._X.to_numpy()  # only a composite estimator can need the names, and frames are slow
+
+    def score(self, mask: np.ndarray) -> float:
+        """One subset's score; a failure is raised."""
+        scores = []
+        for number, (train, validation) in enumerate(self._splits):
+            fit_weights, score_weights = (
+                None if self._weights is None else self._weights[rows] for rows in (train, validation)
+            )
+            with config_context(skip_parameter_validation=number > 0):
+                model = estimator_for(self._estimator, self._names, mask)
+                model.fit(take(self._X, train, mask), self._y[train], **weight_arguments(model, fit_weights))
+                arguments = {} if score_weights is None else {"sample_weight": score_weights}
+                scores.append(self._measure(model, take(self._X, validation, mask), self._y[validation], **arguments))
+        return float(np.mean(scores))
+
+    def _score_or_nan(self, mask: np.ndarray) -> float:
+        try:
+            return self.score(mask)
+        except Exception as error:  # as scikit-learn's own searches do
+            warnings.warn(f"Subsets on which the estimator fails are passed over: {error}", stacklevel=1)
+            return np.nan
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        return np.array([self._score_or_nan(mask) for mask in masks])

@@ -1,0 +1,124 @@
+"""Run every method on every split, and sum the outcomes up as one record of plain data."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from texture_gafs._parallel import workers_for
+from texture_gafs.evaluation.methods import METHODS, Plan
+from texture_gafs.evaluation.outcomes import Outcome, run_method
+from texture_gafs.evaluation.sample import Sample
+from texture_gafs.evaluation.statistics import paired_interval, spread, stability
+
+OnStep = Callable[[str, int, int], None]  # what is under way, the steps done, and all steps
+_COMPILED = {"aq", "aq15", "svm"}
+
+
+def _run_split(sample: Sample, plan: Plan, task: tuple[int, str]) -> list[Outcome]:
+    number, classifier = task
+    trial = sample.trial(number, plan.seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the network's iterations are capped on purpose
+        return [run_method(method, classifier, trial, plan, number) for method in plan.methods]
+
+
+def _mean(values: list[Any]) -> float | None:
+    return None if None in values else float(np.mean(values))
+
+
+def _choices(outcomes: list[Outcome]) -> dict[str, Any]:
+    """What was chosen. Splits may differ in their number of eigen-features."""
+    if outcomes[0].mask is None:
+        return {"features": None, "frequencies": None, "stability": None}
+    masks = pd.DataFrame([pd.Series(each.mask, each.names, float) for each in outcomes]).fillna(0)
+    frequencies = masks.mean().sort_values(ascending=False, kind="stable")
+    return {
+        "features": np.array(outcomes[0].names, object)[outcomes[0].mask].tolist(),
+        "frequencies": frequencies[frequencies > 0].to_dict(),
+        "stability": stability(masks),
+    }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`outcomes[classifier, method]` has an entry for each of the sample's splits."""
+
+    sample: Sample
+    outcomes: dict[tuple[str, str], list[Outcome]]
+
+    @property
+    def classes(self) -> list[Any]:
+        return sorted(set(self.sample.y.tolist()))
+
+    def _confusion(self, outcomes: list[Outcome]) -> list[list[int]] | None:
+        pairs: Counter[tuple[Any, Any]] = Counter()
+        for outcome, (_, test) in zip(outcomes, self.sample.splits, strict=True):
+            if outcome.predicted is None:
+                return None
+            pairs.update(zip(self.sample.y[test].tolist(), outcome.predicted.tolist(), strict=True))
+        classes = self.classes
+        return [[pairs[truth, predicted] for predicted in classes] for truth in classes]
+
+    def _against_others(self, classifier: str, outcomes: list[Outcome]) -> dict[str, Any]:
+        found: dict[str, Any] = {"gain": None, "gain_interval": None, "regret": None}
+        everything, optimum = (self.outcomes.get((classifier, name)) for name in ("all", "exhaustive"))
+        if everything is not None and everything is not outcomes:
+            gains = [own.accuracy - other.accuracy for own, other in zip(outcomes, everything, strict=True)]
+            ratio = float(np.mean([len(test) / len(train) for train, test in self.sample.splits]))
+            found.update(gain=float(np.mean(gains)), gain_interval=paired_interval(gains, ratio))
+        if optimum is not None:
+            own, best = (_mean([each.fitness for each in runs]) for runs in (outcomes, optimum))
+            found["regret"] = None if own is None or best is None else own - best
+        return found
+
+    def _summary(self, classifier: str, method: str) -> dict[str, Any]:
+        outcomes = self.outcomes[classifier, method]
+        first, accuracies = outcomes[0], [each.accuracy for each in outcomes]
+        return {
+            "name": method,
+            "classifier": classifier,
+            "description": METHODS[method].description,
+            "accuracy": float(np.mean(accuracies)),
+            "accuracy_spread": spread(accuracies),
+            "accuracies": accuracies,
+            "search_accuracy": _mean([each.search_accuracy for each in outcomes]),
+            "n_features": _mean([each.n_features for each in outcomes]),
+            "n_features_offered": _mean([len(each.names) for each in outcomes]),
+            "n_rules": _mean([None if each.ruleset is None else len(each.ruleset) for each in outcomes]),
+            "fitness": _mean([each.fitness for each in outcomes]),
+            "variance_kept": _mean([each.variance_kept for each in outcomes]),
+            "evaluations": _mean([each.n_evaluated for each in outcomes]),
+            "stop_reasons": [each.stop_reason for each in outcomes],
+            "seconds": _mean([each.seconds for each in outcomes]),
+            **self._against_others(classifier, outcomes),
+            **_choices(outcomes),
+            "rules": None if first.ruleset is None else str(first.ruleset).splitlines(),
+            "confusion": self._confusion(outcomes),
+            **first.details,
+        }
+
+    def summaries(self) -> list[dict[str, Any]]:
+        """Means over the splits. The features, rules, curves and front are those of the first split."""
+        return [self._summary(*key) for key in self.outcomes]
+
+
+def run_comparison(sample: Sample, plan: Plan, n_jobs: int | None = None, on_step: OnStep | None = None) -> Comparison:
+    """Splits run in parallel, and the result is the same however many do."""
+    tasks = list(product(range(len(sample.splits)), plan.classifiers))
+    outcomes: dict[tuple[str, str], list[Outcome]] = {key: [] for key in product(plan.classifiers, plan.methods)}
+    report = on_step or (lambda *_: None)
+    report("Selecting and testing", 0, len(tasks))
+    with workers_for(partial(_run_split, sample, plan), n_jobs, _COMPILED.issuperset(plan.classifiers)) as workers:
+        for done, ((_, classifier), found) in enumerate(zip(tasks, workers.map(tasks), strict=True), 1):
+            for method, outcome in zip(plan.methods, found, strict=True):
+                outcomes[classifier, method].append(outcome)
+            report("Selecting and testing", done, len(tasks))
+    return Comparison(sample, outcomes)

@@ -1,0 +1,62 @@
+"""A search's scores on disk. Resuming replays the seed against them, so no other state is saved."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from texture_gafs._atomic import write_atomically
+from texture_gafs._stored import read_stored
+from texture_gafs.errors import InputError
+
+FORMAT = 1
+_LEAST_SECONDS_BETWEEN_SAVES = 0.2
+
+
+@dataclass(frozen=True)
+class _Saved:
+    seed: int
+    fingerprint: str
+    scores: dict[str, float | None]  # by packed mask, in hexadecimal; None if it could not be scored
+
+
+class Checkpoint:
+    """Opening it reads what was saved before, if anything was."""
+
+    def __init__(self, path: str | os.PathLike[str], seed: int) -> None:
+        self.path, self.seed = Path(path), seed
+        self.scores: dict[bytes, float] = {}
+        self._fingerprint: str | None = None
+        self._next_save = 0.0
+        try:
+            saved = read_stored(self.path.read_bytes(), _Saved, FORMAT, "checkpoint")
+            self.scores = {
+                bytes.fromhex(key): np.nan if score is None else score for key, score in saved.scores.items()
+            }
+            self.seed, self._fingerprint = saved.seed, saved.fingerprint
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def belongs_to(self, fingerprint: str) -> None:
+        """Tie it to the data and settings on which scores depend."""
+        if self._fingerprint not in (None, fingerprint):
+            raise InputError(
+                f"The checkpoint {self.path} was made with other data, folds, estimator, criterion or random_state. "
+                "Delete it, or give another path."
+            )
+        self._fingerprint = fingerprint
+
+    def save(self, only_if_due: bool = False) -> None:
+        started = time.monotonic()
+        if only_if_due and started < self._next_save:
+            return
+        scores = {key.hex(): score if np.isfinite(score) else None for key, score in self.scores.items()}
+        content = {"format": FORMAT, "seed": self.seed, "fingerprint": self._fingerprint, "scores": scores}
+        write_atomically(self.path, json.dumps(content))
+        # As the file grows it is saved less often, so saving takes at most a twentieth of the run.
+        self._next_save = started + max(20 * (time.monotonic() - started), _LEAST_SECONDS_BETWEEN_SAVES)

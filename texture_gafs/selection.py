@@ -1,0 +1,343 @@
+"""SubsetSelector: one search joined to one criterion."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
+from texture_gafs.criteria.base import estimator_for, take
+from texture_gafs.criteria.compiled import is_compiled
+from texture_gafs.criteria.finalists import rescore_finalists
+from texture_gafs.criteria.fingerprint import fingerprint
+from texture_gafs.criteria.refitting import RefittingScorer, weight_arguments
+from texture_gafs.criteria.relevance import rate_features
+from texture_gafs.criteria.splits import Split, given_folds, make_folds
+from texture_gafs.errors import InputError, check_count
+from texture_gafs.rules import AQClassifier
+from texture_gafs.rules.base import RuleClassifier, encode_labels
+from texture_gafs.rules.encoding import as_table, column_names, positions_of
+from texture_gafs.rules.weighting import checked_weights
+from texture_gafs.search import Genetic, Point, Progress, Search, SearchResult, Space
+from texture_gafs.search.checkpoint import Checkpoint
+from texture_gafs.search.display import with_progress_bar
+from texture_gafs.search.driver import Limits, NothingScoredError, run_search
+
+_FOLDS = 5
+_VR = int(os.environ.get("VR", 2000))
+_MR = int(os.environ.get("MR", 3))
+
+
+def _default_n_splits(problem: Problem) -> tuple[int, int]:
+    """How many splits guide the search, and how many fresh ones judge its finalists.
+
+    Small data is noisy and cheap, so it is partitioned several times. Large data needs only part of one partition.
+    """
+    n_rows = len(problem.y)
+    if n_rows > 10_000:
+        return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
+    repeats = int(np.clip(_VR // n_rows, 1, _MR)) if is_compiled(problem) else 1
+    return _FOLDS * repeats, _FOLDS * (repeats * 3 if is_compiled(problem) else 2)
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """A copy whose every unset `random_state` is fixed, so that a subset always gets the same score."""
+    states = {name: value for name, value in estimator.get_params().items() if name.split("__")[-1] == "random_state"}
+    return clone(estimator).set_params(**{name: seed for name, value in states.items() if value is None})
+
+
+def _estimator_has(method: str) -> Callable[["SubsetSelector"], bool]:
+    return lambda selector: hasattr(getattr(selector, "estimator_", selector._estimator), method)
+
+
+class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Search for a small subset of the columns, then fit the estimator on it.
+
+    Features are named by column name or by position.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, regressor or pipeline, default=AQClassifier()
+    search : Search, default=Genetic()
+    criterion : Criterion, optional
+        By default `SmoothAccuracy()` for AQ or an RBF SVM, and `EstimatorScore()` for anything else.
+    cv : int, splitter or list of splits, optional
+        The folds inside the search. By default there are 5, stratified, shuffled and keeping `groups` whole,
+        and repeated on small data. With None or a number, the default criteria choose among the best subsets
+        on fresh folds.
+    min_features : int, default=1
+    max_features : int, optional
+    keep : sequence of features, optional
+        Always in the subset.
+    together : sequence of sequences of features, optional
+        Each group is in or out as a whole.
+    costs : sequence or mapping of float, optional
+        What each feature costs. The default criteria and `NSGA2` then weigh cost instead of size.
+    max_cost : float, optional
+    max_evaluations : int, optional
+        Distinct subsets to score. For `Genetic` the default is 40 a column, from 300 to 4,000.
+    max_time : float, optional
+        Seconds after which the search stops with the best so far, as it does on Ctrl-C.
+    callback : callable, optional
+        Given a `Progress` after every few subsets. It stops the search by returning True.
+    checkpoint : path, optional
+        Where scores are saved as the search goes. Fitting again resumes, to the result of an unbroken run.
+    verbose : bool, default=False
+        Show progress and the time left.
+    n_jobs : int, optional
+        Threads for AQ and the SVM, processes otherwise. A joblib backend, such as Dask, is followed.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+    estimator_ : estimator
+        Fitted on all rows of the chosen columns.
+    result_ : SearchResult
+        Its score was optimised: for an estimate on unseen data, see `evaluation.evaluate_selection`.
+    seeded_estimator_ : estimator
+        Unfitted, with every unset `random_state` fixed, as the search used it.
+    criterion_ : Criterion
+    splits_ : list of (training rows, validation rows)
+        The splits that guided the search.
+    n_features_in_, feature_names_in_
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        search: Search | None = None,
+        criterion: Criterion | None = None,
+        cv: Any = None,
+        min_features: int = 1,
+        max_features: int | None = None,
+        keep: Sequence[int | str] | None = None,
+        together: Sequence[Sequence[int | str]] | None = None,
+        costs: Any = None,
+        max_cost: float | None = None,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        callback: Callable[[Progress], Any] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        verbose: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.search = search
+        self.criterion = criterion
+        self.cv = cv
+        self.min_features = min_features
+        self.max_features = max_features
+        self.keep = keep
+        self.together = together
+        self.costs = costs
+        self.max_cost = max_cost
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.callback = callback
+        self.checkpoint = checkpoint
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def _estimator(self) -> Any:
+        return AQClassifier() if self.estimator is None else self.estimator
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self._estimator)
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        if tags.classifier_tags is not None:
+            tags.classifier_tags = replace(tags.classifier_tags, multi_label=False)
+        tags.target_tags.required = True
+        # A pipeline's tags do not tell whether it imputes.
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or hasattr(self._estimator, "steps")
+        tags.input_tags.string = inner.input_tags.string
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    # Setting up
+
+    def _checked(self, X: Any) -> Any:
+        X = as_table(X)
+        if not isinstance(X, pd.DataFrame) and not get_tags(self).input_tags.allow_nan:
+            X = check_array(X, estimator=self, input_name="X")
+        return X
+
+    def _target(self, y: Any) -> np.ndarray:
+        if not is_classifier(self._estimator):
+            return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y")
+        classes, labels = encode_labels(y)
+        if len(classes) < 2:
+            raise InputError("Selecting features needs at least two classes; y has 1 class.")
+        return classes[labels]
+
+    def _space(self, names: tuple[str, ...]) -> Space:
+        check_count("min_features", self.min_features)
+        costs = self.costs
+        if isinstance(costs, Mapping | pd.Series):
+            costs = dict(zip(positions_of(list(costs.keys()), names, "costs"), dict(costs).values(), strict=True))
+            costs = [costs.get(position, np.nan) for position in range(len(names))]
+        return Space(
+            len(names),
+            min_features=self.min_features,
+            max_features=self.max_features,
+            keep=() if self.keep is None else positions_of(self.keep, names, "keep"),
+            together=[positions_of(group, names, "together") for group in self.together or ()],
+            costs=costs,
+            max_cost=self.max_cost,
+        )
+
+    def _folds(self, problem: Problem, groups: Any, seed: int) -> tuple[list[Split], list[Split]]:
+        """The search's splits, and fresh ones if more can be drawn in the same way."""
+        if self.cv is not None and not isinstance(self.cv, Integral):
+            return given_folds(self.cv, problem.X, problem.y, groups), []
+        n_folds = _FOLDS if self.cv is None else int(self.cv)
+        check_count("cv", n_folds, 2)
+        n_splits, n_fresh = _default_n_splits(problem) if self.cv is None else (n_folds, 2 * n_folds)
+        rows = np.flatnonzero(problem.weights > 0)
+        labels = problem.y[rows] if is_classifier(problem.estimator) else None
+        draw = partial(make_folds, len(rows), labels, None if groups is None else np.asarray(groups)[rows], n_folds)
+        drawn = draw(n_splits, seed), draw(n_fresh, seed + 1000)
+        own, fresh = ([(rows[train], rows[validation]) for train, validation in splits] for splits in drawn)
+        return own, fresh
+
+    # Fitting
+
+    def _search(self, problem: Problem, space: Space, seed: int, checkpoint: Checkpoint | None) -> SearchResult:
+        search = Genetic() if self.search is None else self.search
+        space.rank_by(rate_features(problem, search.relevance_needed(space), np.random.default_rng(seed)))
+        scorer = self.criterion_.bind(problem)
+        with with_progress_bar(self.callback, self.verbose) as callback:
+            limits, objective = (
+                Limits(self.max_evaluations, self.max_time, callback),
+                partial(self.criterion_.objective, problem),
+            )
+            try:
+                return run_search(
+                    search,
+                    scorer,
+                    space,
+                    seed,
+                    objective=objective,
+                    limits=limits,
+                    checkpoint=checkpoint,
+                    n_jobs=self.n_jobs,
+                )
+            except NothingScoredError:
+                if isinstance(scorer, RefittingScorer):  # let the estimator say what is wrong, if it can
+                    scorer.score(space.features(space.top(1)[None])[0])
+                raise
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search, then fit the estimator on the chosen columns. No fold divides one of the `groups`."""
+        X = self._checked(X)
+        validate_data(self, X, y, skip_check_array=True)
+        y = self._target(y)
+        check_consistent_length(X, y, groups)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        space = self._space(column_names(X))
+
+        is_seeded = self.random_state is not None
+        source = check_random_state(self.random_state) if is_seeded else np.random.RandomState()
+        seed = int(source.randint(2**31))
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, seed)
+        if checkpoint is not None and not is_seeded:
+            seed = checkpoint.seed
+
+        problem = Problem(X, y, _seeded(self._estimator, seed), [], weights, space.feature_costs)
+        self.splits_, fresh_splits = self._folds(problem, groups, seed)
+        problem = replace(problem, splits=self.splits_)
+        default = SmoothAccuracy() if SmoothAccuracy.suits(problem) else EstimatorScore()
+        self.criterion_ = default if self.criterion is None else clone(self.criterion)
+        if checkpoint is not None:
+            checkpoint.belongs_to(fingerprint(problem, self.criterion_, seed))
+
+        result = self._search(problem, space, seed, checkpoint)
+        if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists and fresh_splits:
+            try:
+                winner = rescore_finalists(
+                    result.history, self.criterion_, replace(problem, splits=fresh_splits), self.n_jobs
+                )
+                result = replace(result, best=result.history.point(winner))
+            except KeyboardInterrupt:
+                result = replace(result, stop_reason="interrupted")
+        if result.stop_reason == "interrupted":
+            warnings.warn(f"Interrupted: keeping the best of {result.n_evaluated} subsets.", stacklevel=2)
+        self.result_ = result
+        return self._refit(problem.estimator, X, y, weights)
+
+    def _refit(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
+        self.support_, names = self.result_.mask, column_names(X)
+        self.seeded_estimator_ = estimator
+        self.estimator_ = estimator_for(estimator, names, self.support_)
+        self.estimator_.fit(take(X, slice(None), self.support_), y, **weight_arguments(estimator, weights))
+        if isinstance(self.estimator_, RuleClassifier):  # so that x7 is still called x7
+            self.estimator_.ruleset_ = self.estimator_.ruleset_.renamed([names[j] for j in self.result_.best.features])
+        return self
+
+    def choose(self, point: Point, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Switch to another point of `result_.front` and refit the estimator there, without searching again."""
+        X = self._as_in_fit(X)
+        self.result_ = replace(self.result_, best=point)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(X))
+        return self._refit(self.seeded_estimator_, X, self._target(y), weights)
+
+    # Using
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def _as_in_fit(self, X: Any) -> Any:
+        check_is_fitted(self, "support_")
+        return validate_data(self, self._checked(X), reset=False, skip_check_array=True)
+
+    def _chosen(self, X: Any) -> Any:
+        return take(self._as_in_fit(X), slice(None), self.support_)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict from the chosen columns of X, which has all the columns seen in `fit`."""
+        chosen = self._chosen(X)
+        return self.estimator_.predict(chosen)
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The estimator's class probabilities."""
+        chosen = self._chosen(X)
+        return self.estimator_.predict_proba(chosen)
+
+    @available_if(_estimator_has("decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The estimator's decision function."""
+        chosen = self._chosen(X)
+        return self.estimator_.decision_function(chosen)
+
+    @available_if(_estimator_has("explain"))
+    def explain(self, X: Any) -> pd.DataFrame:
+        """The rule learner's account of each row."""
+        chosen = self._chosen(X)
+        return self.estimator_.explain(chosen)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The estimator's own score."""
+        chosen = self._chosen(X)
+        return self.estimator_.score(chosen, y, sample_weight=sample_weight)
