@@ -1,11 +1,21 @@
 """The one exception for problems that the user can put right, and checks that raise it."""
 
+import warnings
 from collections.abc import Collection
 from numbers import Integral
 
 
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and is fit to show as it is."""
+
+
+class DataNote(UserWarning):
+    """Something about the data that did not stop the work, but that the user should know."""
+
+
+def notify(*notes: str) -> None:
+    for note in notes:
+        warnings.warn(note, DataNote, stacklevel=3)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

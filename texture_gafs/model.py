@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from texture_gafs.features.patches import cut, spread_corners
 from texture_gafs.features.pixels import left_out
 from texture_gafs.rules import RuleSet
 from texture_gafs.rules.conditions import show
+from texture_gafs.rules.encoding import as_table
 
 FORMAT = 1
 GreyRanges = dict[Literal["uint8", "integer", "float"], tuple[float, float]]
@@ -57,7 +59,9 @@ class TextureInput:
         _check_ranges(self.grey_ranges)
 
     def extractor(self, names: list[str], n_jobs: int | None = None) -> TextureFeatures:
-        extractor = TextureFeatures(names, levels=self.levels, normalise_lighting=self.normalise_lighting, n_jobs=n_jobs)
+        extractor = TextureFeatures(
+            names, levels=self.levels, normalise_lighting=self.normalise_lighting, n_jobs=n_jobs
+        )
         extractor.names_, extractor.grey_ranges_ = names, {str(kind): span for kind, span in self.grey_ranges.items()}
         return extractor
 
@@ -93,6 +97,20 @@ class TableInput:
     kind: Literal["table"]
     target: str
     values: dict[str, list[str]]
+
+    def respelt(self, name: str, column: pd.Series) -> pd.Series:
+        """A nominal column in training's spelling: 3 for the code "3", or YES for "yes", if that is unambiguous."""
+        known, folded = set(self.values[name]), Counter(value.casefold() for value in self.values[name])
+        alike = {value.casefold(): value for value in known if folded[value.casefold()] == 1}
+        texts = {
+            value: show(value) if isinstance(value, float) else str(value)
+            for value in column.dropna().unique().tolist()
+        }
+        spelling = {value: text if text in known else alike.get(text.casefold(), text) for value, text in texts.items()}
+        return column.astype(object).map(spelling).astype(object)
+
+    def unseen(self, name: str, column: pd.Series) -> list[str]:
+        return sorted(set(self.respelt(name, column).dropna()) - set(self.values[name]))
 
 
 @dataclass(frozen=True)
@@ -172,7 +190,10 @@ class Model:
         of the patch that speaks most for that class.
         """
         if isinstance(self.input, TableInput):
-            return self.ruleset.explain(X)
+            if not isinstance(X, pd.DataFrame):
+                raise InputError("This model finds its columns by name, so give it a DataFrame.")
+            nominal = {name: self.input.respelt(name, X[name]) for name in self.input.values if name in X}
+            return self.ruleset.explain(pd.DataFrame({**dict(as_table(X).items()), **nominal}))
         if len(X) == 0:
             raise InputError("Give at least one image.")
         speakers, classes, confidences = [], [], []
@@ -192,6 +213,7 @@ class Model:
         """
         if not isinstance(self.input, TextureInput):
             raise InputError("Only a model of texture features can map an image.")
+        image = np.asanyarray(image)
         size, n_classes = self.input.window, len(self.ruleset.classes)
         if step is None:
             step = max(size // 10, int(np.sqrt(image.shape[0] * image.shape[1] * n_classes / _MOST_MAP_CELLS)) + 1)

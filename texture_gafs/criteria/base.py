@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
 
+from texture_gafs.criteria.components import are_principal_components, component_worth
 from texture_gafs.criteria.splits import Split
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode, positions_of
@@ -66,6 +67,13 @@ class Problem:
     @cached_property
     def weights(self) -> np.ndarray:
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def component_worth(self) -> np.ndarray | None:
+        """None unless the columns are principal components and the target is classes."""
+        if not is_classifier(self.estimator) or not are_principal_components(self.table.values):
+            return None
+        return component_worth(self.table.values, self.classes_and_labels[1])
 
     @cached_property
     def n_validated(self) -> int:

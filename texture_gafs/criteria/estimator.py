@@ -17,7 +17,8 @@ from texture_gafs.rules._voting import Verdicts
 from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
 
-_PARSIMONY = 0.1
+_PARSIMONY = 0.05
+_TRUST_IN_WORTH = float(os.environ.get("TW", 4.0))
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
 _RULE_SHARPNESS, _SVM_SHARPNESS = float(os.environ.get("SH", 1.0)), float(os.environ.get("SS", 3.0))
 
@@ -55,7 +56,10 @@ class _Parsimonious(Criterion):
         costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
         # A score from 0 to 1 is taken as a rate, with a binomial error; any other, as a mean loss or gain.
         spread = np.where((scores > 0) & (scores <= 1), np.sqrt(np.abs(1 - scores)), np.abs(scores))
-        return scores - self.parsimony * cost_of(masks, costs) * spread / np.sqrt(problem.n_validated)
+        objectives = scores - self.parsimony * cost_of(masks, costs) * spread / np.sqrt(problem.n_validated)
+        if self.parsimony and problem.component_worth is not None:
+            objectives += _TRUST_IN_WORTH * spread * cost_of(masks, problem.component_worth)
+        return objectives
 
 
 class EstimatorScore(_Parsimonious):

@@ -1,5 +1,6 @@
 """Folds that respect classes and groups, for the search inside and the evaluation outside."""
 
+import threading
 import warnings
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from texture_gafs.errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]
+_WARNING_FILTERS = threading.Lock()  # they are global, so threads take turns to change them
 _MOST_GROUPS_TO_STRATIFY = 3000  # scikit-learn places them one by one, and so many balance out by chance
 
 
@@ -37,7 +39,7 @@ def make_folds(n_rows: int, labels: Any, groups: Any, n_folds: int, n_splits: in
     """
     labels, groups = _numbered(labels), _numbered(groups)
     splits: list[Split] = []
-    with warnings.catch_warnings():
+    with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         for repeat in range(-(-n_splits // n_folds)):
             splitter = _splitter(labels, groups, n_folds, n_rows, (seed + repeat) % 2**32)

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from texture_gafs.criteria import AccuracyAndZeros, Criterion, EstimatorScore, EuclideanSeparability, MatchScore
-from texture_gafs.errors import check_choice, check_count
+from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.evaluation.sample import Trial
 from texture_gafs.rules import AQClassifier, RipperClassifier
 from texture_gafs.rules.base import RuleClassifier
@@ -36,6 +36,7 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tree": lambda: DecisionTreeClassifier(random_state=0),
     "forest": lambda: RandomForestClassifier(random_state=0),
 }
+RULE_LEARNERS = ("aq", "aq15", "ripper")
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,20 @@ class Plan:
             check_choice("A method", method, METHODS)
         for classifier in self.classifiers:
             check_choice("A classifier", classifier, CLASSIFIERS)
+        for name in ("max_features", "max_evaluations", "max_rules"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        if self.max_rules is not None and "ripper" in self.classifiers:
+            raise InputError("max_rules applies to AQ only, not to ripper.")
 
 
-def make_classifier(name: str, X: pd.DataFrame, is_eigen: bool, max_rules: int | None = None) -> Any:
-    """With the preparation that it needs. Principal components share a unit, so the SVM takes them as they are."""
+def make_classifier(name: str, X: pd.DataFrame, max_rules: int | None = None) -> Any:
+    """With the preparation that it needs."""
     classifier = CLASSIFIERS[name]()
     if isinstance(classifier, RuleClassifier):
         return classifier.set_params(max_rules=max_rules) if isinstance(classifier, AQClassifier) else classifier
     if (X.dtypes == np.float64).all() and X.notna().all(axis=None):
-        needs_scaling = name == "nn" or (name == "svm" and not is_eigen)
-        return make_pipeline(StandardScaler(), classifier) if needs_scaling else classifier
+        return make_pipeline(StandardScaler(), classifier) if name in ("nn", "svm") else classifier
     numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
     texts = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=64)
     columns = make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=texts)

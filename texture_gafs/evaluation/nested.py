@@ -57,7 +57,9 @@ class Evaluation:
         return stability(self.masks)
 
     def __str__(self) -> str:
-        interval = "" if self.interval is None else "; 95% interval of the gain {:+.3f} to {:+.3f}".format(*self.interval)
+        interval = (
+            "" if self.interval is None else "; 95% interval of the gain {:+.3f} to {:+.3f}".format(*self.interval)
+        )
         lines = [
             f"Held out: {self.score:.3f} ± {spread(self.scores):.3f}, with {self.n_features:.1f} features",
             f"All {len(self.feature_names)} features, held out: {self.all_features_scores.mean():.3f}{interval}",

@@ -100,6 +100,18 @@ def look_up(names: Iterable[str]) -> list[Feature]:
     return [_CATALOGUE[name] for name in names]
 
 
+def names_for(features: str | Sequence[str], colour: bool) -> list[str]:
+    """The names in a bank, or the given names, checked."""
+    names = (
+        feature_names(features, colour)
+        if isinstance(features, str)
+        else [each.name for each in look_up(list(features))]
+    )
+    if not names:
+        raise InputError("The subset of features is empty: name at least one.")
+    return list(dict.fromkeys(names))
+
+
 def feature_costs(names: Sequence[str]) -> np.ndarray:
     """The time to compute each feature alone, relative to `mean`. Features that share a pass cost less together."""
     return np.array([feature.cost for feature in look_up(names)])

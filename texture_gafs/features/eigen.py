@@ -100,6 +100,13 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
         self.names_ = [f"{'pc' if self.method == 'pca' else 'ld'}{number + 1}" for number in range(len(components))]
         return self
 
+    def as_seen(self, X: Any) -> np.ndarray:
+        """Images as they are projected: grey, from 0 to 255, and equalised if that was asked for."""
+        check_is_fitted(self)
+        return np.concatenate([self._flatten(stack) for stack in stacks_of(_as_images(X))]).reshape(
+            -1, *self.image_shape_
+        )
+
     def transform(self, X: Any) -> np.ndarray:
         """Images × components."""
         check_is_fitted(self)

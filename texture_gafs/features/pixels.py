@@ -130,6 +130,16 @@ def rescale(pixels: np.ndarray, grey_range: Range) -> np.ndarray:
     return values
 
 
+def for_display(image: np.ndarray, fitted: Any, longest: int = 1600) -> np.ndarray:
+    """Grey or RGB from 0 to 255, thinned to at most about `longest` pixels a side. What is left out is black."""
+    step = -(-max(image.shape[:2]) // longest)
+    stack = as_stack(image[None, ::step, ::step])
+    shown, invalid = rescale(_colours(stack), grey_range_for(stack, fitted)), left_out(stack)
+    if invalid is not None:
+        shown[invalid] = 0
+    return shown[0] if shown.shape[-1] == 3 else shown[0, ..., 0]
+
+
 def _quantise(grey: np.ndarray, grey_range: Range, n_levels: int) -> np.ndarray:
     low, high = grey_range
     if grey.dtype == np.uint8 and grey_range == (0, 255):

@@ -94,13 +94,8 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
             self.grey_ranges_ = dict.fromkeys(("uint8", "integer", "float"), (low, high))
         else:
             raise InputError(f"grey_range must be (low, high), with low < high; got {self.grey_range!r}.")
-        if isinstance(self.features, str):
-            has_colour = self.features == "extended" and any(map(is_coloured, stacks_of(X)))
-            self.names_ = bank.feature_names(self.features, has_colour)
-        else:
-            self.names_ = [feature.name for feature in bank.look_up(list(self.features))]
-        if not self.names_:
-            raise InputError("The subset of features is empty: name at least one.")
+        is_extended = isinstance(self.features, str) and self.features == "extended"
+        self.names_ = bank.names_for(self.features, is_extended and any(map(is_coloured, stacks_of(X))))
         return self
 
     def _describe(self, stack: np.ndarray) -> np.ndarray:

@@ -7,7 +7,22 @@ from pathlib import Path
 
 from texture_gafs.errors import InputError
 
-_READABLE = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".gif", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".webp"}
+_READABLE = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".tif",
+    ".tiff",
+    ".gif",
+    ".bmp",
+    ".pgm",
+    ".ppm",
+    ".pbm",
+    ".pnm",
+    ".webp",
+}
 # Listed as images too, so that reading them fails by name instead of a class shrinking unnoticed.
 _UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm", ".cr2", ".nef", ".dng", ".arw"}
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}

@@ -127,7 +127,9 @@ def to_frame(rows: Iterable[Row], path: Path, is_delimited: bool) -> pd.DataFram
     def fitted(line: int, cells: list[str]) -> list[str]:
         is_short = is_delimited and len(cells) < n_named
         if is_short or _n_filled(cells[width:]):
-            raise InputError(f"{path}, line {line} has {len(cells)} cells, but the header on line {header_line} has {width}.")
+            raise InputError(
+                f"{path}, line {line} has {len(cells)} cells, but the header on line {header_line} has {width}."
+            )
         return (cells + [""] * width)[:width]
 
     body = chain(first[position + 1 :], rows)

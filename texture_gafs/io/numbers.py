@@ -5,7 +5,25 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", ".", "<na>", "#div/0!", "#value!", "#num!"}
+_MISSING = {
+    "",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "<na>",
+    "#div/0!",
+    "#value!",
+    "#num!",
+}
 _SIGNS = "[$€£¥%]"
 _SPACES = "[ \u00a0\u202f'’]"
 
@@ -32,7 +50,9 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     if not is_number.all():
         cells = _bare(cells)
         is_number = cells.str.fullmatch(_pattern(decimal))
-        cells = cells.str.replace(rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "", regex=True).str.replace(",", ".")
+        cells = cells.str.replace(rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "", regex=True).str.replace(
+            ",", "."
+        )
     # Arrow rounds correctly; pandas' own parser can be off in the last digit.
     numbers = cells.where(is_number).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
     return pd.Series(numbers, index=cells.index)

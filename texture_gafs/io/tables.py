@@ -17,7 +17,12 @@ from texture_gafs.io.limits import check_limit
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 _OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
-SUFFIXES = (*_TEXT_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq", ".arff", *_OTHER_SPREADSHEETS)
+_TYPED_SUFFIXES = (".parquet", ".pq", ".arff")
+
+
+def is_table_name(path: Path) -> bool:
+    suffixes = (*_TEXT_SUFFIXES, ".xlsx", ".xlsm", *_TYPED_SUFFIXES, *_OTHER_SPREADSHEETS)
+    return path.suffix.lower() in suffixes and not path.is_dir()
 
 
 def _loosely(name: str) -> str:
@@ -39,6 +44,14 @@ class Table:
     def names(self) -> list[str]:
         return list(self.cells.columns)
 
+    @property
+    def row_word(self) -> str:
+        return "line" if self.delimiter else "row"
+
+    @property
+    def may_lack_header(self) -> bool:
+        return self.path.suffix.lower() not in _TYPED_SUFFIXES
+
     def find(self, name: str) -> str:
         """The column of this name or, failing that, the one that differs only in case or spacing."""
         alike = [name] if name in self.cells else [each for each in self.names if _loosely(each) == _loosely(name)]
@@ -51,7 +64,7 @@ class Table:
         return self.cells[name].dtype.kind in "fiu"
 
     def _place(self, name: str, line: object) -> str:
-        return f"{self.path}, {'line' if self.delimiter else 'row'} {line}, column {name!r}"
+        return f"{self.path}, {self.row_word} {line}, column {name!r}"
 
     @cached_property
     def decimal(self) -> str:
@@ -62,7 +75,9 @@ class Table:
         n_points, n_commas, doubtful = numbers.decimal_evidence(texts)
         if doubtful and not n_points and not n_commas and self.delimiter != ",":
             name, line, cell = doubtful
-            raise InputError(f"{self._place(name, line)}: is the comma in {cell} a decimal mark? Give --decimal , or --decimal .")
+            raise InputError(
+                f"{self._place(name, line)}: is the comma in {cell} a decimal mark? Give --decimal , or --decimal ."
+            )
         return "," if n_commas > n_points else "."
 
     def text(self, name: str) -> pd.Series:
@@ -89,7 +104,9 @@ class Table:
     def _refuse_text(self, name: str, is_text: pd.Series, remedy: str) -> None:
         if is_text.any():
             line = is_text.idxmax()
-            raise InputError(f"{self._place(name, line)}: {str(self.cells[name][line])!r} is not a finite number.{remedy}")
+            raise InputError(
+                f"{self._place(name, line)}: {str(self.cells[name][line])!r} is not a finite number.{remedy}"
+            )
 
     def numeric(self, name: str) -> pd.Series:
         parsed, is_text = self._parse(name)

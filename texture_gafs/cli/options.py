@@ -1,0 +1,109 @@
+"""Options that several commands share. One that is not given is left to the library's default."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+Command = Callable[..., None]
+
+
+def _group(panel: str, **options: tuple[Any, ...]) -> dict[str, Any]:
+    """Each option is its type and its help."""
+    return {
+        name: Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel=panel)]
+        for name, (kind, text) in options.items()
+    }
+
+
+TEXTURES = _group(
+    "Images",
+    levels=(int, "Grey levels (default 32)."),
+    normalise_lighting=(bool, "Give every patch or image the same mean and contrast."),
+)
+MASKS = _group("Images", masks=(Path, "A folder of masks named as the images; black pixels are left out."))
+SHEETS = _group(
+    "Tables",
+    sheet=(str, "The sheet of an xlsx file (default: the first with a table)."),
+    decimal=(str, "The decimal mark, . or , where the file leaves it in doubt."),
+)
+READING = {
+    **_group(
+        "Splits",
+        seed=(int, "The same seed gives the same result (default 0)."),
+        repeats=(int, "Held-out splits (default 5)."),
+    ),
+    **_group(
+        "Images",
+        features=(str, "default (the 18), extended, eigen, or names joined by commas."),
+        patch_size=(int, "Learn from patches of this side (default 30, if a class has few images)."),
+        patches=(int, "Patches a class to induce and search on (default 200)."),
+        whole_images=(bool, "Learn from whole images, however few there are."),
+        noise=(float, "Add Gaussian noise of this many grey levels to each patch."),
+        lighting=(float, "Scale each patch's brightness by up to this share, such as 0.2."),
+        labels=(Path, "A label image for a single image: each value or colour is a class."),
+        unlabelled=(str, "The value of --labels that is no class, such as 0."),
+    ),
+    **TEXTURES,
+    **MASKS,
+    **_group(
+        "Eigen-features",
+        components=(float, "A count, or a share of the variance (default 100)."),
+        lda=(bool, "Linear discriminants instead of principal components."),
+        equalise=(bool, "Equalise each image's histogram."),
+    ),
+    **_group(
+        "Tables",
+        target=(str, "The column of classes (default: the last)."),
+        groups=(str, "A column whose equal values stay on one side of every split."),
+        drop=(list[str], "Columns to leave out. Repeat it, or join names by commas."),
+        nominal=(list[str], "Columns of numbers that are codes."),
+        use=(list[str], "Columns to use although they look like identifiers."),
+    ),
+    **SHEETS,
+}
+LIMITS = _group(
+    "Search",
+    max_features=(int, "Keep at most this many features."),
+    max_rules=(int, "Keep at most this many rules."),
+    max_evaluations=(int, "Score at most this many subsets in each search."),
+    max_time=(float, "Stop each search after this many seconds."),
+    weigh_costs=(bool, "Prefer texture features that are quick to compute."),
+)
+POPULATION = _group(
+    "Search",
+    population=(int, "For sun-bebis (default 100; published 2000)."),
+    generations=(int, "For sun-bebis (default 40; published 200)."),
+)
+RUNNING = _group(
+    "Running",
+    jobs=(int, "Cores to use (default: all)."),
+    scheduler=(str, "The address of a Dask scheduler, such as tcp://127.0.0.1:8786."),
+)
+
+
+def with_options(**groups: dict[str, Any]) -> Callable[[Command], Command]:
+    """Each keyword names a parameter that is handed, as one dict, those options of its group that were given."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            bundles = {name: {option: given.pop(option) for option in group} for name, group in groups.items()}
+            for name, bundle in bundles.items():
+                given[name] = {option: value for option, value in bundle.items() if value is not None}
+            command(**given)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for group in groups.values()
+            for name, annotation in group.items()
+        ]
+        run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in own + shared}
+        return run
+
+    return decorate

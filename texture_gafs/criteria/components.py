@@ -1,0 +1,48 @@
+"""What is known of principal components before any subset is tried.
+
+They are uncorrelated, so their shares in separating the classes add up, and those of large variance tend to
+matter most. With hundreds of them, a search that ignores this mostly selects luck.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+_FEWEST = 10
+
+
+def are_principal_components(values: np.ndarray) -> bool:
+    """Columns of falling variance, each exactly uncorrelated with the next. Measurements never are."""
+    if values.shape[1] < _FEWEST or not np.isfinite(values).all():
+        return False
+    deviations = values.std(axis=0)
+    if not (np.diff(deviations) < 0).all() or deviations[-1] == 0:
+        return False
+    scaled = (values - values.mean(axis=0)) / deviations
+    return bool(np.abs((scaled[:, 1:] * scaled[:, :-1]).mean(axis=0)).max() < 0.1 / np.sqrt(len(values)))
+
+
+def _reliability(shares: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """How much of each share is real. Its mean is fitted as noise + signal × variance ** power."""
+    log_variances = np.log(variances / variances[0])
+
+    def misfit(guess: np.ndarray) -> float:
+        log_means = guess[0] + np.logaddexp(0, guess[1] + guess[2] * log_variances)
+        return float(np.sum(log_means + shares * np.exp(-log_means)))
+
+    noise = np.log(np.median(shares) + 1e-12)
+    _, signal, power = minimize(misfit, [noise, 3.0, 1.0], bounds=[(-30, 0), (-10, 20), (0, 3)]).x
+    return expit(signal + power * log_variances)
+
+
+def component_worth(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The share of the classes' separation that each component is expected to add on unseen data.
+
+    A classifier leans on a component as much as the training rows suggest, so one whose share is more than
+    half noise does harm. Each also pays half the share that chance alone would give it, to keep the subset small.
+    """
+    centred, sizes = values - values.mean(axis=0), np.bincount(labels)
+    between = sum(size * centred[labels == label].mean(axis=0) ** 2 for label, size in enumerate(sizes))
+    variances = centred.var(axis=0)
+    shares = between / (len(labels) * variances * (len(sizes) - 1))
+    return (shares * (2 * _reliability(shares, variances) - 1) - 0.5 / len(labels)).round(6)

@@ -1,0 +1,54 @@
+"""One HTML page that needs no other file, no network and no script."""
+
+from collections import Counter
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from texture_gafs.report import plots
+from texture_gafs.report.findings import Record, conclusion, featured_method, title_of
+from texture_gafs.report.pictures import Gallery
+from texture_gafs.report.tables import method_table
+
+_MOST_FEATURES, _MOST_CLASSES, _MOST_CONFUSIONS = 25, 20, 20
+
+
+def _frequent_features(methods: list[dict[str, Any]], featured: dict[str, Any]) -> list[str]:
+    total: Counter[str] = Counter()
+    for method in methods:
+        total.update(method["frequencies"])
+    own = featured["frequencies"] or {}
+    return sorted(total, key=lambda name: (-own.get(name, 0), -total[name]))[:_MOST_FEATURES]
+
+
+def _commonest_confusions(classes: list[str], confusion: list[list[int]]) -> list[tuple[int, str, str]]:
+    cells = (
+        (count, classes[i], classes[j]) for i, row in enumerate(confusion) for j, count in enumerate(row) if i != j
+    )
+    return sorted((cell for cell in cells if cell[0]), key=lambda cell: -cell[0])[:_MOST_CONFUSIONS]
+
+
+def render(record: Record, gallery: Gallery | None = None) -> str:
+    """The report of a record, such as one read back from results.json."""
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    featured, classes = featured_method(record), record["data"]["classes"]
+    own = [each for each in record["methods"] if each["classifier"] == featured["classifier"]]
+    selecting = [each for each in own if each["frequencies"] and each["name"] != "all"]
+    is_too_wide = featured["confusion"] is not None and len(classes) > _MOST_CLASSES
+    columns, rows = method_table(record)
+    return environment.get_template("report.html.jinja").render(
+        record=record,
+        data=record["data"],
+        gallery=gallery or Gallery(),
+        featured=featured,
+        title_of=lambda method: title_of(method, record),
+        conclusion=conclusion(record),
+        columns=columns,
+        rows=rows,
+        own_methods=own,
+        selecting=selecting,
+        frequent=_frequent_features(selecting, featured),
+        confusions=_commonest_confusions(classes, featured["confusion"]) if is_too_wide else None,
+        search_plots=[*plots.curves(record), *plots.fronts(record)],
+        eigen_plots=list(plots.eigen_plots(record)) if record["data"]["kind"] == "eigen" else [],
+    )

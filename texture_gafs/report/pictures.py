@@ -1,0 +1,39 @@
+"""Small pictures that a page carries inside itself."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+_LONGEST_SIDE = 160
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str = field(repr=False)
+    caption: str
+    detail: str = ""
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, caption: str, detail: str = "") -> "Picture":
+        """From grey or RGB values between 0 and 255."""
+        image, buffer = Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), io.BytesIO()
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        image.save(buffer, "PNG")
+        return cls(data_url(buffer.getvalue(), "png"), caption, detail)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Kept apart from the record, so that results.json holds none of the user's pixels."""
+
+    examples: dict[str, list[Picture]] = field(default_factory=dict)
+    mistakes: list[Picture] = field(default_factory=list)
+    eigen_images: list[Picture] = field(default_factory=list)
+    reconstructions: dict[str, list[Picture]] = field(default_factory=dict)

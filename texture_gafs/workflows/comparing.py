@@ -1,0 +1,104 @@
+"""Compare selection methods on a data set, and keep the outcome as a record and a report."""
+
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from texture_gafs import __version__
+from texture_gafs._atomic import write_atomically
+from texture_gafs.errors import InputError
+from texture_gafs.evaluation.comparison import OnStep, run_comparison
+from texture_gafs.evaluation.methods import Plan
+from texture_gafs.features import feature_costs
+from texture_gafs.model import TextureInput
+from texture_gafs.report import Gallery, featured_method, render, summary_text
+from texture_gafs.workflows.dataset import Dataset, FilePath
+from texture_gafs.workflows.gallery import make_gallery
+
+FORMAT = 1
+_METHODS = ("all", "sbs", "genesis", "random", "ga")
+_EIGEN_METHODS = ("all", "top-k-mean", "top-k", "sfbs", "sun-bebis", "ga")
+_MOST_FEATURES_BACKWARD = 120  # backward selection scores half their square
+_LIBRARIES = ("numpy", "numba", "scikit-learn", "scikit-image", "deap")
+
+
+@dataclass(frozen=True)
+class Results:
+    """`record` is what results.json holds. Printing gives the table, the chosen features and the rules."""
+
+    record: dict[str, Any]
+    gallery: Gallery = field(default_factory=Gallery, repr=False)
+
+    def __str__(self) -> str:
+        return summary_text(self.record)
+
+    def save(self, folder: FilePath) -> None:
+        """Write results.json and report.html."""
+        write_atomically(Path(folder, "results.json"), json.dumps(self.record, indent=1, allow_nan=False) + "\n")
+        write_atomically(Path(folder, "report.html"), render(self.record, self.gallery))
+
+
+def make_plan(
+    dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
+) -> Plan:
+    if weigh_costs and not isinstance(dataset.input, TextureInput):
+        raise InputError("--weigh-costs applies to texture features only.")
+    costs = tuple(feature_costs(list(dataset.sample.X.columns)).tolist()) if weigh_costs else None
+    methods, classifiers = (
+        tuple(dict.fromkeys([names] if isinstance(names, str) else names)) for names in (methods, classifiers)
+    )
+    return Plan(methods, classifiers, dataset.reading.seed, costs=costs, **limits)
+
+
+def _default_methods(dataset: Dataset) -> tuple[Sequence[str], list[str]]:
+    methods = _METHODS if dataset.sample.eigen is None else _EIGEN_METHODS
+    if dataset.n_features <= _MOST_FEATURES_BACKWARD:
+        return methods, []
+    note = f"Backward selection is slow on {dataset.n_features} features, so it runs only if --methods names it."
+    return [method for method in methods if method not in ("sbs", "sfbs")], [note]
+
+
+def compare(
+    dataset: Dataset,
+    methods: Sequence[str] | None = None,
+    classifiers: Sequence[str] | None = None,
+    *,
+    weigh_costs: bool = False,
+    n_jobs: int | None = None,
+    on_step: OnStep | None = None,
+    **limits: Any,
+) -> Results:
+    """Run each method with each classifier inside every split, and score it on the part held out.
+
+    `limits` are `max_features`, `max_rules`, `max_evaluations`, `max_time`, `population` and `generations`.
+    """
+    methods, notes = (methods, []) if methods else _default_methods(dataset)
+    classifiers = classifiers or ["aq" if dataset.sample.eigen is None else "svm"]
+    plan = make_plan(dataset, methods, classifiers, weigh_costs, **limits)
+    comparison = run_comparison(dataset.sample, plan, n_jobs, on_step)
+    record = {
+        "format": FORMAT,
+        "data": {
+            "description": dataset.description,
+            "kind": "eigen" if dataset.input is None else dataset.input.kind,
+            "unit": dataset.unit,
+            "classes": comparison.classes,
+            "n_splits": len(dataset.sample.splits),
+            "notes": dataset.notes + notes,
+        },
+        "seed": plan.seed,
+        "settings": {**asdict(dataset.reading), **asdict(plan)},
+        "versions": {
+            "texture-gafs": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in _LIBRARIES},
+        },
+        "methods": comparison.summaries(),
+    }
+    record = json.loads(json.dumps(record, default=str))  # as it will be read back: lists, and paths as text
+    featured = featured_method(record)
+    return Results(record, make_gallery(dataset, comparison, (featured["classifier"], featured["name"])))

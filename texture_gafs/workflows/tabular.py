@@ -1,0 +1,101 @@
+"""A table as a data set: its class, its groups, and the columns that rules may use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from texture_gafs.errors import InputError
+from texture_gafs.evaluation.sample import Sample
+from texture_gafs.io.tables import Table, read_table
+from texture_gafs.model import TableInput
+from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, listed, note_lone_classes
+from texture_gafs.workflows.identifiers import identifies_groups, identifies_rows
+
+_NO_LABEL = ("?", "#N/A")
+
+
+def find_columns(table: Table, names: str | Sequence[str]) -> list[str]:
+    """Several names may be joined by commas, unless a column has that very name."""
+    names = [names] if isinstance(names, str) else names
+    return [table.find(part) for name in names for part in ([name] if name in table.names else name.split(","))]
+
+
+def _check_header(table: Table, target: str, labels: pd.Series) -> None:
+    numbers = pd.to_numeric(pd.Series(table.names), errors="coerce")
+    counts_columns = (numbers.diff().iloc[1:] == 1).all()
+    if table.may_lack_header and not counts_columns and ((labels == target).any() or numbers.notna().all()):
+        raise InputError(f"{table.path} seems to have no header: its first row is {listed(table.names, 4)}. Add one.")
+
+
+def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
+    """The labels as typed. Rows that have none are taken out of the table."""
+    labels, where = table.text(target), f"Column {target!r} of {table.path}"
+    _check_header(table, target, labels)
+    is_labelled = labels.notna() & ~labels.isin(_NO_LABEL)
+    unlabelled = list(labels.index[~is_labelled])
+    notes = [f"Left out, as they have no {target}: {table.row_word}s {listed(unlabelled)}."] if unlabelled else []
+    table.cells, labels = table.cells[is_labelled], labels[is_labelled]
+    classes = sorted(labels.unique())
+    numbers = pd.to_numeric(pd.Series(classes, dtype=object).str.replace(",", "."), errors="coerce")
+    is_measured = len(classes) > 20 and numbers.notna().all() and (numbers % 1 != 0).any()
+    if is_measured or len(classes) > max(len(labels) / 2, 10):
+        raise InputError(
+            f"{where} has {len(classes):,} different values in {len(labels):,} rows, so it does not hold classes. "
+            "Name the column that does with --target."
+        )
+    check_classes(classes, where)
+    alike = defaultdict(list)
+    for label in classes:
+        alike[label.casefold()].append(repr(label))
+    twins = [" and ".join(each) for each in alike.values() if len(each) > 1]
+    notes += [f"Labels stay as typed, so these are different classes: {listed(twins)}."] if twins else []
+    return labels.to_numpy(object), notes
+
+
+def _group_numbers(columns: list[pd.Series]) -> np.ndarray | None:
+    """A row with no value is a group of its own."""
+    if not columns:
+        return None
+    numbers = pd.factorize(min(columns, key=pd.Series.nunique))[0]
+    return np.where(numbers < 0, numbers.max() + 1 + np.arange(len(numbers)), numbers)
+
+
+def table_dataset(path: Path, reading: Reading) -> Dataset:
+    table = read_table(path, sheet=reading.sheet, decimal=reading.decimal)
+    dropped, nominal, used = (find_columns(table, each) for each in (reading.drop, reading.nominal, reading.use))
+    grouping = [] if reading.groups is None else [table.find(reading.groups)]
+    remaining = [name for name in table.names if name not in dropped + grouping]
+    if len(remaining) < 2 - (reading.target is not None):
+        raise InputError(
+            f"{path} needs a column of classes and at least one other; it has {listed(remaining) or 'none'}."
+        )
+    target = remaining[-1] if reading.target is None else table.find(reading.target)
+    y, notes = _labels(table, target)
+
+    columns = {
+        name: table.nominal(name) if name in nominal else table.typed(name) for name in remaining if name != target
+    }
+    doubted = [name for name in columns if name not in used] if len(columns) > 1 else []
+    of_rows = [name for name in doubted if identifies_rows(columns[name])]
+    of_groups = [name for name in doubted if name not in of_rows and identifies_groups(columns[name], y)]
+    if of_rows or of_groups:
+        notes.append(f"Not used in rules, as they only identify rows: {listed(of_rows + of_groups)}. Undo with --use.")
+    X = pd.DataFrame({name: column for name, column in columns.items() if name not in of_rows + of_groups})
+    if not X.shape[1]:
+        raise InputError(f"{path} has no column left to learn from. {' '.join(notes)}".strip())
+    # A nearly unique identifier may still repeat, and its repeats belong together.
+    repeating = [name for name in of_rows if columns[name].dropna().duplicated().any()]
+    if not grouping and of_groups + repeating:
+        grouping = [min(of_groups + repeating, key=lambda name: columns[name].nunique())]
+        notes.append(f"Rows with the same {grouping[0]} stay on one side of every split. Choose another with --groups.")
+    groups = _group_numbers([table.nominal(name) for name in grouping])
+    notes += note_lone_classes(y, groups, path)
+
+    values = {name: sorted(X[name].dropna().unique()) for name in X if X[name].dtype == object}
+    sample = Sample(X.reset_index(drop=True), y, groups, reading.folds(y, groups))
+    description = f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} features"
+    how = TableInput("table", target, values)
+    return Dataset(sample, reading, description, "rows", np.arange(len(y)), how, table.notes + notes)
