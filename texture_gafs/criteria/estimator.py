@@ -56,10 +56,10 @@ class _Parsimonious(Criterion):
         costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
         # A score from 0 to 1 is taken as a rate, with a binomial error; any other, as a mean loss or gain.
         spread = np.where((scores > 0) & (scores <= 1), np.sqrt(np.abs(1 - scores)), np.abs(scores))
-        objectives = scores - self.parsimony * cost_of(masks, costs) * spread / np.sqrt(problem.n_validated)
-        if self.parsimony and problem.component_worth is not None:
-            objectives += _TRUST_IN_WORTH * spread * cost_of(masks, problem.component_worth)
-        return objectives
+        price = self.parsimony * cost_of(masks, costs) / np.sqrt(problem.n_validated)
+        if self.parsimony and (worth := problem.component_worth) is not None:
+            price += _TRUST_IN_WORTH * cost_of(masks != (worth > 0), np.abs(worth))
+        return scores - price * spread
 
 
 class EstimatorScore(_Parsimonious):

@@ -27,7 +27,8 @@ def {name}(row):
         if is_missing:
             return max({unknown!r}, floor)
         if operator in ("in", "not in"):
-            return 1.0 if (value in operand) == (operator == "in") else floor
+            as_text = value if isinstance(value, str) else str(value).removesuffix(".0")
+            return 1.0 if (value in operand or as_text in operand) == (operator == "in") else floor
         if (float(value) > operand) == (operator == ">"):
             return 1.0
         return max(floor, {near!r} - abs(float(value) - operand) * (1.0 / reach))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.conditions import Condition
+from texture_gafs.rules.conditions import Condition, show
 from texture_gafs.rules.encoding import Value, as_categories, as_numbers, as_table, column_at
 
 _BLOCK_ROWS = 32_768
@@ -46,7 +46,9 @@ class Block:
                 self._categories[name] = as_categories(self._column(name))
             positions, found = self._categories[name]
             listed, wanted = set(condition.values), condition.operator == "in"
-            return np.array([*((value in listed) == wanted for value in found), False])[positions], positions < 0
+            # A file gives the code 3 as text, and a program may then give it as a number.
+            is_listed = (value in listed or (not isinstance(value, str) and show(value) in listed) for value in found)
+            return np.array([*(each == wanted for each in is_listed), False])[positions], positions < 0
         return np.asarray(pd.isna(self._column(name))) == (condition.operator == "is missing"), False
 
     def meets(self, conditions: Iterable[Condition]) -> np.ndarray:

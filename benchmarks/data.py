@@ -1,0 +1,65 @@
+"""The benchmarks' inputs."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import skimage.data
+from sklearn.model_selection import StratifiedKFold
+
+from texture_gafs import workflows
+
+FOUR_TABLES = ("sonar", "ionosphere", "vehicle", "wdbc")
+TABLES = (
+    *FOUR_TABLES,
+    "segment",
+    "spambase",
+    "glass",
+    "credit-a",
+    "vote",
+    "soybean",
+    "lymph",
+    "breast-cancer",
+    "primary-tumor",
+)
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+PAPERS_PLATES = (38, 23, 57, 77)
+HARDER_PLATES = (4, 9, 19, 24, 29, 57, 84, 92)
+
+
+def find(folder: Path, stem: str) -> Path:
+    found = next(folder.glob(f"{stem}.*"), None)
+    if found is None:
+        raise SystemExit(f"{folder} has no file named {stem}.")
+    return found
+
+
+def table(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    sample = workflows.load(find(folder, name)).sample
+    return sample.X, sample.y
+
+
+def plates(folder: Path, numbers: tuple[int, ...] | range) -> list[Path]:
+    return [find(folder, f"D{number}") for number in numbers]
+
+
+def halves(dataset: workflows.Dataset) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """The first split's training rows, and which of them induce and which guide."""
+    trial = dataset.sample.trial(0, 0)
+    return trial.X.to_numpy(), trial.y, trial.guide
+
+
+def patches(count: int, names: tuple[str, ...] = ("brick", "grass", "gravel", "moon")) -> tuple[np.ndarray, np.ndarray]:
+    """30×30 patches of scikit-image's photographs, and which photograph each is from."""
+    images, rng = [getattr(skimage.data, name)() for name in names], np.random.default_rng(0)
+    labels, corners = np.arange(count) % len(images), rng.integers(0, 482, (count, 2))
+    pairs = zip(labels, corners, strict=True)
+    return np.array([images[label][top : top + 30, left : left + 30] for label, (top, left) in pairs]), labels
+
+
+def noisy_rows(n_rows: int, n_columns: int = 20) -> tuple[np.ndarray, np.ndarray]:
+    """A concept on five columns, with one label in ten wrong."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    concept = ((X[:, 0] > 0) & (X[:, 1] > -0.5)) | ((X[:, 2] + X[:, 3] > 1) & (X[:, 4] < 0.5))
+    return X, concept ^ (rng.random(n_rows) < 0.1)

@@ -1,0 +1,98 @@
+"""The stack that people glue together today, at its usual settings."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from skimage.feature import graycomatrix, graycoprops
+from sklearn.tree import DecisionTreeClassifier
+
+_PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "ASM", "correlation", "entropy")
+
+
+def tree() -> DecisionTreeClassifier:
+    return DecisionTreeClassifier(random_state=0)
+
+
+def _first_order(patch: np.ndarray) -> list[float]:
+    values, shares = patch.ravel().astype(float), np.bincount(patch.ravel() >> 3, minlength=32) / patch.size
+    moments = [values.mean(), values.std(), stats.skew(values), stats.kurtosis(values)]
+    return [*moments, stats.entropy(shares, base=2), shares @ shares]
+
+
+def scikit_image_features(patch: np.ndarray) -> list[float]:
+    matrices = graycomatrix(patch >> 3, [1], [0, np.pi / 2], 32, symmetric=True, normed=True)
+    return [*_first_order(patch), *np.array([graycoprops(matrices, name)[0] for name in _PROPERTIES]).T.ravel()]
+
+
+def mahotas_features(patch: np.ndarray) -> list[float]:
+    """It has no way to ask for less than 13 statistics in 4 directions."""
+    import mahotas
+
+    return [*_first_order(patch), *mahotas.features.haralick(patch >> 3)[:2].ravel()]
+
+
+class Wittgenstein:
+    """One RIPPER for each class against the rest, or a single one for two classes."""
+
+    def fit(self, X: Any, y: np.ndarray) -> "Wittgenstein":
+        import wittgenstein
+
+        self.classes_, counts = np.unique(y, return_counts=True)
+        self.wanted_ = [counts.argmin()] if len(counts) == 2 else list(range(len(counts)))
+        self.prior_, self.models_ = counts / len(y), [wittgenstein.RIPPER(random_state=0) for _ in self.wanted_]
+        for label, model in zip(self.wanted_, self.models_, strict=True):
+            model.fit(self._clean(X), (y == self.classes_[label]).astype(int), pos_class=1)
+        return self
+
+    @staticmethod
+    def _clean(X: Any) -> pd.DataFrame:
+        frame = pd.DataFrame(X).reset_index(drop=True)
+        frame = frame.set_axis([f"f{position}" for position in range(frame.shape[1])], axis=1)
+        return frame.fillna({name: "?" for name in frame if frame[name].dtype == object})
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        votes = np.tile(self.prior_, (len(X), 1))
+        for label, model in zip(self.wanted_, self.models_, strict=True):
+            if len(model.ruleset_.rules):
+                votes[:, label] = np.nan_to_num(model.predict_proba(self._clean(X))[:, 1])
+        if len(self.wanted_) == 1:
+            votes[:, 1 - self.wanted_[0]] = 1 - votes[:, self.wanted_[0]]
+        votes += 1e-6 * self.prior_
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(model.ruleset_.count_conds() for model in self.models_)
+
+
+def genetic_opt(X: np.ndarray, y: np.ndarray, cv: Any) -> tuple[Any, int, float]:
+    """sklearn-genetic-opt with a tree: the fitted selector, its count of distinct subsets, and its seconds."""
+    from sklearn_genetic import GAFeatureSelectionCV
+
+    selector = GAFeatureSelectionCV(
+        tree(), cv=cv, scoring="accuracy", population_size=30, generations=20, verbose=False, random_state=0
+    )
+    started = time.perf_counter()
+    selector.fit(X, y)
+    elapsed = time.perf_counter() - started
+    return selector, len({tuple(features) for features in selector.cv_results_["features"]}), elapsed
+
+
+def floating_search(X: np.ndarray, y: np.ndarray, cv: Any) -> tuple[Any, int, float]:
+    """mlxtend's floating forward search with a tree, and the same three figures."""
+    from mlxtend.feature_selection import SequentialFeatureSelector
+
+    seen = set()
+
+    def accuracy(model: Any, part: np.ndarray, truth: np.ndarray) -> float:
+        seen.add(part.tobytes())
+        return model.score(part, truth)
+
+    started = time.perf_counter()
+    selector = SequentialFeatureSelector(tree(), (1, min(X.shape[1], 15)), floating=True, scoring=accuracy, cv=cv).fit(
+        X, y
+    )
+    return selector, len(seen) // cv.get_n_splits(), time.perf_counter() - started

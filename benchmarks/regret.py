@@ -1,0 +1,54 @@
+"""How near each search comes to the best of all 262,143 subsets: python -m benchmarks.regret BRODATZ_FOLDER"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from benchmarks import data
+from benchmarks.measuring import folder_argument, print_table
+from texture_gafs import SubsetSelector, workflows
+from texture_gafs.criteria import Criterion, MatchScore, Problem
+from texture_gafs.search import Exhaustive, Genesis, Genetic, RandomSearch
+
+_SEEDS, _BUDGET = 30, 1000
+_BITS = 1 << np.arange(18)
+
+
+def regrets(dataset: workflows.Dataset) -> Iterator[np.ndarray]:
+    """For each search, its distance from the optimum under each seed, in fitness points."""
+    X, y, split = data.halves(dataset)
+    everything = SubsetSelector(search=Exhaustive(), criterion=MatchScore(), cv=[split], n_jobs=-1).fit(X, y).result_
+    scores = np.zeros(2**18)
+    scores[everything.history.masks @ _BITS] = everything.history.scores
+
+    class Known(Criterion):
+        def bind(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
+            return lambda masks: scores[masks @ _BITS]
+
+    for search in (Genetic(), Genesis(), RandomSearch()):
+        selector = SubsetSelector(search=search, criterion=Known(), cv=[split], max_evaluations=_BUDGET)
+        found = [selector.set_params(random_state=seed).fit(X, y).result_.score for seed in range(_SEEDS)]
+        yield 100 * (everything.score - np.array(found))
+
+
+def _row(name: str, by_search: np.ndarray) -> list[str]:
+    return [name, *(f"{np.mean(own < 1e-9):.0%} / {own.mean():.3f}" for own in by_search)]
+
+
+def main() -> None:
+    folder = folder_argument(__doc__)
+    papers, harder = data.plates(folder, data.PAPERS_PLATES), data.plates(folder, data.HARDER_PLATES)
+    datasets = {
+        "the paper's four": workflows.load(papers),
+        "the same, disturbed": workflows.load(papers, noise=10, lighting=0.2),
+        "the harder eight": workflows.load(harder),
+    }
+    found = {name: np.array(list(regrets(dataset))) for name, dataset in datasets.items()}
+    found["all three"] = np.hstack(list(found.values()))
+    print_table(
+        ("Optimum reached / mean regret", "Genetic", "Genesis", "random"), (_row(*each) for each in found.items())
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Sun and Bebis's gender study: python experiments/sun_bebis.py FOLDER {classifiers,published,splits}
+
+FOLDER has a subfolder of aligned images for each class. Every split gives 3/4 of them to PCA and training,
+1/8 to the published methods' validation, and 1/8 to the test.
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import train_test_split
+
+from texture_gafs import EigenFeatures, SubsetSelector, workflows
+from texture_gafs.criteria import AccuracyAndZeros, EstimatorScore
+from texture_gafs.evaluation import make_classifier, paired_interval
+from texture_gafs.search import CrossGenerational, Ranking, Sequential
+
+CLASSIFIERS = ("svm", "bayes", "lda", "nn", "aq")
+SLOW = ("lda", "nn")
+BASELINE = "top-k by cross-validation"
+
+
+def published_searches(study: str, classifier: str) -> Iterator[tuple[str, Any, int]]:
+    """Each search's name, its settings, and how many of the components it is offered."""
+    sizes = (2000, 200) if study == "published" else (100, 40)
+    if study != "published":
+        yield "top-k by validation", Ranking("order"), 250
+        yield "SFBS", Sequential(floating=True), 50 if classifier in SLOW else 100 if study == "splits" else 250
+    for reading in ("individual", "bit") if classifier == "svm" else ("individual",):
+        yield f"published GA, mutation per {reading}", CrossGenerational(*sizes, mutate_per=reading), 250
+
+
+def run(images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int) -> list[dict[str, Any]]:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the network's iterations are capped on purpose
+    train, rest = train_test_split(np.arange(len(y)), test_size=0.25, stratify=y, random_state=seed)
+    validation, test = train_test_split(rest, test_size=0.5, stratify=y[rest], random_state=seed)
+    eigen = EigenFeatures(250).fit(images[train])
+    X = eigen.transform(images)
+    classifier = make_classifier(name, pd.DataFrame(X))
+
+    def judge(method: str, chosen: Any, own_error: float = np.nan) -> dict[str, Any]:
+        error = 1 - clone(classifier).fit(X[train][:, chosen], y[train]).score(X[test][:, chosen], y[test])
+        variance = eigen.explained_variance_ratio_[chosen].sum()
+        figures = {"test error %": 100 * error, "validation error %": 100 * own_error, "variance %": 100 * variance}
+        return {"classifier": name, "method": method, "seed": seed, "components": len(chosen), **figures}
+
+    rows = [judge("top-k, mean over k", range(k)) for k in range(10, X.shape[1] + 1, 10)]
+    seen = np.concatenate([train, validation])
+    hold_out = [(np.arange(len(train)), np.arange(len(train), len(seen)))]
+    for method, search, offered in published_searches(study, name):
+        selector = SubsetSelector(
+            classifier, search=search, criterion=AccuracyAndZeros(), cv=hold_out, random_state=seed
+        )
+        best = selector.fit(X[seen, :offered], y[seen]).result_.best
+        rows.append(judge(method, list(best.features), 1 - best.score))
+    cross_validated = {
+        BASELINE: {"search": Ranking("order"), "criterion": EstimatorScore(parsimony=0)},
+        "default selector": {"max_evaluations": 500 if name == "nn" else None},
+    }
+    for method, settings in cross_validated.items() if study != "published" else ():
+        selector = SubsetSelector(classifier, random_state=seed, **settings).fit(X[train], y[train])
+        rows.append(judge(method, list(selector.result_.best.features)))
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "study",
+        choices=("classifiers", "published", "splits"),
+        help="five classifiers on 3 splits; the SVM at the published budget on 3; or the SVM on 50",
+    )
+    parser.add_argument("--splits", type=int)
+    parser.add_argument("--jobs", type=int, default=-1)
+    arguments = parser.parse_args()
+    sample, study = workflows.load(arguments.folder, features="eigen").sample, arguments.study
+    seeds = range(arguments.splits or (50 if study == "splits" else 3))
+    names = CLASSIFIERS if study == "classifiers" else ("svm",)
+    runs = Parallel(arguments.jobs)(
+        delayed(run)(sample.X, sample.y, study, name, seed) for name in names for seed in seeds
+    )
+    by_split = (
+        pd.DataFrame(row for rows in runs for row in rows).groupby(["classifier", "method", "seed"], sort=False).mean()
+    )
+    print(by_split.groupby(["classifier", "method"], sort=False).mean().round(1).to_string())
+    if study == "splits":
+        errors = by_split.loc["svm", "test error %"].unstack("method")
+        for method in errors.columns.drop(BASELINE) if len(errors) > 1 else ():
+            low, high = paired_interval(errors[method] - errors[BASELINE], 1 / 6)
+            print(f"{method}, less {BASELINE}: 95% interval {low:+.1f} to {high:+.1f}")
+        print(f"The first 20 splits alone:\n{errors[:20].mean().round(1).to_string()}")
+        print("Most components that the default kept:", by_split.loc[("svm", "default selector"), "components"].max())
+
+
+if __name__ == "__main__":
+    main()
