@@ -79,7 +79,7 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
             yield workers
     elif (count := effective_n_jobs(n_jobs)) == 1:
         yield Workers(1, partial(map, function))
-    elif backend.uses_threads:
+    elif getattr(backend, "uses_threads", False):
         # joblib polls its threads every 10 ms, which is longer than a generation takes.
         pool = ThreadPoolExecutor(count)
         try:

@@ -35,8 +35,7 @@ from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits, NothingScoredError, run_search
 
 _FOLDS = 5
-_VR = int(os.environ.get("VR", 2000))
-_MR = int(os.environ.get("MR", 3))
+_ENOUGH_VALIDATIONS, _MOST_PARTITIONS = 2000, 3
 
 
 def _default_n_splits(problem: Problem) -> tuple[int, int]:
@@ -47,7 +46,7 @@ def _default_n_splits(problem: Problem) -> tuple[int, int]:
     n_rows = len(problem.y)
     if n_rows > 10_000:
         return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
-    repeats = int(np.clip(_VR // n_rows, 1, _MR)) if is_compiled(problem) else 1
+    repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS)) if is_compiled(problem) else 1
     return _FOLDS * repeats, _FOLDS * (repeats * 3 if is_compiled(problem) else 2)
 
 

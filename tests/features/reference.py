@@ -8,7 +8,13 @@ from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from skimage.filters import gabor_kernel
 
 OFFSETS = {"h": (0, 1), "v": (1, 0), "ur": (1, -1), "ul": (1, 1)}
-TAPS = {"L5": [1, 4, 6, 4, 1], "E5": [-1, -2, 0, 2, 1], "S5": [-1, 0, 2, 0, -1], "W5": [-1, 2, 0, -2, 1], "R5": [1, -4, 6, -4, 1]}
+TAPS = {
+    "L5": [1, 4, 6, 4, 1],
+    "E5": [-1, -2, 0, 2, 1],
+    "S5": [-1, 0, 2, 0, -1],
+    "W5": [-1, 2, 0, -2, 1],
+    "R5": [1, -4, 6, -4, 1],
+}
 
 
 def bits(shares):
@@ -34,7 +40,13 @@ def matrix(patch, down, across, levels=32):
 
 
 def cooccurrence(glcm):
-    names = {"contrast": "contrast", "dissimilarity": "dissimilarity", "homogeneity": "homogeneity", "asm": "ASM", "correlation": "correlation"}
+    names = {
+        "contrast": "contrast",
+        "dissimilarity": "dissimilarity",
+        "homogeneity": "homogeneity",
+        "asm": "ASM",
+        "correlation": "correlation",
+    }
     found = {ours: graycoprops(glcm, theirs).item() for ours, theirs in names.items()}
     return {**found, "glcm_entropy": graycoprops(glcm, "entropy").item() / np.log(2)}
 
@@ -87,8 +99,12 @@ def gabor(centred, wavelength, down, across):
 
 
 def with_average(by_direction, suffix=""):
-    found = {f"{name}_{direction}{suffix}": value for direction, own in by_direction.items() for name, value in own.items()}
-    averages = {f"{name}_avg{suffix}": np.mean([own[name] for own in by_direction.values()]) for name in by_direction["h"]}
+    found = {
+        f"{name}_{direction}{suffix}": value for direction, own in by_direction.items() for name, value in own.items()
+    }
+    averages = {
+        f"{name}_avg{suffix}": np.mean([own[name] for own in by_direction.values()]) for name in by_direction["h"]
+    }
     return {**found, **averages}
 
 
@@ -106,8 +122,12 @@ def extended_features(patch):
     for down, first in TAPS.items():
         for across, second in TAPS.items():
             mask = np.outer(first, second)
-            energies[f"laws_{down}{across}"] = np.abs(signal.correlate2d(centred, mask / np.abs(mask).sum(), "valid")).mean()
+            energies[f"laws_{down}{across}"] = np.abs(
+                signal.correlate2d(centred, mask / np.abs(mask).sum(), "valid")
+            ).mean()
     for wavelength in (3, 6, 12):
-        energies |= with_average({name: gabor(centred, wavelength, *offset) for name, offset in OFFSETS.items()}, wavelength)
+        energies |= with_average(
+            {name: gabor(centred, wavelength, *offset) for name, offset in OFFSETS.items()}, wavelength
+        )
     found |= energies | {f"{name}_rel": energy / patch.std() for name, energy in energies.items()}
     return found | with_average({"h": run_lengths(patch), "v": run_lengths(patch.T)})

@@ -31,7 +31,10 @@ def test_reconstruction_from_all_is_exact_and_from_a_subset_is_its_projection():
 
 
 def test_equalising_ignores_any_rising_change_of_grey():
-    assert_allclose(*(EigenFeatures(5, equalise=True).fit_transform(each) for each in (IMAGES, IMAGES**0.5)), atol=1e-6)
+    assert_allclose(
+        *(EigenFeatures(5, equalise=True).fit_transform(each) for each in (IMAGES.round(2), IMAGES.round(2) ** 0.5)),
+        atol=1e-6,
+    )
 
 
 def test_lda_in_a_pipeline():

@@ -29,7 +29,9 @@ def noise(seed, *shape):
 @given(st.integers(0, 999), st.integers(3, 40), st.integers(3, 40), st.sampled_from([2, 7, 32, 256]))
 def test_the_18_equal_scikit_image_and_scipy(seed, height, width, levels):
     patch = noise(seed, height, width)
-    assert_allclose(list(described(patch, levels=levels).values()), reference.default_features(patch, levels), atol=1e-9)
+    assert_allclose(
+        list(described(patch, levels=levels).values()), reference.default_features(patch, levels), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("patch", [GRAVEL[:30, :30], skimage.data.brick()[100:145, 60:97], noise(0, 33, 31)])
@@ -139,7 +141,11 @@ def test_each_cell_of_a_map_equals_its_crop(seed, size, step, with_holes):
     image[(noise(seed + 1, 14, 17) < 20) & with_holes] = np.nan
     extractor = TextureFeatures(grey_range=(0, 255)).fit([image])
     cells = extractor.map(image, size, step)
-    crops = [image[top : top + size, left : left + size] for top in range(0, 15 - size, step) for left in range(0, 18 - size, step)]
+    crops = [
+        image[top : top + size, left : left + size]
+        for top in range(0, 15 - size, step)
+        for left in range(0, 18 - size, step)
+    ]
     assert_allclose(cells.reshape(-1, 18), extractor.transform(crops), atol=1e-8)
 
 

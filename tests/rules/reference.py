@@ -26,7 +26,9 @@ def _star(X, seed, negatives, wanted, maxstar):
     while wrong := next(filter(None, (covered(X, rule) & negatives for rule in star)), None):
         negative, grown = min(wrong), []
         for rule in star:
-            grown += [[*rule, test] for test in _extensions(X, seed, negative)] if negative in covered(X, rule) else [rule]
+            grown += (
+                [[*rule, test] for test in _extensions(X, seed, negative)] if negative in covered(X, rule) else [rule]
+            )
         star = sorted(grown, key=preference)[:maxstar]
     return star[0]
 
@@ -58,7 +60,9 @@ def _evidence(right, wrong, positives, negatives):
 
     if right * negatives <= wrong * positives:
         return 0
-    return likelihood(right, wrong) + likelihood(positives - right, negatives - wrong) - likelihood(positives, negatives)
+    return (
+        likelihood(right, wrong) + likelihood(positives - right, negatives - wrong) - likelihood(positives, negatives)
+    )
 
 
 def _tolerant_rule(X, tests, new, old, negatives):
@@ -91,7 +95,12 @@ def _tolerant_rule(X, tests, new, old, negatives):
 
 
 def tolerant_cover(X, y):
-    tests = [(feature, above, cut) for feature in range(X.shape[1]) for cut in np.unique(X[:, feature])[:-1] for above in (False, True)]
+    tests = [
+        (feature, above, cut)
+        for feature in range(X.shape[1])
+        for cut in np.unique(X[:, feature])[:-1]
+        for above in (False, True)
+    ]
     rules = []
     for label in np.unique(y):
         new, old, negatives = set(np.flatnonzero(y == label)), set(), set(np.flatnonzero(y != label))

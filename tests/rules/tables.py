@@ -9,7 +9,12 @@ def messy_table(seed, n_rows=150, n_classes=3):
     colour, flag = rng.choice(["red", "it's", "a,b", "<b>", "=1+1"], n_rows), rng.random(n_rows) < 0.5
     labels = ((size > 0) * 1 + np.isin(colour, ["red", "<b>"]) + (flag & (tiny > 0))) % n_classes
     labels = np.where(rng.random(n_rows) < 0.1, rng.integers(n_classes, size=n_rows), labels)
-    columns = {'size "cm"': size * 100, "select": tiny * 1e-7, "{colour}\n<script>": colour.astype(object), "größe'": flag}
+    columns = {
+        'size "cm"': size * 100,
+        "select": tiny * 1e-7,
+        "{colour}\n<script>": colour.astype(object),
+        "größe'": flag,
+    }
     X = pd.DataFrame(columns)
     for name in X.columns[:3]:
         X[name] = X[name].mask(rng.random(n_rows) < 0.08)

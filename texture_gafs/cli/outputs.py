@@ -13,10 +13,8 @@ from texture_gafs.errors import InputError
 def check_destination(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     if os.path.isdir(path):
         raise InputError(f"Cannot write {path}: it is a folder.")
-    for each in inputs:
-        if each is not None and os.path.exists(path) and os.path.exists(each):
-            if path.samefile(each):
-                raise InputError(f"Cannot write {path}: it is also an input.")
+    if os.path.exists(path) and any(each and os.path.exists(each) and path.samefile(each) for each in inputs):
+        raise InputError(f"Cannot write {path}: it is also an input.")
     folder = next(parent for parent in path.resolve().parents if os.path.exists(parent))
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write {path}: {folder} is not a folder that you can write to.")

@@ -12,6 +12,7 @@ from texture_gafs._jit import helper, kernel
 
 _TINY_CURVATURE = 1e-12
 _FAR = 1e300
+_MOST_STEPS = 10_000_000
 
 
 class Fold(NamedTuple):
@@ -97,13 +98,14 @@ def _working_pair(machine: _Machine, gamma: float, tolerance: float, offset: flo
 
 
 @helper(fastmath={"contract"})
-def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> None:
+def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> int:
+    """Returns the number of steps taken."""
     beta, residual = machine.beta, machine.residual
     offset = 2 + cost * len(beta)  # no residual is further from 0
-    for _ in range(10_000_000):
+    for n_steps in range(_MOST_STEPS):
         rising, falling = _working_pair(machine, gamma, tolerance, offset)
         if rising < 0:
-            return
+            return n_steps
         _need_row(machine, falling, gamma)
         up, down = machine.kernel[rising], machine.kernel[falling]
         room_up, room_down = machine.upper[rising] - beta[rising], beta[falling] - machine.lower[falling]
@@ -113,6 +115,7 @@ def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> No
         beta[falling] = machine.lower[falling] if step == room_down else beta[falling] - step
         for row in range(len(residual)):
             residual[row] -= step * (np.float64(up[row]) - np.float64(down[row]))
+    return _MOST_STEPS
 
 
 @helper
@@ -160,8 +163,13 @@ def _decide(machine: _Machine, validation: np.ndarray, gamma: float, spare: np.n
 @kernel
 def fit_and_predict(
     fold: Fold, features: np.ndarray, gamma: float, cost: float, tolerance: float, votes: np.ndarray, margin: np.ndarray
-) -> None:
-    """One against one. Adds to `votes` (classes × rows), and lowers `margin` to the true class's worst duel."""
+) -> bool:
+    """One against one. Adds to `votes` (classes × rows), and lowers `margin` to the true class's worst duel.
+
+    Returns whether libsvm might vote otherwise. It takes the same steps until it starts to shrink the problem;
+    after that the two agree only to about the tolerance, which matters for a row on the very boundary.
+    """
+    is_in_doubt = False
     sizes, n_rows = fold.first_row[1:] - fold.first_row[:-1], len(fold.truth)
     validation, decision, spare = fold.validation[features], np.empty(n_rows), np.empty(n_rows)
     for first in range(len(sizes)):
@@ -173,9 +181,12 @@ def fit_and_predict(
             rows, has_row = np.empty((size, size), np.float32), np.empty(size, np.bool_)
             machine = _Machine(points, rows, has_row, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
             _pose(fold, features, first, second, cost, machine)
-            _solve(machine, gamma, cost, tolerance)
+            n_steps = _solve(machine, gamma, cost, tolerance)
+            doubt = 10 * tolerance if n_steps >= min(size, 1000) - 1 else 1e-6
             _decide(machine, validation, gamma, spare, decision)
             for row in range(n_rows):
+                is_in_doubt |= abs(decision[row]) < doubt
                 votes[first if decision[row] > 0 else second, row] += 1
                 if fold.truth[row] == first or fold.truth[row] == second:
                     margin[row] = min(margin[row], decision[row] if fold.truth[row] == first else -decision[row])
+    return is_in_doubt

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,10 @@ def _svm_parts(estimator: Any) -> tuple[Any, Any]:
 
 
 class _SVMFold:
-    def __init__(self, problem: Problem, split: Split) -> None:
+    """Unless only the margins are read, a close call is left to `SVC` itself."""
+
+    def __init__(self, problem: Problem, split: Split, margins_only: bool) -> None:
+        self._margins_only = margins_only
         scaler, self._svm = _svm_parts(problem.estimator)
         classes, labels = problem.classes_and_labels
         rows = split[0][np.argsort(labels[split[0]], kind="stable")]
@@ -64,12 +68,19 @@ class _SVMFold:
         is_trained = np.diff(fold.first_row) > 0
         votes[:, is_trained] = 1  # so that a lone class wins
         margin = np.tile(np.where(is_trained[fold.truth], np.inf, -np.inf), (len(masks), 1))
+        predicted = np.empty(margin.shape, int)
         for position, mask in enumerate(masks):
             features = np.flatnonzero(mask)
-            _svm.fit_and_predict(
-                fold, features, self._gamma(features), cost, tolerance, votes[position], margin[position]
+            gamma = self._gamma(features)
+            is_in_doubt = _svm.fit_and_predict(
+                fold, features, gamma, cost, tolerance, votes[position], margin[position]
             )
-        return Verdicts(votes.argmax(axis=1), np.ones(margin.shape), margin)
+            predicted[position] = votes[position].argmax(axis=0)
+            if is_in_doubt and not self._margins_only:
+                labels = np.repeat(np.arange(len(is_trained)), np.diff(fold.first_row))
+                fitted = clone(self._svm).fit(fold.train[features].T, labels)
+                predicted[position] = fitted.predict(fold.validation[features].T)
+        return Verdicts(predicted, np.ones(margin.shape), margin)
 
 
 def _is_plain_svm(problem: Problem) -> bool:
@@ -98,8 +109,11 @@ class CompiledScorer:
     releases_gil = True
 
     @classmethod
-    def of(cls, problem: Problem, worth: Worth, weigh_rows: Callable[[np.ndarray], np.ndarray]) -> "CompiledScorer":
-        kind = _RuleFold if type(problem.estimator) is AQClassifier else _SVMFold
+    def of(
+        cls, problem: Problem, worth: Worth, weigh_rows: Callable[[np.ndarray], np.ndarray], margins_only: bool = False
+    ) -> "CompiledScorer":
+        is_rules = type(problem.estimator) is AQClassifier
+        kind: Any = _RuleFold if is_rules else partial(_SVMFold, margins_only=margins_only)
         labels = problem.classes_and_labels[1]
         return cls([(kind(problem, split), labels[split[1]], weigh_rows(split[1])) for split in problem.splits], worth)
 

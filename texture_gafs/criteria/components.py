@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 _FEWEST = 10
+_PRICE = 0.4  # of the share that chance alone gives a component
 
 
 def are_principal_components(values: np.ndarray) -> bool:
@@ -39,10 +40,10 @@ def component_worth(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The share of the classes' separation that each component is expected to add on unseen data.
 
     A classifier leans on a component as much as the training rows suggest, so one whose share is more than
-    half noise does harm. Each also pays half the share that chance alone would give it, to keep the subset small.
+    half noise does harm. Each also pays a price, to keep the subset small.
     """
     centred, sizes = values - values.mean(axis=0), np.bincount(labels)
     between = sum(size * centred[labels == label].mean(axis=0) ** 2 for label, size in enumerate(sizes))
     variances = centred.var(axis=0)
     shares = between / (len(labels) * variances * (len(sizes) - 1))
-    return (shares * (2 * _reliability(shares, variances) - 1) - 0.5 / len(labels)).round(6)
+    return (shares * (2 * _reliability(shares, variances) - 1) - _PRICE / len(labels)).round(6)

@@ -18,9 +18,9 @@ from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
 
 _PARSIMONY = 0.05
-_TRUST_IN_WORTH = float(os.environ.get("TW", 4.0))
+_TRUST_IN_WORTH = 20.0  # against the cross-validated score, which among so many subsets is mostly luck
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
-_RULE_SHARPNESS, _SVM_SHARPNESS = float(os.environ.get("SH", 1.0)), float(os.environ.get("SS", 3.0))
+_RULE_SHARPNESS, _SVM_SHARPNESS = float(os.environ.get("SH", 1.0)), 3.0
 
 
 def _is_right(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ class EstimatorScore(_Parsimonious):
     ----------
     scoring : str or callable, optional
         As in scikit-learn. By default, the estimator's own `score`.
-    parsimony : float, default=0.1
+    parsimony : float, default=0.05
         What each feature must add, in standard errors of the score, so that a smaller subset wins unless it
         is measurably worse. With 0 the highest score wins.
     """
@@ -101,7 +101,7 @@ class SmoothAccuracy(_Parsimonious):
 
     Parameters
     ----------
-    parsimony : float, default=0.1
+    parsimony : float, default=0.05
         As for `EstimatorScore`.
     """
 
@@ -124,7 +124,7 @@ class SmoothAccuracy(_Parsimonious):
             weights, sharpness = problem.weights * factors[labels], _RULE_SHARPNESS
         else:
             weights, sharpness = problem.weights, _SVM_SHARPNESS
-        return CompiledScorer.of(problem, partial(_is_safely_right, sharpness), weights.take)
+        return CompiledScorer.of(problem, partial(_is_safely_right, sharpness), weights.take, margins_only=True)
 
 
 class AccuracyAndZeros(Criterion):

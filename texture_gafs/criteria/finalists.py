@@ -1,14 +1,12 @@
 """The search's winner is partly lucky in its folds, so the best subsets meet again on fresh ones."""
 
-import os
-
 import numpy as np
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.criteria.base import Criterion, Problem
 from texture_gafs.search.result import History
 
-_FINALISTS = int(os.environ.get("NF", 24))
+_FINALISTS = 24
 
 
 def _finalists(history: History, count: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
@@ -20,6 +21,20 @@ def _as_images(X: Any) -> Any:
     """Rows of flattened pixels count as images that are one pixel high."""
     is_flat = len(getattr(X, "shape", ())) == 2
     return np.asarray(X)[:, None, :] if is_flat else X
+
+
+def _discriminants(centred: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Directions, and their shares of the variance between classes.
+
+    The scatter within classes is shrunk, as there are often nearly as many components as images. scikit-learn's
+    own "eigen" solver would let that shrinkage leak into the scatter between them.
+    """
+    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(centred, y)
+    between = lda.means_.T @ (lda.priors_[:, None] * lda.means_)
+    ridge = 1e-9 * centred.var() * np.eye(len(between))
+    ratios, directions = eigh(between, lda.covariance_ + ridge)
+    leading = np.argsort(-ratios)[: len(lda.classes_) - 1]
+    return directions.T[leading], ratios[leading] / ratios[leading].sum()
 
 
 class EigenFeatures(TransformerMixin, BaseEstimator):
@@ -92,10 +107,8 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
         if self.method == "lda":
             if y is None or len(np.unique(y)) < 2:
                 raise InputError("method='lda' requires y to be passed, with at least two classes.")
-            # Shrinkage, as there are often nearly as many components as images.
-            lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage="auto")
-            shares = lda.fit((rows - self.mean_) @ components.T, y).explained_variance_ratio_
-            components = lda.scalings_[:, : len(shares)].T @ components
+            directions, shares = _discriminants((rows - self.mean_) @ components.T, y)
+            components = directions @ components
         self.components_, self.explained_variance_ratio_ = np.ascontiguousarray(components), shares
         self.names_ = [f"{'pc' if self.method == 'pca' else 'ld'}{number + 1}" for number in range(len(components))]
         return self

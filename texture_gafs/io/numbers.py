@@ -55,7 +55,7 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
         )
     # Arrow rounds correctly; pandas' own parser can be off in the last digit.
     numbers = cells.where(is_number).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-    return pd.Series(numbers, index=cells.index)
+    return pd.Series(numbers, index=cells.index, name=cells.name)
 
 
 def decimal_evidence(columns: Iterable[pd.Series]) -> tuple[int, int, tuple[str, int, str] | None]:

@@ -53,9 +53,8 @@ def conclusion(record: Record) -> list[str]:
     method, unit = featured_method(record), record["data"]["unit"]
     rules = "" if method["n_rules"] is None else f" and {method['n_rules']:.0f} rules"
     offered = f"{method['n_features']:.0f} of {method['n_features_offered']:.0f} features"
-    sentences = [
-        f"With about {offered}{rules}, {title_of(method, record)} classified {method['accuracy']:.1%} of unseen {unit} rightly."
-    ]
+    outcome = f"{title_of(method, record)} classified {method['accuracy']:.1%} of unseen {unit} rightly"
+    sentences = [f"With about {offered}{rules}, {outcome}."]
     if method["gain"] is not None:
         sentences.append(_against_all(method))
     if method["confusion"] is not None:

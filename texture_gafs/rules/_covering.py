@@ -18,6 +18,7 @@ MISSING_CODE = 63
 MAX_LITERALS = 12
 GENERAL, MINIMAL, SPECIFIC = range(3)
 
+_BLOCK = 32  # literals are padded to whole blocks with ones that no row passes, so vector loops have no tail
 _NONE, _ONE, _ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 _MISSING = np.uint64(1 << MISSING_CODE)
 
@@ -160,6 +161,14 @@ def _weigh(index: Index, rows: np.ndarray, among: np.ndarray) -> float:
     return total * index.weight_unit
 
 
+@helper(inline="always")
+def _add_two_words(
+    one: np.uint64, passing_one: np.ndarray, other: np.uint64, passing_other: np.ndarray, digit: int, out: np.ndarray
+) -> None:
+    for literal in range(len(out)):
+        out[literal] += (_popcount(one & passing_one[literal]) + _popcount(other & passing_other[literal])) << digit
+
+
 @helper
 def _weigh_literals(
     planes: np.ndarray, literal_rows: np.ndarray, rows: np.ndarray, among: np.ndarray, out: np.ndarray
@@ -168,13 +177,17 @@ def _weigh_literals(
     for literal in range(len(out)):
         out[literal] = 0
     for digit in range(len(planes)):
+        held, held_word = _NONE, 0
         for word in range(len(rows)):
-            # Rows are sorted by class, so most words hold none of `among`.
+            # Rows are sorted by class, so most words hold none of `among`. The others are counted in pairs.
             wanted = rows[word] & among[word] & planes[digit, word]
-            if wanted:
-                passing = literal_rows[word]
-                for literal in range(len(out)):
-                    out[literal] += _popcount(wanted & passing[literal]) << digit
+            if wanted and held:
+                _add_two_words(held, literal_rows[held_word], wanted, literal_rows[word], digit, out)
+                held = _NONE
+            elif wanted:
+                held, held_word = wanted, word
+        if held:
+            _add_two_words(held, literal_rows[held_word], _NONE, literal_rows[held_word], digit, out)
 
 
 # The star
@@ -570,7 +583,10 @@ def _gather(index: Index, mask: np.ndarray, space: _Subset) -> tuple[int, int]:
             space.slot[count : count + stop - start].fill(n_slots)
             n_slots, count = n_slots + 1, count + stop - start
     space.first_literal[n_slots] = count
-    return n_slots, count
+    padded = -(-count // _BLOCK) * _BLOCK
+    for word in range(len(space.rows)):
+        space.rows[word, count:padded].fill(_NONE)
+    return n_slots, padded
 
 
 @helper
@@ -640,7 +656,7 @@ def _cover_batch(
 def cover(index: Index, settings: Settings, masks: np.ndarray) -> Covers:
     """Induce a rule set for each row of `masks`. All memory is allocated here, once a batch."""
     n_words, n_slots = len(index.literal_rows), int(masks.sum(axis=1).max())
-    n_literals = int((masks @ np.diff(index.first_literal)).max())
+    n_literals = (int((masks @ np.diff(index.first_literal)).max()) // _BLOCK + 1) * _BLOCK
 
     def whole(*shape: int) -> np.ndarray:
         return np.empty(shape, np.int64)
@@ -648,14 +664,24 @@ def cover(index: Index, settings: Settings, masks: np.ndarray) -> Covers:
     def bits(*shape: int) -> np.ndarray:
         return np.empty(shape, np.uint64)
 
+    def aligned(*shape: int) -> np.ndarray:
+        """On a cache line's edge, or every vector load would touch two."""
+        room = whole(math.prod(shape) + 8)
+        return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+
     def star(size: int = settings.maxstar) -> _Star:
         rules = bits(size, n_words), whole(size, MAX_LITERALS), bits(size, n_slots)
         return _Star(np.empty(size), whole(size), whole(size), *rules)
 
-    literals = bits(n_words, n_literals), bits(n_literals), np.empty(n_literals, np.int32), whole(n_literals)
+    literals = (
+        aligned(n_words, n_literals).view(np.uint64),
+        bits(n_literals),
+        np.empty(n_literals, np.int32),
+        whole(n_literals),
+    )
     space = _Subset(whole(n_slots), whole(n_slots + 1), *literals)
     rows = _Rows(*bits(5, n_words))
-    scratch = _Scratch(whole(3, n_literals), np.empty(n_literals, np.int32), whole(MAX_LITERALS), bits(n_slots))
+    scratch = _Scratch(aligned(3, n_literals), np.empty(n_literals, np.int32), whole(MAX_LITERALS), bits(n_slots))
     n_rules = len(masks) * (64 * n_words if settings.classic else 64 + 16 * len(index.class_rows))
     while True:
         n_selectors = 4 * n_rules + n_slots

@@ -205,10 +205,10 @@ def _add_vote(weight: float, match: np.ndarray, tally: np.ndarray) -> None:
     """Add a rule's vote to its class, and keep the match of the rule that votes most."""
     total, strongest, deciding_match = tally[0], tally[1], tally[2]
     for row in range(len(match)):
-        vote = weight * match[row]
+        own, rival, rivals_match = match[row], strongest[row], deciding_match[row]  # read first, to vectorise
+        vote = weight * own
         total[row] += vote
-        deciding_match[row] = match[row] if vote > strongest[row] else deciding_match[row]
-        strongest[row] = max(strongest[row], vote)
+        strongest[row], deciding_match[row] = max(rival, vote), own if vote > rival else rivals_match
 
 
 @helper

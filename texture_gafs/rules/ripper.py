@@ -24,8 +24,8 @@ _MISSING = -1
 @contextmanager
 def _borrowed_random() -> Iterator[None]:
     """wittgenstein reseeds the global generators, so take turns and put them back."""
-    with _GLOBAL_RANDOM, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # it warns of every class for which it finds no rule
+    # It also warns, past any filter, of every class for which it finds no rule.
+    with _GLOBAL_RANDOM, warnings.catch_warnings(record=True):
         states = random.getstate(), np.random.get_state()
         try:
             yield

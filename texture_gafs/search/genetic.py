@@ -15,11 +15,9 @@ _LARGEST_START = 32  # features in a first individual
 _RANKS_ALIKE = 15  # a feature's chance to be added halves over this many ranks
 _ATTEMPTS = 20
 _SMALL_SPACE = 256
-import os
-
-_REFINED_SHARE = float(os.environ.get("RS", 0.4))
-_NICHE = int(os.environ.get("NI", 1))
-_MUT = float(os.environ.get("MU", 0.3))
+_REFINED_SHARE = 0.2  # of a generation; the rest comes of crossover
+_NICHE = 2  # survivors differ in more genes than this
+_MUTATION_RATE = 0.3
 
 
 class NovelBreeder(Breeder):
@@ -86,7 +84,7 @@ class NovelBreeder(Breeder):
         children = [Individual(first), Individual(second)]
         self.operators.cross(self.settings.crossover, *children)
         for child in children:
-            if self.operators.random.random() < _MUT:
+            if self.operators.random.random() < _MUTATION_RATE:
                 self.move(child)
         return children
 
@@ -95,7 +93,7 @@ class _GeneticBreeder(NovelBreeder):
     _since_gain = 0
 
     def survive(self, scored: list[Individual]) -> None:
-        """Keep the best, but pass over those that differ from a better survivor in a single gene."""
+        """Keep the best, but pass over those that differ from a better survivor in only a gene or two."""
         best_before = self.population[0].score if self.population else -np.inf
         ranked = sorted(self.population + scored, key=lambda each: (-each.score, each.count(1)))
         self._since_gain = 0 if ranked[0].score > best_before else self._since_gain + len(scored)

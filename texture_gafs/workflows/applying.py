@@ -44,8 +44,9 @@ def _predict_table(
         if name in values and (unseen := model.input.unseen(name, X[name])):
             notify(f"Column {name!r} of {path} has values that training did not see: {listed(unseen)}.")
     predicted = model.predict(X).rename_axis(table.row_word).reset_index()
-    copied = pd.DataFrame({name: table.text(name).to_numpy() for name in find_columns(table, copy)})
-    return copied.join(predicted, how="right", lsuffix=" (input)")
+    for name in reversed(dict.fromkeys(find_columns(table, copy))):
+        predicted.insert(0, f"{name} (input)" if name in predicted else name, table.text(name).to_numpy())
+    return predicted
 
 
 def predict(

@@ -60,13 +60,14 @@ def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, 
     tiling = tile(image.shape[:2], size, least, source.name, np.logical_and.reduce(regions) if regions else None)
     for duty in duties:
         rng = np.random.default_rng([reading.seed, position, duty.split + 1])
+        (disturbing,) = rng.spawn(1)  # of its own, so that the same patches are drawn with and without noise
         dealt = tiling.deal(len(duty.parts), rng)
         for number, part in enumerate(duty.parts):
             corners, tiles = tiling.draw(np.flatnonzero(dealt == number), duty.count, rng)
             patches = cut(image, corners, size)
             if reading.noise or reading.lighting:
                 grey_range = grey_range_for(patches, images.grey_ranges)
-                patches = disturb(patches, grey_range, reading.noise, reading.lighting, rng)
+                patches = disturb(patches, grey_range, reading.noise, reading.lighting, disturbing)
             place = np.column_stack([corners, tiles if duty.by_tile else np.full(len(tiles), -1)])
             yield patches, np.hstack([np.tile([position, duty.split, part], (len(place), 1)), place])
 

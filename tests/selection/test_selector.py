@@ -1,0 +1,175 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.datasets import load_wine, make_regression
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from texture_gafs import AQClassifier, InputError, SubsetSelector
+from texture_gafs.evaluation import evaluate_selection, paired_interval, stability
+from texture_gafs.search import NSGA2, Sequential
+
+WINE = load_wine(return_X_y=True, as_frame=True)
+
+
+def expected_failures(_):
+    return {"check_sample_weight_equivalence_on_dense_data": "repeating rows changes the folds; weighing them does not"}
+
+
+@parametrize_with_checks([SubsetSelector(max_evaluations=20, random_state=0)], expected_failed_checks=expected_failures)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def xor(n_noise):
+    X = np.random.default_rng(0).integers(2, size=(200, 2 + n_noise))
+    return X, X[:, 0] ^ X[:, 1]
+
+
+@pytest.mark.parametrize(("search", "n_noise"), [(None, 10), (Sequential(), 0)])
+@pytest.mark.parametrize("estimator", [None, DecisionTreeClassifier()])
+def test_both_columns_of_xor_are_kept(estimator, search, n_noise):
+    selector = SubsetSelector(estimator, search=search, max_evaluations=100, random_state=0).fit(*xor(n_noise))
+    assert selector.result_.best.features == (0, 1)
+    assert selector.score(*xor(n_noise)) == 1
+
+
+def test_two_of_2000_columns_are_found():
+    X = np.random.default_rng(0).normal(size=(400, 2000))
+    selector = SubsetSelector(max_evaluations=300, random_state=0).fit(X, (X[:, 700] > 0) & (X[:, 1900] > -0.5))
+    assert selector.result_.best.features == (700, 1900)
+    assert selector.estimator_.ruleset_.features_used == ["x700", "x1900"]
+
+
+def test_a_regressor():
+    X, y, coefficients = make_regression(150, 8, n_informative=3, noise=5, coef=True, random_state=0)
+    assert_array_equal(SubsetSelector(LinearRegression(), random_state=0).fit(X, y).support_, coefficients > 0)
+
+
+def test_of_two_equal_features_the_cheaper_is_kept():
+    X = pd.DataFrame({"dear": np.arange(60), "cheap": np.arange(60)})
+    selector = SubsetSelector(costs={"dear": 9, "cheap": 1}, random_state=0).fit(X, X.dear > 29)
+    assert selector.get_feature_names_out().tolist() == ["cheap"]
+
+
+def test_nominal_columns_keep_their_meaning_in_a_subset():
+    X = np.column_stack([np.random.default_rng(0).normal(size=120), np.arange(120) % 6])
+    selector = SubsetSelector(AQClassifier(nominal=[1]), random_state=0).fit(X, X[:, 1] % 2)
+    assert "x1 in {0, 2, 4}" in str(selector.estimator_.ruleset_)
+
+
+def test_nan_with_a_pipeline_that_imputes():
+    X, y = xor(2)
+    X = np.where(np.random.default_rng(1).random(X.shape) < 0.05, np.nan, X)
+    imputing = make_pipeline(SimpleImputer(), DecisionTreeClassifier())
+    assert SubsetSelector(imputing, random_state=0).fit(X, y).result_.best.features == (0, 1)
+
+
+def test_an_estimator_that_always_fails_says_why():
+    with pytest.raises(ValueError, match="'C' parameter"), pytest.warns(UserWarning, match="passed over"):
+        SubsetSelector(LogisticRegression(C=-1)).fit(*xor(0))
+
+
+def test_weights_decide_which_rows_count():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    is_early = np.arange(300) < 100
+    y = np.where(is_early, X[:, 0] > 0, X[:, 1] > 0)
+    for estimator in (None, GaussianNB()):
+        assert SubsetSelector(estimator, random_state=0).fit(
+            X, y, sample_weight=is_early * 1.0
+        ).result_.best.features == (0,)
+
+
+def test_it_lives_in_scikit_learn():
+    selector = SubsetSelector(max_evaluations=40, random_state=0).set_output(transform="pandas")
+    grid = GridSearchCV(make_pipeline(selector, GaussianNB()), {"subsetselector__max_features": [1, 4]}, cv=3).fit(
+        *WINE
+    )
+    fitted = pickle.loads(pickle.dumps(grid.best_estimator_[0]))
+    assert grid.best_params_ == {"subsetselector__max_features": 4}
+    assert fitted.transform(WINE[0]).columns.tolist() == WINE[0].columns[fitted.support_].tolist()
+
+
+def test_another_point_of_the_front_needs_no_new_search():
+    selector = SubsetSelector(search=NSGA2(), max_evaluations=150, random_state=0).fit(*WINE)
+    history, smallest = selector.result_.history, selector.result_.front[0]
+    selector.choose(smallest, *WINE)
+    assert selector.result_.history is history
+    assert selector.support_.sum() == len(selector.estimator_.ruleset_.features_used) == 1
+
+
+def test_ctrl_c_keeps_the_best_so_far():
+    def press(progress):
+        if progress.n_evaluated > 30:
+            raise KeyboardInterrupt
+
+    with pytest.warns(UserWarning, match="Interrupted"):
+        selector = SubsetSelector(callback=press, random_state=0).fit(*WINE)
+    assert selector.result_.stop_reason == "interrupted"
+    assert selector.score(*WINE) > 0.9
+
+
+def test_progress_and_the_time_limit(capsys):
+    told = []
+    selector = SubsetSelector(max_time=1e-9, callback=told.append, verbose=True).fit(*WINE)
+    assert (selector.result_.stop_reason, told[0].expected, told[0].seconds_left) == ("time", 520, 0)
+    assert "Subsets" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_features": 0},
+        {"keep": ["nothing"]},
+        {"costs": [1]},
+        {"max_cost": 0.5},
+        {"keep": [0, 1], "max_features": 1},
+    ],
+)
+def test_impossible_settings_are_named(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        SubsetSelector(**settings).fit(*WINE)
+
+
+def test_no_image_is_on_both_sides_of_any_fold():
+    groups, seen = np.repeat(np.arange(8), 10), []
+
+    class Watched(GaussianNB):
+        def fit(self, X, y):
+            self.images_ = set(X[:, 0])
+            return super().fit(X, y)
+
+        def predict(self, X):
+            seen.append(self.images_ & set(X[:, 0]))
+            return super().predict(X)
+
+    X = np.column_stack([groups, np.random.default_rng(0).normal(size=(80, 2))])
+    evaluate_selection(SubsetSelector(Watched(), keep=[0], random_state=0), X, groups % 2, groups=groups, cv=4)
+    assert len(seen) > 100 and not any(seen)
+    with pytest.raises(InputError, match="both sides"):
+        SubsetSelector(cv=KFold(3)).fit(X, groups % 2, groups=groups)
+
+
+def test_noise_is_reported_near_chance_and_the_search_score_is_labelled():
+    rng = np.random.default_rng(0)
+    found = evaluate_selection(
+        SubsetSelector(max_evaluations=400, random_state=0), rng.normal(size=(60, 100)), np.arange(60) % 2
+    )
+    assert found.score < 0.6 < found.search_scores.mean()
+    assert found.interval[0] < 0 < found.interval[1]
+    assert "optimised, so no estimate" in str(found)
+    assert found.frequencies.sum() == pytest.approx(found.n_features)
+
+
+def test_the_interval_and_the_stability_index_by_hand():
+    assert paired_interval([1, 2, 3], 2 / 3) == pytest.approx((2 - 4.303, 2 + 4.303), abs=1e-3)
+    assert stability([[1, 0, 0], [1, 0, 0]]) == 1
+    assert stability([[1, 1, 0, 0], [1, 0, 1, 0]]) == 0

@@ -1,0 +1,59 @@
+"""What any release has written must open whole."""
+
+import json
+from dataclasses import asdict
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from tests.stored.make import HERE, LABELS, TABLE, new_inputs
+from texture_gafs import InputError, Model, RuleSet, model
+from texture_gafs.report import render
+
+
+def test_there_is_a_fixture_of_every_model_format():
+    assert {path.name.split("-")[1] for path in HERE.glob("model-*")} == {str(n + 1) for n in range(model.FORMAT)}
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("model-*.json")), ids=lambda path: path.stem)
+def test_a_stored_model_predicts_as_it_did(path):
+    loaded = Model.load(path)
+    expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False)
+    assert_frame_equal(loaded.predict(new_inputs(loaded.input.kind)), expected, check_dtype=False)
+    assert json.loads(json.dumps(asdict(loaded.estimate))) == json.loads(path.read_text())["estimate"]
+
+
+def test_a_stored_rule_set_and_stored_results_open():
+    assert RuleSet.from_json((HERE / "ruleset-1.json").read_text()).predict(TABLE).tolist() == LABELS.tolist()
+    assert "parts.csv: 2 classes" in render(json.loads((HERE / "results-1.json").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: "", "damaged"),
+        (lambda text: "[1]", "not a model"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "format 99.*Upgrade"),
+        (lambda text: text.replace('"<="', '"<"'), "damaged at ruleset.rules"),
+        (lambda text: text.replace('"near": 0.8', '"near": NaN'), "damaged at ruleset.near"),
+        (lambda text: text.replace('"label": "', '"label": "x', 1), "unknown class"),
+        (lambda text: text.replace('"levels": 32', '"levels": 0'), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_gets_a_clear_message(tmp_path, damage, message):
+    (tmp_path / "m.json").write_text(damage((HERE / "model-1-texture.json").read_text()))
+    with pytest.raises(InputError, match=f"m.json.*{message}"):
+        Model.load(tmp_path / "m.json")
+
+
+def test_a_failed_write_leaves_the_old_model(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m.json").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        Model.load(HERE / "model-1-table.json").save(tmp_path / "m.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,44 @@
+"""The headline figures, at a smaller budget. These skip unless TEXTURE_GAFS_DATA names a folder of the data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from benchmarks import data
+from benchmarks.images import mosaic_accuracy
+from texture_gafs import AQClassifier, SubsetSelector, workflows
+
+
+def test_genesis_on_the_papers_textures(real_data):
+    dataset = workflows.load(data.plates(real_data / "brodatz", data.PAPERS_PLATES))
+    (genesis,) = workflows.compare(dataset, ["genesis"]).record["methods"]
+    assert genesis["accuracy"] >= 0.97 and genesis["n_features"] <= 9
+
+
+def test_a_mosaic_of_the_papers_textures(real_data):
+    assert mosaic_accuracy(data.plates(real_data / "brodatz", data.PAPERS_PLATES), "default") >= 0.95
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_aq_on_the_13_tables(real_data):
+    scores = [
+        cross_val_score(AQClassifier(), *data.table(real_data / "tables", name), cv=data.FOLDS) for name in data.TABLES
+    ]
+    assert np.mean(scores) >= 0.817
+
+
+@pytest.mark.parametrize(("number", "least"), [(1, 1), (3, 0.97)])
+def test_monk(real_data, number, least):
+    train, test = (pd.read_csv(real_data / f"tables/monks-{number}-{part}.csv") for part in ("train", "test"))
+    selector = SubsetSelector(AQClassifier(nominal=range(6)), random_state=0).fit(train.iloc[:, :-1], train["class"])
+    assert selector.score(test.iloc[:, :-1], test["class"]) >= least
+
+
+def test_only_musks_molecule_is_taken_for_an_identifier(real_data):
+    doubted = {
+        path.name: notes[0]
+        for path in (real_data / "tables").iterdir()
+        if (notes := workflows.load(path).notes) and "identify" in notes[0]
+    }
+    assert list(doubted) == ["musk1.csv"] and "rows: molecule." in doubted["musk1.csv"]
