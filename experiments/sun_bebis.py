@@ -22,7 +22,7 @@ from texture_gafs.criteria import AccuracyAndZeros, EstimatorScore
 from texture_gafs.evaluation import make_classifier, paired_interval
 from texture_gafs.search import CrossGenerational, Ranking, Sequential
 
-CLASSIFIERS = ("svm", "bayes", "lda", "nn", "aq")
+CLASSIFIERS = ("svm", "svm-unscaled", "bayes", "lda", "nn", "aq")
 SLOW = ("lda", "nn")
 BASELINE = "top-k by cross-validation"
 
@@ -64,6 +64,8 @@ def run(images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int) -> 
         BASELINE: {"search": Ranking("order"), "criterion": EstimatorScore(parsimony=0)},
         "default selector": {"max_evaluations": 500 if name == "nn" else None},
     }
+    if study == "splits":
+        cross_validated["default selector, max_features=30"] = {"max_features": 30}
     for method, settings in cross_validated.items() if study != "published" else ():
         selector = SubsetSelector(classifier, random_state=seed, **settings).fit(X[train], y[train])
         rows.append(judge(method, list(selector.result_.best.features)))
@@ -76,7 +78,7 @@ def main() -> None:
     parser.add_argument(
         "study",
         choices=("classifiers", "published", "splits"),
-        help="five classifiers on 3 splits; the SVM at the published budget on 3; or the SVM on 50",
+        help="each classifier on 3 splits; the SVM at the published budget on 3; or the SVM on 50",
     )
     parser.add_argument("--splits", type=int)
     parser.add_argument("--jobs", type=int, default=-1)

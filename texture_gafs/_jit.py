@@ -18,7 +18,8 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     It counts no references, which makes calls cheap. So it cannot allocate, and must never return an array.
     """
     options = {"fastmath": False, **options}  # or it would inherit its first caller's
-    return njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, **options)
+    compiler: Any = njit  # its annotations do not list these options
+    return compiler(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, **options)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

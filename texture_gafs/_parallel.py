@@ -47,7 +47,8 @@ def _call_held(name: str, argument: Any) -> Any:
 
     # A task's own parallel work stays on its worker.
     with parallel_config(backend="sequential"):
-        return get_worker().plugins[name].function(argument)
+        held: Any = get_worker().plugins[name]
+        return held.function(argument)
 
 
 @contextmanager
@@ -83,7 +84,7 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
         # joblib polls its threads every 10 ms, which is longer than a generation takes.
         pool = ThreadPoolExecutor(count)
         try:
-            yield Workers(count, partial(_in_order, partial(pool.submit, function), 2 * count))
+            yield Workers(count, partial(_in_order, lambda each: pool.submit(function, each), 2 * count))
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:

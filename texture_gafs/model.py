@@ -192,8 +192,10 @@ class Model:
         if isinstance(self.input, TableInput):
             if not isinstance(X, pd.DataFrame):
                 raise InputError("This model finds its columns by name, so give it a DataFrame.")
-            nominal = {name: self.input.respelt(name, X[name]) for name in self.input.values if name in X}
-            return self.ruleset.explain(pd.DataFrame({**dict(as_table(X).items()), **nominal}))
+            table = pd.DataFrame(as_table(X)).copy()
+            for name in self.input.values.keys() & set(table):
+                table[name] = self.input.respelt(name, table[name])
+            return self.ruleset.explain(table)
         if len(X) == 0:
             raise InputError("Give at least one image.")
         speakers, classes, confidences = [], [], []

@@ -38,7 +38,7 @@ def test_the_page_is_self_contained_and_starts_with_its_conclusion(page):
     soup = BeautifulSoup(page, "html.parser")
     assert all(image["src"].startswith("data:") and image["alt"] for image in soup("img"))
     assert not soup(["script", "link", "a", "iframe"])
-    assert page.index("of unseen images rightly") < page.index("The classes") < page.index("Misclassified")
+    assert page.index("of unseen images were classified") < page.index("The classes") < page.index("Misclassified")
     assert [soup.find(id=name) is not None for name in ("methods", "confusion", "frequencies")] == [True] * 3
 
 

@@ -40,7 +40,7 @@ def classic_cover(X, y, maxstar):
         wanted = set(np.flatnonzero(y == label))
         while wanted:
             seed = min(wanted)
-            twins = set(np.flatnonzero((X == X[seed]).all(axis=1)))
+            twins = set(np.flatnonzero((X[seed] == X).all(axis=1)))
             if np.bincount(y[list(twins)]).argmax() != label:
                 wanted -= twins
                 continue

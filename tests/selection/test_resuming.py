@@ -17,8 +17,8 @@ SLOW_RUN = """
 import sys, time
 from sklearn.datasets import load_breast_cancer
 from texture_gafs import SubsetSelector
-selector = SubsetSelector(max_evaluations=1000, checkpoint=sys.argv[1], callback=lambda _: time.sleep(0.1), random_state=0)
-selector.fit(*load_breast_cancer(return_X_y=True))
+selector = SubsetSelector(max_evaluations=1000, checkpoint=sys.argv[1], random_state=0)
+selector.set_params(callback=lambda _: time.sleep(0.1)).fit(*load_breast_cancer(return_X_y=True))
 """
 
 

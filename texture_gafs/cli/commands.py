@@ -93,7 +93,8 @@ def compare(
     classifier: Annotated[
         list[str] | None,
         Option(
-            help="Joined by commas: aq (default), aq15, ripper, svm (default for eigen), bayes, lda, nn, tree, forest."
+            help="Joined by commas: aq (default), aq15, ripper, svm (default for eigen), svm-unscaled, bayes, lda, "
+            "nn, tree, forest."
         ),
     ] = None,
     *,

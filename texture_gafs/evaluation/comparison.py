@@ -19,7 +19,7 @@ from texture_gafs.evaluation.sample import Sample, Trial
 from texture_gafs.evaluation.statistics import paired_interval, spread, stability
 
 OnStep = Callable[[str, int, int], None]  # what is under way, the steps done, and all steps
-_COMPILED = {"aq", "aq15", "svm"}
+_COMPILED = {"aq", "aq15", "svm", "svm-unscaled"}
 
 
 class _Runner:
@@ -85,7 +85,8 @@ class Comparison:
         if everything is not None and everything is not outcomes:
             gains = [own.accuracy - other.accuracy for own, other in zip(outcomes, everything, strict=True)]
             ratio = float(np.mean([len(test) / len(train) for train, test in self.sample.splits]))
-            found.update(gain=float(np.mean(gains)), gain_interval=paired_interval(gains, ratio))
+            interval = paired_interval(gains, ratio)
+            found.update(gain=float(np.mean(gains)), gain_interval=interval and np.clip(interval, -1, 1).tolist())
         if optimum is not None:
             own, best = (_mean([each.fitness for each in runs]) for runs in (outcomes, optimum))
             found["regret"] = None if own is None or best is None else own - best

@@ -30,6 +30,7 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "aq15": lambda: AQClassifier("classic"),
     "ripper": RipperClassifier,
     "svm": SVC,
+    "svm-unscaled": SVC,
     "bayes": GaussianNB,
     "lda": LinearDiscriminantAnalysis,
     "nn": lambda: MLPClassifier((10,), solver="lbfgs", alpha=1.0, max_iter=100, random_state=0),

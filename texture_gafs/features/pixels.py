@@ -40,7 +40,7 @@ def _colours(stack: np.ndarray) -> np.ndarray:
 
 def left_out(stack: np.ndarray) -> np.ndarray | None:
     """(n, h, w), true where a pixel is masked, transparent or not finite. None if there is no such pixel."""
-    data, flags = np.ma.getdata(stack), []
+    data, flags = np.ma.getdata(stack), list[Any]()
     if np.ma.is_masked(stack):
         flags.append(np.ma.getmaskarray(stack))
     if data.dtype.kind == "f":

@@ -24,9 +24,9 @@ def featured_method(record: Record) -> Summary:
     )
 
 
-def _against_all(method: Summary) -> str:
-    gain, interval = method["gain"], method["gain_interval"]
-    others = f"Using all the features gave {method['accuracy'] - gain:.1%}"
+def _against_all(method: Summary, record: Record) -> str:
+    everything = next(each for each in record["methods"] if each["name"] == "all")
+    others, interval = f"Using all the features gave {100 * everything['accuracy']:.1f}%", method["gain_interval"]
     if interval is None:
         return f"{others}; one split cannot tell whether the difference is real."
     verdict = "measurably better" if interval[0] > 0 else "measurably worse" if interval[1] < 0 else ""
@@ -53,10 +53,12 @@ def conclusion(record: Record) -> list[str]:
     method, unit = featured_method(record), record["data"]["unit"]
     rules = "" if method["n_rules"] is None else f" and {method['n_rules']:.0f} rules"
     offered = f"{method['n_features']:.0f} of {method['n_features_offered']:.0f} features"
-    outcome = f"{title_of(method, record)} classified {method['accuracy']:.1%} of unseen {unit} rightly"
+    outcome = (
+        f"{100 * method['accuracy']:.1f}% of unseen {unit} were classified rightly (method: {title_of(method, record)})"
+    )
     sentences = [f"With about {offered}{rules}, {outcome}."]
     if method["gain"] is not None:
-        sentences.append(_against_all(method))
+        sentences.append(_against_all(method, record))
     if method["confusion"] is not None:
         sentences.append(_against_guessing(method))
     if method["stability"] is not None and method["stability"] < 0.4:

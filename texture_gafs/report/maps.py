@@ -43,8 +43,8 @@ class ClassMap:
     @property
     def shares(self) -> np.ndarray:
         """Of the classified pixels, for each class."""
-        counts = sum(np.bincount(row[row >= 0], minlength=len(self.classes)) for row in self.labels)
-        return counts / max(np.sum(counts), 1)
+        counts = np.sum([np.bincount(row[row >= 0], minlength=len(self.classes)) for row in self.labels], axis=0)
+        return counts / max(counts.sum(), 1)
 
     def _colours(self) -> np.ndarray:
         count = len(self.classes)

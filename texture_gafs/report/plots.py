@@ -27,9 +27,8 @@ def _axes(x_label: str, y_label: str) -> Any:
     return axes
 
 
-def _picture(axes: Any, caption: str, legend: bool = True) -> Picture:
-    if legend:
-        axes.figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=8.5, columnspacing=1.2)
+def _picture(axes: Any, caption: str) -> Picture:
+    axes.figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=8.5, columnspacing=1.2)
     buffer = io.BytesIO()
     axes.figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Picture(data_url(buffer.getvalue(), "svg+xml"), caption)
@@ -85,12 +84,20 @@ def _bars(record: Record, y_label: str, height: Any, caption: str) -> Picture:
 def _histogram(record: Record) -> Picture:
     axes, methods = _axes("Component, by falling variance", "Components chosen"), _searches(record)
     total = int(np.ceil(max(each["n_features_offered"] for each in methods)))
-    width = 10 if total > 50 else 1
-    for method in methods:
-        numbers = [int(name[2:]) for name in method["frequencies"]]
-        edges = np.arange(0, max(total, *numbers) + width, width) + 0.5
-        counts, _ = np.histogram(numbers, edges, weights=list(method["frequencies"].values()))
-        axes.stairs(counts, edges, color=_colour(method, record), linewidth=1.5, label=method["name"])
+    width = -(-total // 10)
+    for position, method in enumerate(methods):
+        runs = [(int(name[2:]) - 1) // width for name in method["frequencies"]]
+        counts = np.bincount(runs, list(method["frequencies"].values()), -(-total // width))
+        places = 0.5 + width * (np.arange(len(counts)) + 0.1 + 0.8 * position / len(methods))
+        axes.bar(
+            places,
+            counts,
+            0.8 * width / len(methods),
+            align="edge",
+            color=_colour(method, record),
+            label=method["name"],
+        )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _picture(axes, f"Where the chosen components lie: the mean count in each run of {width}.")
 
 

@@ -14,9 +14,9 @@ _BOUNDARY_EVIDENCE = 8.0
 
 
 class Cuts(NamedTuple):
-    """Features × cuts, filled up to `count`. `spread` is the column's scale around a cut."""
+    """Features × cuts, filled up to `n_cuts`. `spread` is the column's scale around a cut."""
 
-    count: np.ndarray
+    n_cuts: np.ndarray
     threshold: np.ndarray
     gap: np.ndarray
     spread: np.ndarray
@@ -146,9 +146,9 @@ def find_cuts(
         deviation = _deviation(column, mass)
         for row in range(1, known):
             if cut_before[row]:
-                cut = cuts.count[feature]
+                cut = cuts.n_cuts[feature]
                 below, above = column.values[row - 1], column.values[row]
                 cuts.threshold[feature, cut] = _short_number_between(below, above)
                 cuts.gap[feature, cut] = above - below
                 cuts.spread[feature, cut] = min(deviation, _local_spread(column.values, running[:known], row))
-                cuts.count[feature] += 1
+                cuts.n_cuts[feature] += 1

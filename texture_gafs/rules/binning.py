@@ -30,7 +30,7 @@ class Bins:
     def codes(self, recoded: np.ndarray) -> np.ndarray:
         codes = np.empty(recoded.shape, np.uint8)
         for feature, column in enumerate(recoded):
-            thresholds = self.cuts.threshold[feature, : self.cuts.count[feature]]
+            thresholds = self.cuts.threshold[feature, : self.cuts.n_cuts[feature]]
             coded = column if feature in self.code_of else np.searchsorted(thresholds, column)
             codes[feature] = np.where(np.isnan(column), MISSING_CODE, coded)
         return codes
@@ -43,7 +43,7 @@ def fit_bins(
     shape = (len(values), MISSING_CODE)
     cuts = Cuts(np.zeros(len(values), np.int64), np.zeros(shape), np.zeros(shape), np.ones(shape))
     find_cuts(values, np.argsort(values, axis=1), labels, weights, int(labels.max()) + 1, n_bins, cuts)
-    n_codes = cuts.count + 1
+    n_codes = cuts.n_cuts + 1
     code_of = {}
     for feature, count in n_categories.items():
         known = ~np.isnan(values[feature])

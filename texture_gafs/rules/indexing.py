@@ -68,7 +68,7 @@ def build_index(bins: Bins, recoded: np.ndarray, labels: np.ndarray, weights: np
         start, stop = first_literal[feature : feature + 2]
         rows[:, start:stop] = pack_rows(accepts[start:stop].take(column, axis=1)).T
         if feature not in bins.code_of:
-            n_cuts = bins.cuts.count[feature]
+            n_cuts = bins.cuts.n_cuts[feature]
             margin[start : start + 2 * n_cuts] = np.repeat(255 * np.sqrt(relative_gap[feature, :n_cuts]), 2)
     planes, unit = _weight_planes(weights)
     return Index(

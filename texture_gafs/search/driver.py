@@ -128,7 +128,7 @@ class _Run:
         """Score one batch, from the cache where possible."""
         allowed = self.space.allows(genes)
         masks = self.space.features(genes[allowed])
-        known, positions, new_rows, new_keys = len(self.position_of), [], [], []
+        known, positions, new_rows, new_keys = len(self.position_of), [], list[int](), []
         for row, key in enumerate(_keys(np.packbits(masks, axis=1))):
             position = self.position_of.setdefault(key, len(self.position_of))
             if position == self.budget:

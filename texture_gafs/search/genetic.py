@@ -97,7 +97,7 @@ class _GeneticBreeder(NovelBreeder):
         best_before = self.population[0].score if self.population else -np.inf
         ranked = sorted(self.population + scored, key=lambda each: (-each.score, each.count(1)))
         self._since_gain = 0 if ranked[0].score > best_before else self._since_gain + len(scored)
-        apart, crowded, niches = [], [], []
+        apart, crowded, niches = [], [], list[int]()
         for individual in ranked:
             bits = int.from_bytes(individual)
             if any((bits ^ niche).bit_count() <= _NICHE for niche in niches):

@@ -72,7 +72,7 @@ class Space:
         cheapest = np.full(max(top, 0) + 1, np.inf)
         cheapest[0], taken = 0.0, np.zeros((self.n_genes, len(cheapest)), bool)
         for gene in np.flatnonzero(self.sizes <= top):
-            size = self.sizes[gene]
+            size = int(self.sizes[gene])
             with_gene = cheapest[:-size] + self.costs[gene]
             taken[gene, size:] = with_gene < cheapest[size:]
             cheapest[size:] = np.minimum(cheapest[size:], with_gene)
@@ -83,7 +83,7 @@ class Space:
         genes = np.zeros(self.n_genes, bool)
         for gene in reversed(range(self.n_genes)):
             if taken[gene, size]:
-                genes[gene], size = True, size - self.sizes[gene]
+                genes[gene], size = True, size - int(self.sizes[gene])
         return genes
 
     def features(self, genes: np.ndarray) -> np.ndarray:

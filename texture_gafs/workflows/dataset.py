@@ -84,7 +84,7 @@ class Dataset:
     """Labelled rows with their held-out splits.
 
     `final_rows` train the model that is kept. `input` is None for eigen-features, which are fitted later.
-    `view` gives a row's name and its picture, from 0 to 255.
+    `view` gives a row's name and its picture, from 0 to 255; `view_whole` those of the image that a patch is from.
     """
 
     sample: Sample
@@ -95,6 +95,7 @@ class Dataset:
     input: TextureInput | TableInput | None
     notes: list[str] = field(default_factory=list)
     view: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
+    view_whole: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
 
     @property
     def n_features(self) -> int:

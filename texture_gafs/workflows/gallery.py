@@ -8,14 +8,15 @@ from texture_gafs.evaluation.comparison import Comparison
 from texture_gafs.report import Gallery, Picture
 from texture_gafs.workflows.dataset import Dataset
 
-_MOST_CLASSES, _EXAMPLES, _MISTAKES, _EIGEN_IMAGES, _RECONSTRUCTED = 24, 4, 18, 12, 6
+_MOST_CLASSES, _EXAMPLES, _MISTAKES, _EIGEN_IMAGES, _RECONSTRUCTED = 24, 4, 16, 12, 6
 
 
 def _examples(dataset: Dataset) -> dict[str, list[Picture]]:
     assert dataset.view is not None
     labels, found = dataset.sample.y[dataset.final_rows], {}
     for label in sorted(set(labels))[:_MOST_CLASSES]:
-        views = map(dataset.view, _spread(dataset.final_rows[labels == label], _EXAMPLES))
+        first, *others = _spread(dataset.final_rows[labels == label], _EXAMPLES)
+        views = [(dataset.view_whole or dataset.view)(first), *map(dataset.view, others)]
         found[label] = [Picture.of(pixels, Path(name).name) for name, pixels in views]
     return found
 
@@ -26,7 +27,7 @@ def _spread(items: np.ndarray, count: int) -> np.ndarray:
 
 def _mistakes(dataset: Dataset, comparison: Comparison, key: tuple[str, str]) -> list[Picture]:
     assert dataset.view is not None
-    y, taken_for = dataset.sample.y, {}
+    y, taken_for = dataset.sample.y, dict[int, str]()
     for outcome, (_, test) in zip(comparison.outcomes[key], dataset.sample.splits, strict=True):
         if outcome.predicted is not None:
             is_wrong = outcome.predicted != y[test]

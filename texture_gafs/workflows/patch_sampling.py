@@ -22,11 +22,11 @@ _FOLDS = 5
 
 
 class _Duty(NamedTuple):
-    """In one split, an image gives `count` patches to each of `parts`."""
+    """In one split, an image gives `n_patches` to each of `parts`."""
 
     split: int
     parts: tuple[int, ...]
-    count: int  # type: ignore[assignment]
+    n_patches: int
     by_tile: bool
 
 
@@ -63,7 +63,7 @@ def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, 
         (disturbing,) = rng.spawn(1)  # of its own, so that the same patches are drawn with and without noise
         dealt = tiling.deal(len(duty.parts), rng)
         for number, part in enumerate(duty.parts):
-            corners, tiles = tiling.draw(np.flatnonzero(dealt == number), duty.count, rng)
+            corners, tiles = tiling.draw(np.flatnonzero(dealt == number), duty.n_patches, rng)
             patches = cut(image, corners, size)
             if reading.noise or reading.lighting:
                 grey_range = grey_range_for(patches, images.grey_ranges)

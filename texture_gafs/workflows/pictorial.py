@@ -41,11 +41,14 @@ def _of_patches(images: Survey, names: list[str], reading: Reading, title: str, 
         patch = images[position][top : top + size, left : left + size]
         return f"{images.sources[position].name}, at {left}, {top}", for_display(patch, images.grey_ranges)
 
+    def view_whole(row: int) -> tuple[str, np.ndarray]:
+        return images.view(origins["image"][row])
+
     final_rows = np.flatnonzero(origins["part"] == FINAL)
     description = f"{title}: {len(set(images.y))} classes, {len(names)} texture features of {size}×{size} patches"
     if reading.noise or reading.lighting:
         description += f", with noise of {reading.noise:g} grey levels and lighting within ±{reading.lighting:.0%}"
-    return Dataset(sample, reading, description, "patches", final_rows, how, images.notes(), view)
+    return Dataset(sample, reading, description, "patches", final_rows, how, images.notes(), view, view_whole)
 
 
 def _of_whole_images(images: Survey, names: list[str], reading: Reading, title: str, n_jobs: int | None) -> Dataset:
