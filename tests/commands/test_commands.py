@@ -106,7 +106,7 @@ def test_a_table_from_fit_to_predict_and_show(cli, parts):
     ran = cli("predict", "m.json", "new.csv", "--copy", "id")
     assert frame(ran)[["id", "line", "prediction"]].to_numpy().tolist()[:2] == [["A1", 2, "scrap"], ["A2", 3, "good"]]
     assert len(frame(ran)) == 3 and "did not see: lead" in ran.err
-    assert list(frame(cli("show", "m.json", "--format", "csv"))[:0])[:3] == ["rule", "conditions", "label"]
+    assert list(frame(cli("show", "m.json", "--format", "csv")))[:3] == ["rule", "conditions", "label"]
     assert 'FROM "parts"' in cli("show", "m.json", "--format", "sql", "--table", "parts").out
 
 

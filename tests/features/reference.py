@@ -1,6 +1,6 @@
 """Slow, plain features of one 8-bit patch, from scikit-image, scipy or the formula."""
 
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 from scipy import ndimage, signal, stats
@@ -118,7 +118,7 @@ def extended_features(patch):
     for radius in (1, 2, 3):
         codes = local_binary_pattern(patch, 8, radius, "uniform")[radius:-radius, radius:-radius]
         found |= {f"lbp{radius}_{'other' if code == 9 else code}": np.mean(codes == code) for code in range(10)}
-    energies = {}
+    energies = {"peak": patch.max() - np.median(patch), "dip": np.median(patch) - patch.min()}
     for down, first in TAPS.items():
         for across, second in TAPS.items():
             mask = np.outer(first, second)
@@ -130,4 +130,10 @@ def extended_features(patch):
             {name: gabor(centred, wavelength, *offset) for name, offset in OFFSETS.items()}, wavelength
         )
     found |= energies | {f"{name}_rel": energy / patch.std() for name, energy in energies.items()}
+    for stem, scales in {"contrast": ("", 2, 4, 8), "gabor": (3, 6, 12)}.items():
+        for scale, way in product(scales, OFFSETS):
+            found[f"{stem}_{way}{scale}_vs_avg"] = found[f"{stem}_{way}{scale}"] / found[f"{stem}_avg{scale}"]
+    for fine, coarse in ((3, 6), (3, 12), (6, 12)):
+        found[f"gabor_avg{fine}_vs_{coarse}"] = found[f"gabor_avg{fine}"] / found[f"gabor_avg{coarse}"]
+    found["std_vs_mean"] = patch.std() / patch.mean()
     return found | with_average({"h": run_lengths(patch), "v": run_lengths(patch.T)})

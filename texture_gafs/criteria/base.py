@@ -1,7 +1,7 @@
 """What a criterion is, and the problem that it is bound to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,10 @@ class Problem:
     splits: list[Split]
     sample_weight: np.ndarray | None = None
     costs: np.ndarray | None = None
+
+    def narrowed_to(self, mask: np.ndarray) -> "Problem":
+        X, estimator = take(self.X, slice(None), mask), estimator_for(self.estimator, self.names, mask)
+        return replace(self, X=X, estimator=estimator, costs=None if self.costs is None else self.costs[mask])
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Criteria that cross-validate the selector's estimator."""
 
-import os
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,7 @@ from texture_gafs.search.driver import cost_of
 _PARSIMONY = 0.05
 _TRUST_IN_WORTH = 20.0  # against the cross-validated score, which among so many subsets is mostly luck
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
-_RULE_SHARPNESS, _SVM_SHARPNESS = float(os.environ.get("SH", 1.0)), 3.0
+_RULE_SHARPNESS, _SVM_SHARPNESS = 1.0, 3.0
 
 
 def _is_right(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:

@@ -20,8 +20,10 @@ def _finalists(history: History, count: int) -> np.ndarray:
 def rescore_finalists(history: History, criterion: Criterion, fresh: Problem, n_jobs: int | None) -> int:
     """The position of the finalist that does best on the splits of `fresh`."""
     finalists = _finalists(history, min(_FINALISTS, max(len(history) // 8, 4)))
-    masks, scorer = history.masks_at(finalists), criterion.bind(fresh)
+    masks = history.masks_at(finalists)
+    wanted = masks.any(axis=0)  # binding prepares every column in every fold, and most are no longer wanted
+    scorer = criterion.bind(fresh.narrowed_to(wanted))
     with workers_for(scorer, n_jobs, getattr(scorer, "releases_gil", False)) as workers:
-        scores = np.concatenate(list(workers.map(np.array_split(masks, min(workers.count, len(masks))))))
+        scores = np.concatenate(list(workers.map(np.array_split(masks[:, wanted], min(workers.count, len(masks))))))
     objectives = np.nan_to_num(criterion.objective(fresh, scores, masks), nan=-np.inf)
     return int(finalists[np.lexsort((history.costs[finalists], -objectives))[0]])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
@@ -38,12 +38,12 @@ def _directed(stems: Sequence[str], suffix: str, steps: dict[str, Pass], cost: f
     """A feature in each direction, and its average over them."""
     for direction, step in steps.items():
         yield from _columns((f"{stem}_{direction}{suffix}" for stem in stems), step, cost)
-    average = (families.combine, np.mean, *steps.values())
+    average = (families.average, *steps.values())
     yield from _columns((f"{stem}_avg{suffix}" for stem in stems), average, cost * len(steps))
 
 
 def _pair_features() -> Iterator[Feature]:
-    kinds = ((COOCCURRENCE, families.cooccurrence, 1.5), (HARALICK, families.haralick, 4.0))
+    kinds = ((COOCCURRENCE, families.cooccurrence, 1.0), (HARALICK, families.haralick, 1.5))
     for (stems, function, cost), length in product(kinds, _STEPS):
         steps = {name: (function, down * length, across * length) for name, (down, across) in DIRECTIONS.items()}
         for feature in _directed(stems, str(length) if length > 1 else "", steps, cost):
@@ -53,34 +53,45 @@ def _pair_features() -> Iterator[Feature]:
 
 
 def _filter_features() -> Iterator[Feature]:
-    energies = []
     for down, across in product(families.LAWS_TAPS, repeat=2):
         if (down, across) != ("L5", "L5"):
-            energies.append(Feature(f"laws_{down}{across}", (families.laws, down, across), 0, 4.0))
+            yield Feature(f"laws_{down}{across}", (families.laws, down, across), 0, 8.0)
     for wavelength in _WAVELENGTHS:
         steps = {name: (families.gabor, wavelength, *direction) for name, direction in DIRECTIONS.items()}
-        energies.extend(_directed(["gabor"], str(wavelength), steps, 4.0 * wavelength))
-    yield from energies
-    for energy in energies:
-        step = (families.relative, energy.step, (families.deviation,))
-        yield Feature(f"{energy.name}_rel", step, 0, energy.cost + 1)
+        yield from _directed(["gabor"], str(wavelength), steps, 8.0 + 2 * wavelength)
 
 
-def _all_features() -> Iterator[Feature]:
+def _plain_features() -> Iterator[Feature]:
     yield from _columns(FIRST_ORDER, (families.first_order,), 1.0)
     yield from _pair_features()
-    yield from _columns(("min", "p5", "median", "p95", "max"), (families.percentiles,), 4.0)
+    yield from _columns(("min", "p5", "median", "p95", "max", "peak", "dip"), (families.percentiles,), 4.0)
     for radius in _RADII:
         names = (f"lbp{radius}_{kind}" for kind in (*range(9), "other"))
-        yield from _columns(names, (families.binary_patterns, radius), 6.0)
+        yield from _columns(names, (families.binary_patterns, radius), 4.0)
     yield from _filter_features()
     runs = {"h": (families.run_lengths, False), "v": (families.run_lengths, True)}
-    yield from _directed(RUN_LENGTH, "", runs, 6.0)
+    yield from _directed(RUN_LENGTH, "", runs, 2.5)
     for channel, name in enumerate(("red", "green", "blue")):
-        yield from _columns((f"{name}_{stem}" for stem in FIRST_ORDER[:3]), (families.colour, channel), 2.0)
+        yield from _columns((f"{name}_{stem}" for stem in FIRST_ORDER[:3]), (families.colour, channel), 1.5)
 
 
-_CATALOGUE = {feature.name: feature for feature in _all_features()}
+def _ratios(plain: dict[str, Feature]) -> Iterator[Feature]:
+    """A rule compares a feature with a number, never with another feature, so the telling ratios are offered."""
+    pairs = {f"{name}_rel": (name, "std") for name in plain if name.startswith(("laws", "gabor", "peak", "dip"))}
+    scales = [("contrast", step if step > 1 else "") for step in _STEPS] + [("gabor", each) for each in _WAVELENGTHS]
+    for (stem, scale), direction in product(scales, DIRECTIONS):
+        pairs[f"{stem}_{direction}{scale}_vs_avg"] = f"{stem}_{direction}{scale}", f"{stem}_avg{scale}"
+    for fine, coarse in combinations(_WAVELENGTHS, 2):
+        pairs[f"gabor_avg{fine}_vs_{coarse}"] = f"gabor_avg{fine}", f"gabor_avg{coarse}"
+    pairs["std_vs_mean"] = "std", "mean"
+    for name, pair in pairs.items():
+        part, whole = (plain[each] for each in pair)
+        step = (families.ratio, part.step, part.column, whole.step, whole.column)
+        yield Feature(name, step, 0, whole.cost + (0 if name.endswith("_vs_avg") else part.cost))
+
+
+_CATALOGUE = {feature.name: feature for feature in _plain_features()}
+_CATALOGUE |= {feature.name: feature for feature in _ratios(_CATALOGUE)}
 DEFAULT_NAMES = (*FIRST_ORDER, *(f"{stem}_{direction}" for direction in "hv" for stem in COOCCURRENCE))
 
 

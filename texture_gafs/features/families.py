@@ -1,6 +1,5 @@
 """The passes over a stack of patches. Each gives patches × features; `bank.py` names the columns."""
 
-from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
@@ -55,10 +54,12 @@ def first_order(batch: Batch) -> np.ndarray:
 
 
 def percentiles(batch: Batch) -> np.ndarray:
+    """`PERCENTILES`, then how far the brightest and the darkest pixel lie from the median."""
     ordered = np.sort(batch.flat_values, axis=1)  # NaN last
     place = np.outer(np.maximum(batch.valid.sum(axis=(1, 2)) - 1, 0), PERCENTILES) / 100
     below, above = (np.take_along_axis(ordered, edge(place).astype(int), axis=1) for edge in (np.floor, np.ceil))
-    return below + (above - below) * (place % 1)
+    found = below + (above - below) * (place % 1)
+    return np.column_stack([found, found[:, -1] - found[:, 2], found[:, 2] - found[:, 0]])
 
 
 def colour(batch: Batch, channel: int) -> np.ndarray:
@@ -132,15 +133,11 @@ def gabor(batch: Batch, wavelength: float, down: int, across: int) -> np.ndarray
     return _energy(batch.run((_mirrored, margin)), *taps, batch.valid)
 
 
-def combine(batch: Batch, how: Callable[..., np.ndarray], *steps: Pass) -> np.ndarray:
-    return how([batch.run(step) for step in steps], axis=0)
+def average(batch: Batch, *steps: Pass) -> np.ndarray:
+    return np.mean([batch.run(step) for step in steps], axis=0)
 
 
-def relative(batch: Batch, step: Pass, whole: Pass) -> np.ndarray:
-    """One energy as a multiple of another; 0 on a flat patch."""
-    part, divisor = batch.run(step), batch.run(whole)
-    return part / np.where(divisor > 1e-9, divisor, np.inf)
-
-
-def deviation(batch: Batch) -> np.ndarray:
-    return batch.run((first_order,))[:, 1:2]
+def ratio(batch: Batch, step: Pass, column: int, whole: Pass, whole_column: int) -> np.ndarray:
+    """One feature as a multiple of another; 0 where that is 0, as on a flat patch."""
+    part, divisor = batch.run(step)[:, [column]], batch.run(whole)[:, [whole_column]]
+    return part / np.where(np.abs(divisor) < 1e-9, np.inf, divisor)

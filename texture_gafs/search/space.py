@@ -71,7 +71,7 @@ class Space:
         top = min(self.most, self.least + int(self.sizes.max(initial=0)))
         cheapest = np.full(max(top, 0) + 1, np.inf)
         cheapest[0], taken = 0.0, np.zeros((self.n_genes, len(cheapest)), bool)
-        for gene in np.flatnonzero(self.sizes <= top):
+        for gene in np.flatnonzero(self.sizes <= top).tolist():
             size = int(self.sizes[gene])
             with_gene = cheapest[:-size] + self.costs[gene]
             taken[gene, size:] = with_gene < cheapest[size:]
