@@ -4,6 +4,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,7 +88,7 @@ def svm_subset() -> list[Row]:
     scorer = EstimatorScore().bind(Problem(X, y, SVC(), [(np.arange(300), np.arange(300, 350))]))
     for size in (20, 125):
         masks = np.random.default_rng(0).permuted(np.tile(np.arange(250) < size, (100, 1)), axis=1)
-        ours = seconds(lambda masks=masks: scorer(masks)) / len(masks)
+        ours = seconds(partial(scorer, masks)) / len(masks)
         peer = _each(lambda mask: SVC().fit(X[:300, mask], y[:300]).score(X[300:, mask], y[300:]), masks)
         floor = 300 * 350 * size, "squared differences", 8
         rows.append(Row(f"an SVM on {size} components, 300 + 50 rows", ours, "SVC", peer, peak_megabytes(), floor))
@@ -122,11 +123,15 @@ def two_threads() -> list[Row]:
     extractor = TextureFeatures().fit(patches)
     search = SubsetSelector(search=Exhaustive(), criterion=MatchScore(), cv=[split], random_state=0)
     jobs = {
-        "100,000 patches, two threads": (lambda n: extractor.set_params(n_jobs=n).transform(patches), 5),
-        "all 262,143 subsets, two threads": (lambda n: search.set_params(n_jobs=n).fit(X, y), 2),
+        "100,000 patches, two threads": (lambda n: extractor.set_params(n_jobs=n).transform(patches), 20),
+        "all 262,143 subsets, two threads": (lambda n: search.set_params(n_jobs=n).fit(X, y), 3),
     }
-    times = {name: [seconds(lambda n=n, job=job: job(n), runs) for n in (2, 1)] for name, (job, runs) in jobs.items()}
-    return [Row(name, two, "one thread", one, peak_megabytes()) for name, (two, one) in times.items()]
+    rows = []
+    for name, (job, runs) in jobs.items():
+        # In turns, so that a slow spell of the machine falls on both.
+        two, one = np.min([[seconds(partial(job, n_jobs), 1) for n_jobs in (2, 1)] for _ in range(runs)], axis=0)
+        rows.append(Row(name, two, "one thread", one, peak_megabytes()))
+    return rows
 
 
 class _Timed(SmoothAccuracy):

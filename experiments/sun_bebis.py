@@ -78,13 +78,13 @@ def main() -> None:
     parser.add_argument(
         "study",
         choices=("classifiers", "published", "splits"),
-        help="each classifier on 3 splits; the SVM at the published budget on 3; or the SVM on 50",
+        help="each classifier on 3 splits; the SVM at the published budget on 3; or the SVM on 30",
     )
     parser.add_argument("--splits", type=int)
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     sample, study = workflows.load(arguments.folder, features="eigen").sample, arguments.study
-    seeds = range(arguments.splits or (50 if study == "splits" else 3))
+    seeds = range(arguments.splits or (30 if study == "splits" else 3))
     names = CLASSIFIERS if study == "classifiers" else ("svm",)
     runs = Parallel(arguments.jobs)(
         delayed(run)(sample.X, sample.y, study, name, seed) for name in names for seed in seeds

@@ -79,7 +79,9 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
                 f"Eigen-features need aligned images of one size, {wanted_width}×{wanted_height}; "
                 f"got one of {width}×{height}."
             )
-        rows = to_pixels(stack, grey_range_for(stack, self.grey_ranges_), 2).values.reshape(len(stack), -1)
+        rows = (
+            to_pixels(stack, grey_range_for(stack, self.grey_ranges_), 2).values.astype(float).reshape(len(stack), -1)
+        )
         if np.isnan(rows).any():
             raise InputError("Eigen-features need every pixel, but an image has NaN or transparent ones.")
         return rankdata(rows, "max", axis=1) * (255 / rows.shape[1]) if self.equalise else rows

@@ -55,7 +55,7 @@ def first_order(batch: Batch) -> np.ndarray:
 
 def percentiles(batch: Batch) -> np.ndarray:
     """`PERCENTILES`, then how far the brightest and the darkest pixel lie from the median."""
-    ordered = np.sort(batch.flat_values, axis=1)  # NaN last
+    ordered = np.sort(batch.flat_values.astype(float), axis=1)  # NaN last
     place = np.outer(np.maximum(batch.valid.sum(axis=(1, 2)) - 1, 0), PERCENTILES) / 100
     below, above = (np.take_along_axis(ordered, edge(place).astype(int), axis=1) for edge in (np.floor, np.ceil))
     found = below + (above - below) * (place % 1)
@@ -91,7 +91,9 @@ def _uniform_classes() -> np.ndarray:
 def binary_patterns(batch: Batch, radius: int) -> np.ndarray:
     angles = 2 * np.pi * np.arange(_patterns.NEIGHBOURS) / _patterns.NEIGHBOURS
     circle = np.round(radius * np.column_stack([-np.sin(angles), np.cos(angles)]), 5)
-    counts = _patterns.binary_patterns(batch.flat_values, batch.width, circle, radius) @ _uniform_classes()
+    counts = (
+        _patterns.binary_patterns(batch.flat_values.astype(float), batch.width, circle, radius) @ _uniform_classes()
+    )
     with np.errstate(invalid="ignore"):
         return counts / counts.sum(axis=1, keepdims=True)
 

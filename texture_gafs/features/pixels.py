@@ -151,7 +151,10 @@ def _quantise(grey: np.ndarray, grey_range: Range, n_levels: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Pixels:
-    """A stack as the kernels take it. A pixel that is left out has the value NaN and the level `n_levels`."""
+    """A stack as the kernels take it. A pixel that is left out has the value NaN and the level `n_levels`.
+
+    `values` are floats, except that plain 8-bit pixels stay bytes, which is an eighth of the memory to pass over.
+    """
 
     values: np.ndarray
     levels: np.ndarray
@@ -177,7 +180,9 @@ class Pixels:
 
 def to_pixels(stack: np.ndarray, grey_range: Range, n_levels: int, normalise_lighting: bool = False) -> Pixels:
     grey, invalid = to_grey(stack), left_out(stack)
-    pixels = Pixels(rescale(grey, grey_range), _quantise(grey, grey_range, n_levels), n_levels, stack, grey_range)
+    is_plain = grey.dtype == np.uint8 and grey_range == (0, 255) and invalid is None and not normalise_lighting
+    values = np.array(grey, order="C") if is_plain else rescale(grey, grey_range)
+    pixels = Pixels(values, _quantise(grey, grey_range, n_levels), n_levels, stack, grey_range)
     if invalid is not None:
         pixels.values[invalid] = np.nan
     if normalise_lighting:

@@ -8,7 +8,7 @@ import numpy as np
 from texture_gafs.errors import InputError
 from texture_gafs.features.pixels import as_stack
 
-_STACK_PIXELS = 2**18
+_STACK_PIXELS = 2**19  # enough that threads seldom wait for the GIL, and still within the cache
 
 
 def _masked(image: Any, mask: Any, position: int) -> np.ndarray:

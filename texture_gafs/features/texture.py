@@ -141,7 +141,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
 
         def slide(strip: np.ndarray) -> np.ndarray:
             pixels = to_pixels(strip, grey_range, levels)
-            transposed = np.ascontiguousarray(pixels.values[0].T), np.ascontiguousarray(pixels.levels[0].T)
+            transposed = np.ascontiguousarray(pixels.values[0].T, float), np.ascontiguousarray(pixels.levels[0].T)
             features = _statistics.sliding_windows(*transposed, levels, int(size), _statistics.make_logs(size**2))
             return features.take([bank.DEFAULT_NAMES.index(name) for name in self.names_], axis=2)
 

@@ -378,7 +378,7 @@ def _tolerant_rule(
 # The classic search: one seed, extended against one negative after another.
 
 
-@helper
+@helper(inline="always")
 def _extension_against(index: Index, subset: _Subset, slot: int, seed: int, negative: int) -> int:
     """The most general literal of one feature that keeps the seed and drops the negative, or −1."""
     feature = subset.features[slot]
@@ -411,14 +411,21 @@ def _majority(index: Index, rows: np.ndarray) -> int:
     return best
 
 
-@helper
-def _preference(index: Index, settings: Settings, rows: _Rows, covered: np.ndarray, n_conditions: int) -> float:
-    new, old = _weigh(index, covered, rows.new), _weigh(index, covered, rows.old)
-    per_new, per_positive, per_condition = settings.preference
-    return per_new * new + per_positive * (new + old) - per_condition * n_conditions
+@helper(inline="always")
+def _weigh_passing(
+    planes: np.ndarray, literal_rows: np.ndarray, literal: int, rows: np.ndarray, among: np.ndarray
+) -> int:
+    total = 0
+    for word in range(len(rows)):
+        if among[word]:
+            for digit in range(len(planes)):
+                total += (
+                    _popcount(rows[word] & among[word] & literal_rows[word, literal] & planes[digit, word]) << digit
+                )
+    return total
 
 
-@helper
+@helper(inline="always")
 def _extend_member(
     index: Index,
     settings: Settings,
@@ -437,12 +444,20 @@ def _extend_member(
     allowed, n_conditions = star.allowed[member], 0
     for slot in range(len(subset.features)):
         n_conditions += allowed[slot] != _ALL
+    per_new, per_positive, per_condition = settings.preference
+    planes, covered = index.weight_planes, star.rows[member]
     for slot in range(len(subset.features)):
         literal = _extension_against(index, subset, slot, seed, negative)
         if literal >= 0:
-            _narrow(star.rows[member], subset.rows, literal, rows.rule)
-            key = _preference(index, settings, rows, rows.rule, n_conditions + (allowed[slot] == _ALL))
-            size = _offer(grown, size, key, member, literal)
+            new = _weigh_passing(planes, subset.rows, literal, covered, rows.new) * index.weight_unit
+            old = (
+                _weigh_passing(planes, subset.rows, literal, covered, rows.old) * index.weight_unit
+                if per_positive
+                else 0.0
+            )
+            key = per_new * new + per_positive * (new + old) - per_condition * (n_conditions + (allowed[slot] == _ALL))
+            if size < len(grown.key) or key > grown.key[-1]:
+                size = _offer(grown, size, key, member, literal)
     return size
 
 
@@ -470,6 +485,8 @@ def _grow_classic(
             break
         grown_size = 0
         for member in range(size):
+            if grown_size == len(grown.key) and star.key[member] <= grown.key[-1]:
+                break  # extending a rule never makes it preferable
             grown_size = _extend_member(
                 index, settings, subset, rows, star, member, (seed, negative), grown, grown_size
             )
