@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
 from texture_gafs.criteria.base import estimator_for, take
 from texture_gafs.criteria.compiled import is_compiled
-from texture_gafs.criteria.finalists import rescore_finalists
+from texture_gafs.criteria.finalists import rescore_finalists, without_idle_features
 from texture_gafs.criteria.fingerprint import fingerprint
 from texture_gafs.criteria.refitting import RefittingScorer, weight_arguments
 from texture_gafs.criteria.relevance import rate_features
@@ -242,6 +242,15 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                     scorer.score(space.features(space.top(1)[None])[0])
                 raise
 
+    def _winner(self, result: SearchResult, problem: Problem, fresh_splits: list[Split], space: Space) -> Point:
+        winner = result.best
+        if fresh_splits:
+            fresh = replace(problem, splits=fresh_splits)
+            winner = result.history.point(rescore_finalists(result.history, self.criterion_, fresh, self.n_jobs))
+        if isinstance(problem.estimator, AQClassifier) and getattr(self.criterion_, "parsimony", 0):
+            winner = without_idle_features(winner, problem, space)
+        return winner
+
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search, then fit the estimator on the chosen columns. No fold divides one of the `groups`."""
         X = self._checked(X)
@@ -267,12 +276,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             checkpoint.belongs_to(fingerprint(problem, self.criterion_, seed))
 
         result = self._search(problem, space, seed, checkpoint)
-        if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists and fresh_splits:
+        if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
             try:
-                winner = rescore_finalists(
-                    result.history, self.criterion_, replace(problem, splits=fresh_splits), self.n_jobs
-                )
-                result = replace(result, best=result.history.point(winner))
+                result = replace(result, best=self._winner(result, problem, fresh_splits, space))
             except KeyboardInterrupt:
                 result = replace(result, stop_reason="interrupted")
         if result.stop_reason == "interrupted":

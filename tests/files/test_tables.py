@@ -138,6 +138,12 @@ def test_a_name_that_gives_the_class_away_becomes_the_group(tmp_path, parts):
     assert all(set(table.batch[train]).isdisjoint(table.batch[test]) for train, test in sample.splits)
 
 
+def test_letter_case_splits_no_word_but_keeps_short_codes_and_labels_apart(tmp_path):
+    dataset = loaded(tmp_path, "metal,gene,c\ntin,Aa,yes\nTIN,aa,yes\ntin,AA,Yes\nzinc,Aa,Yes\nzinc,aa,yes\n")
+    assert dataset.input.values == {"metal": ["tin", "zinc"], "gene": ["AA", "Aa", "aa"]}
+    assert dataset.notes == ["Labels stay as typed, so these are different classes: 'Yes' and 'yes'."]
+
+
 def test_rows_with_no_label_are_left_out_aloud(tmp_path):
     dataset = loaded(tmp_path, CLEAN + "Total,,\n")
     assert_frame_equal(dataset.sample.X, EXPECTED)

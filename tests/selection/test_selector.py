@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from texture_gafs import AQClassifier, InputError, SubsetSelector
 from texture_gafs.evaluation import evaluate_selection, paired_interval, stability
-from texture_gafs.search import NSGA2, Sequential
+from texture_gafs.search import NSGA2, Ranking, Sequential
 
 WINE = load_wine(return_X_y=True, as_frame=True)
 
@@ -47,6 +47,13 @@ def test_two_of_2000_columns_are_found():
     selector = SubsetSelector(max_evaluations=300, random_state=0).fit(X, (X[:, 700] > 0) & (X[:, 1900] > -0.5))
     assert selector.result_.best.features == (700, 1900)
     assert selector.estimator_.ruleset_.features_used == ["x700", "x1900"]
+
+
+def test_a_feature_that_no_rule_needs_is_dropped_unless_a_constraint_holds_it():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    for settings, expected in (({}, (0,)), ({"keep": [2]}, (0, 2)), ({"together": [[0, 1]]}, (0, 1))):
+        selector = SubsetSelector(search=Ranking("order", 3), **settings).fit(X, X[:, 0] > 0)
+        assert selector.result_.best.features == expected
 
 
 def test_a_regressor():

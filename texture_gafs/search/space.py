@@ -94,6 +94,10 @@ class Space:
         masks[:, ~self.kept] = genes[:, self._gene_of]
         return masks
 
+    def genes(self, mask: np.ndarray) -> np.ndarray:
+        """The genes of one subset."""
+        return np.bincount(self._gene_of, mask[~self.kept], self.n_genes) > 0
+
     def allows(self, genes: np.ndarray) -> Any:
         """For one row of genes, or for each of many."""
         size = genes @ self.sizes

@@ -55,6 +55,18 @@ def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
     return labels.to_numpy(object), notes
 
 
+def _one_spelling(column: pd.Series) -> pd.Series:
+    """Words that differ only in letter case become the commonest form. Short codes, such as Aa and aa, stay apart."""
+    if column.dtype != object:
+        return column
+    commonest: dict[str, str] = {}
+    spelling = {
+        value: commonest.setdefault(value.casefold(), value) if len(value) > 2 or value.casefold() == "no" else value
+        for value in column.value_counts().index
+    }
+    return column.map(spelling).astype(object).where(column.notna(), None)
+
+
 def _group_numbers(columns: list[pd.Series]) -> np.ndarray | None:
     """A row with no value is a group of its own."""
     if not columns:
@@ -83,7 +95,9 @@ def table_dataset(path: Path, reading: Reading) -> Dataset:
     of_groups = [name for name in doubted if name not in of_rows and identifies_groups(columns[name], y)]
     if of_rows or of_groups:
         notes.append(f"Not used in rules, as they only identify rows: {listed(of_rows + of_groups)}. Undo with --use.")
-    X = pd.DataFrame({name: column for name, column in columns.items() if name not in of_rows + of_groups})
+    X = pd.DataFrame(
+        {name: _one_spelling(column) for name, column in columns.items() if name not in of_rows + of_groups}
+    )
     if not X.shape[1]:
         raise InputError(f"{path} has no column left to learn from. {' '.join(notes)}".strip())
     # A nearly unique identifier may still repeat, and its repeats belong together.
