@@ -22,9 +22,18 @@ def _first_order(patch: np.ndarray) -> list[float]:
     return [*moments, stats.entropy(shares, base=2), shares @ shares]
 
 
-def scikit_image_features(patch: np.ndarray) -> list[float]:
+def first_order_by_hand(patch: np.ndarray) -> list[float]:
+    """The same six numbers without scipy.stats, whose calls take longer than their sums."""
+    centred, shares = patch.ravel() - patch.mean(), np.bincount(patch.ravel() >> 3) / patch.size
+    squares, shares = centred * centred, shares[shares > 0]
+    variance = squares.mean()
+    shape = (squares @ centred) / patch.size / variance**1.5, (squares @ squares) / patch.size / variance**2 - 3
+    return [patch.mean(), variance**0.5, *shape, -shares @ np.log2(shares), shares @ shares]
+
+
+def scikit_image_features(patch: np.ndarray, first_order: Any = _first_order) -> list[float]:
     matrices = graycomatrix(patch >> 3, [1], [0, np.pi / 2], 32, symmetric=True, normed=True)
-    return [*_first_order(patch), *np.array([graycoprops(matrices, name)[0] for name in _PROPERTIES]).T.ravel()]
+    return [*first_order(patch), *np.array([graycoprops(matrices, name)[0] for name in _PROPERTIES]).T.ravel()]
 
 
 def mahotas_features(patch: np.ndarray) -> list[float]:

@@ -15,7 +15,7 @@ _BITS = 1 << np.arange(18)
 
 
 def regrets(dataset: workflows.Dataset) -> Iterator[np.ndarray]:
-    """For each search, its distance from the optimum under each seed, in fitness points."""
+    """For each search, its distance from the optimum in fitness points, and its count of subsets, under each seed."""
     X, y, split = data.halves(dataset)
     everything = SubsetSelector(search=Exhaustive(), criterion=MatchScore(), cv=[split], n_jobs=-1).fit(X, y).result_
     scores = np.zeros(2**18)
@@ -25,14 +25,17 @@ def regrets(dataset: workflows.Dataset) -> Iterator[np.ndarray]:
         def bind(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
             return lambda masks: scores[masks @ _BITS]
 
-    for search in (Genetic(), Genesis(), RandomSearch()):
+    for search in (Genetic(), Genesis(), Genesis(n_trials=10**6), RandomSearch()):
         selector = SubsetSelector(search=search, criterion=Known(), cv=[split], max_evaluations=_BUDGET)
-        found = [selector.set_params(random_state=seed).fit(X, y).result_.score for seed in range(_SEEDS)]
-        yield 100 * (everything.score - np.array(found))
+        found = [selector.set_params(random_state=seed).fit(X, y).result_ for seed in range(_SEEDS)]
+        yield np.array([(100 * (everything.score - result.score), result.n_evaluated) for result in found])
 
 
 def _row(name: str, by_search: np.ndarray) -> list[str]:
-    return [name, *(f"{np.mean(own < 1e-9):.0%} / {own.mean():.3f}" for own in by_search)]
+    return [
+        name,
+        *(f"{np.mean(own < 1e-9):.0%} / {own.mean():.3f} / {n.mean():,.0f}" for own, n in by_search.transpose(0, 2, 1)),
+    ]
 
 
 def main() -> None:
@@ -46,7 +49,8 @@ def main() -> None:
     found = {name: np.array(list(regrets(dataset))) for name, dataset in datasets.items()}
     found["all three"] = np.hstack(list(found.values()))
     print_table(
-        ("Optimum reached / mean regret", "Genetic", "Genesis", "random"), (_row(*each) for each in found.items())
+        ("Optimum reached / mean regret / subsets", "Genetic", "Genesis", "Genesis, repeats free", "random"),
+        (_row(*each) for each in found.items()),
     )
 
 

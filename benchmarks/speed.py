@@ -1,14 +1,13 @@
 """Speed as ratios to the peers, on data that the dependencies ship: python -m benchmarks.speed"""
 
-import re
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 import skimage.data
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import StratifiedKFold
@@ -40,9 +39,11 @@ def features() -> list[Row]:
     patches, _ = data.patches(20_000)
     extractor = TextureFeatures().fit(patches)
     ours, peak = seconds(lambda: extractor.transform(patches)) / len(patches), peak_megabytes()
+    by_hand = partial(peers.scikit_image_features, first_order=peers.first_order_by_hand)
     work, floor = "18 features of a 30×30 patch", (900 + 2 * 870, "pixels and pairs counted", 1)
     return [
         Row(work, ours, "scikit-image loop", _each(peers.scikit_image_features, patches[:500]), peak, floor),
+        Row(work, ours, "the same, with NumPy for scipy.stats", _each(by_hand, patches[:500]), peak),
         Row(work, ours, "mahotas loop", _each(peers.mahotas_features, patches[:500]), peak),
     ]
 
@@ -135,10 +136,10 @@ def two_threads() -> list[Row]:
 
 
 class _Timed(SmoothAccuracy):
-    spent = 0.0
+    spent, rescores_finalists = 0.0, False
 
     def bind(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
-        scorer, _Timed.rescores_finalists = super().bind(problem), False
+        scorer = super().bind(problem)
 
         def timed(masks: np.ndarray) -> np.ndarray:
             started, scores = time.perf_counter(), scorer(masks)
@@ -162,16 +163,6 @@ def _quietly(job: Callable[[], Any]) -> Any:
         return job()
 
 
-def _hertz() -> float:
-    """The clock that Linux reports, or else 3 GHz."""
-    found = (
-        re.search(r"cpu MHz\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())
-        if Path("/proc/cpuinfo").exists()
-        else None
-    )
-    return 1e6 * float(found[1]) if found else 3e9
-
-
 def main() -> None:
     jobs = features, dense_map, one_subset, svm_subset, whole_search, two_threads
     rows = [row for job in jobs for row in in_new_process(_quietly, job)]
@@ -189,15 +180,16 @@ def main() -> None:
             for row in rows
         ),
     )
+    hertz = 1e6 * psutil.cpu_freq().current
     floors = [(row, *row.floor) for row in rows if row.floor]
     print_table(
-        ("Kernel", "Operations", "At best, a cycle", f"Floor at {_hertz() / 1e9:.1f} GHz", "Ours ÷ floor"),
+        ("Kernel", "Operations", "At best, a cycle", f"Floor at {hertz / 1e9:.1f} GHz", "Ours ÷ floor"),
         (
             (
                 row.work,
                 f"{count:,.0f} {what}",
                 rate,
-                duration(least := count / rate / _hertz()),
+                duration(least := count / rate / hertz),
                 f"{row.ours / least:.1f}",
             )
             for row, count, what, rate in floors

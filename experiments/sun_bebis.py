@@ -33,7 +33,7 @@ def published_searches(study: str, classifier: str) -> Iterator[tuple[str, Any, 
     if study != "published":
         yield "top-k by validation", Ranking("order"), 250
         yield "SFBS", Sequential(floating=True), 50 if classifier in SLOW else 100 if study == "splits" else 250
-    for reading in ("individual", "bit") if classifier == "svm" else ("individual",):
+    for reading in ("individual", "bit") if classifier.startswith("svm") else ("individual",):
         yield f"published GA, mutation per {reading}", CrossGenerational(*sizes, mutate_per=reading), 250
 
 
@@ -80,12 +80,13 @@ def main() -> None:
         choices=("classifiers", "published", "splits"),
         help="each classifier on 3 splits; the SVM at the published budget on 3; or the SVM on 30",
     )
+    parser.add_argument("--classifier", choices=CLASSIFIERS, default="svm", help="for the last two studies")
     parser.add_argument("--splits", type=int)
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     sample, study = workflows.load(arguments.folder, features="eigen").sample, arguments.study
     seeds = range(arguments.splits or (30 if study == "splits" else 3))
-    names = CLASSIFIERS if study == "classifiers" else ("svm",)
+    names = CLASSIFIERS if study == "classifiers" else (arguments.classifier,)
     runs = Parallel(arguments.jobs)(
         delayed(run)(sample.X, sample.y, study, name, seed) for name in names for seed in seeds
     )
@@ -94,12 +95,14 @@ def main() -> None:
     )
     print(by_split.groupby(["classifier", "method"], sort=False).mean().round(1).to_string())
     if study == "splits":
-        errors = by_split.loc["svm", "test error %"].unstack("method")
+        errors = by_split.loc[names[0], "test error %"].unstack("method")
         for method in errors.columns.drop(BASELINE) if len(errors) > 1 else ():
             low, high = paired_interval(errors[method] - errors[BASELINE], 1 / 6)
             print(f"{method}, less {BASELINE}: 95% interval {low:+.1f} to {high:+.1f}")
         print(f"The first 20 splits alone:\n{errors[:20].mean().round(1).to_string()}")
-        print("Most components that the default kept:", by_split.loc[("svm", "default selector"), "components"].max())
+        print(
+            "Most components that the default kept:", by_split.loc[(names[0], "default selector"), "components"].max()
+        )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The function may carry the data. Threads share it, and a Dask worker is sent it 
 """
 
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,16 @@ def _in_order(submit: Callable[[Any], Any], ahead: int, arguments: Iterable[Any]
     finally:
         for future in pending:
             future.cancel()
+
+
+def _through_joblib(parallel: Parallel, function: Callable[[Any], Any], arguments: Iterable[Any]) -> Iterator[Any]:
+    results = parallel(map(delayed(function), arguments))
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close it aloud
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # of the tasks that an early stop cancels
+            results.close()
 
 
 def _call_held(name: str, argument: Any) -> Any:
@@ -89,7 +100,7 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:
         with Parallel(count, return_as="generator") as parallel:
-            yield Workers(count, lambda arguments: parallel(map(delayed(function), arguments)))
+            yield Workers(count, partial(_through_joblib, parallel, function))
 
 
 @contextmanager

@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,7 +19,7 @@ from texture_gafs.features import EigenFeatures, TextureFeatures
 from texture_gafs.features.bank import look_up
 from texture_gafs.features.patches import cut, spread_corners
 from texture_gafs.features.pixels import left_out
-from texture_gafs.rules import RuleSet
+from texture_gafs.rules import Condition, RuleSet
 from texture_gafs.rules.conditions import show
 from texture_gafs.rules.encoding import as_table
 
@@ -82,7 +81,7 @@ class EigenInput:
         if any(len(vector) != self.shape[0] * self.shape[1] for vector in (self.mean, *self.components.values())):
             raise ValueError("the mean and each component need one number a pixel")
 
-    def extractor(self, names: list[str], n_jobs: int | None = None) -> EigenFeatures:
+    def extractor(self, names: list[str]) -> EigenFeatures:
         extractor = EigenFeatures(len(names), equalise=self.equalise)
         extractor.names_, extractor.grey_ranges_ = names, {str(kind): span for kind, span in self.grey_ranges.items()}
         extractor.image_shape_, extractor.mean_ = self.shape, np.array(self.mean)
@@ -98,15 +97,26 @@ class TableInput:
     target: str
     values: dict[str, list[str]]
 
+    @staticmethod
+    def word(value: str) -> str:
+        """What spellings of one value share. Letter case parts only short codes, such as Aa and aa."""
+        return value.casefold() if len(value) > 2 or value.casefold() == "no" else value
+
+    def with_all_spellings(self, condition: Condition) -> Condition:
+        """So that the exports, which compare text exactly, agree with the model on all that training saw."""
+        if not condition.is_nominal:
+            return condition
+        words = {self.word(str(value)) for value in condition.values}
+        return replace(
+            condition, values=tuple(each for each in self.values[condition.feature] if self.word(each) in words)
+        )
+
     def respelt(self, name: str, column: pd.Series) -> pd.Series:
-        """A nominal column in training's spelling: 3 for the code "3", or YES for "yes", if that is unambiguous."""
-        known, folded = set(self.values[name]), Counter(value.casefold() for value in self.values[name])
-        alike = {value.casefold(): value for value in known if folded[value.casefold()] == 1}
-        texts = {
-            value: show(value) if isinstance(value, float) else str(value)
-            for value in column.dropna().unique().tolist()
-        }
-        spelling = {value: text if text in known else alike.get(text.casefold(), text) for value, text in texts.items()}
+        """A nominal column in training's spelling: "3" for the number 3, or "yes" for "YES"."""
+        alike = {self.word(value): value for value in self.values[name]}
+        values = column.dropna().unique().tolist()
+        texts = (show(value) if isinstance(value, float) else str(value) for value in values)
+        spelling = dict(zip(values, (alike.get(self.word(text), text) for text in texts), strict=True))
         return column.astype(object).map(spelling).astype(object)
 
     def unseen(self, name: str, column: pd.Series) -> list[str]:

@@ -14,27 +14,27 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
-from texture_gafs.criteria.base import estimator_for, take
 from texture_gafs.criteria.compiled import is_compiled
-from texture_gafs.criteria.finalists import rescore_finalists, without_idle_features
+from texture_gafs.criteria.finalists import rescore_finalists
 from texture_gafs.criteria.fingerprint import fingerprint
+from texture_gafs.criteria.idle import without_idle_features
+from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.criteria.refitting import RefittingScorer, weight_arguments
 from texture_gafs.criteria.relevance import rate_features
-from texture_gafs.criteria.splits import Split, given_folds, make_folds
+from texture_gafs.criteria.splits import FOLDS, Split, given_folds, make_folds
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier
 from texture_gafs.rules.base import RuleClassifier, encode_labels
-from texture_gafs.rules.encoding import as_table, column_names, positions_of
+from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
 from texture_gafs.rules.weighting import checked_weights
 from texture_gafs.search import Genetic, Point, Progress, Search, SearchResult, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits, NothingScoredError, run_search
 
-_FOLDS = 5
 _ENOUGH_VALIDATIONS, _MOST_PARTITIONS = 2000, 3
 
 
@@ -47,7 +47,7 @@ def _default_n_splits(problem: Problem) -> tuple[int, int]:
     if n_rows > 10_000:
         return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
     repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS)) if is_compiled(problem) else 1
-    return _FOLDS * repeats, _FOLDS * (repeats * 3 if is_compiled(problem) else 2)
+    return FOLDS * repeats, FOLDS * (repeats * 3 if is_compiled(problem) else 2)
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -196,7 +196,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             min_features=self.min_features,
             max_features=self.max_features,
             keep=() if self.keep is None else positions_of(self.keep, names, "keep"),
-            together=[positions_of(group, names, "together") for group in self.together or ()],
+            together=[
+                positions_of(group, names, "together") for group in (() if self.together is None else self.together)
+            ],
             costs=costs,
             max_cost=self.max_cost,
         )
@@ -204,8 +206,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _folds(self, problem: Problem, groups: Any, seed: int) -> tuple[list[Split], list[Split]]:
         """The search's splits, and fresh ones if more can be drawn in the same way."""
         if self.cv is not None and not isinstance(self.cv, Integral):
-            return given_folds(self.cv, problem.X, problem.y, groups), []
-        n_folds = _FOLDS if self.cv is None else int(self.cv)
+            given = given_folds(self.cv, problem.X, problem.y, groups)
+            return [split for split in given if problem.weights[split[1]].any()] or given, []
+        n_folds = FOLDS if self.cv is None else int(self.cv)
         check_count("cv", n_folds, 2)
         n_splits, n_fresh = _default_n_splits(problem) if self.cv is None else (n_folds, 2 * n_folds)
         rows = np.flatnonzero(problem.weights > 0)
@@ -221,13 +224,15 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         search = Genetic() if self.search is None else self.search
         space.rank_by(rate_features(problem, search.relevance_needed(space), np.random.default_rng(seed)))
         scorer = self.criterion_.bind(problem)
+        if checkpoint is not None and callable(getattr(self.criterion_, "scoring", None)):
+            checkpoint.check_scorer(scorer, space.n_features)
         with with_progress_bar(self.callback, self.verbose) as callback:
             limits, objective = (
                 Limits(self.max_evaluations, self.max_time, callback),
                 partial(self.criterion_.objective, problem),
             )
             try:
-                return run_search(
+                result = run_search(
                     search,
                     scorer,
                     space,
@@ -241,20 +246,26 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 if isinstance(scorer, RefittingScorer):  # let the estimator say what is wrong, if it can
                     scorer.score(space.features(space.top(1)[None])[0])
                 raise
+        if isinstance(scorer, RefittingScorer):
+            scorer.refuse_unusable_columns(result)
+        return result
 
     def _winner(self, result: SearchResult, problem: Problem, fresh_splits: list[Split], space: Space) -> Point:
         winner = result.best
         if fresh_splits:
             fresh = replace(problem, splits=fresh_splits)
             winner = result.history.point(rescore_finalists(result.history, self.criterion_, fresh, self.n_jobs))
-        if isinstance(problem.estimator, AQClassifier) and getattr(self.criterion_, "parsimony", 0):
+        if isinstance(problem.estimator, AQClassifier) and getattr(self.criterion_, "parsimony", 0) > 0:
             winner = without_idle_features(winner, problem, space)
         return winner
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search, then fit the estimator on the chosen columns. No fold divides one of the `groups`."""
+        for name, kind in (("search", Search), ("criterion", Criterion)):
+            if not isinstance(getattr(self, name), kind | None):
+                raise InputError(f"{name} must be a {kind.__name__} object; got {getattr(self, name)!r}.")
         X = self._checked(X)
-        validate_data(self, X, y, skip_check_array=True)
+        validate_columns(self, X, y)
         y = self._target(y)
         check_consistent_length(X, y, groups)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
@@ -310,10 +321,18 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _as_in_fit(self, X: Any) -> Any:
         check_is_fitted(self, "support_")
-        return validate_data(self, self._checked(X), reset=False, skip_check_array=True)
+        return validate_columns(self, self._checked(X), reset=False)
 
     def _chosen(self, X: Any) -> Any:
         return take(self._as_in_fit(X), slice(None), self.support_)
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. A frame with more than plain numbers stays a frame, so that they keep their types."""
+        if isinstance(X, pd.DataFrame) and not all(
+            isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in X.dtypes
+        ):
+            return self._chosen(X)
+        return super().transform(X)
 
     @property
     def classes_(self) -> np.ndarray:

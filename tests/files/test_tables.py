@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from tests.rules.test_exports import by_sql
 from texture_gafs import InputError, workflows
 from texture_gafs.io import limits, read_table
 from texture_gafs.io.writing import to_csv
@@ -120,7 +121,7 @@ def test_an_identifier_never_becomes_a_rule(tmp_path, parts, name, values):
     table.insert(0, name, values)
     dataset = loaded(tmp_path, table)
     assert list(dataset.sample.X) == ["heat", "metal", "noise"]
-    assert "only identify rows" in dataset.notes[0]
+    assert "only to identify rows" in dataset.notes[0]
     assert loaded(tmp_path, table, use=[name or "Unnamed 1"]).sample.X.shape[1] == 4
 
 
@@ -140,8 +141,32 @@ def test_a_name_that_gives_the_class_away_becomes_the_group(tmp_path, parts):
 
 def test_letter_case_splits_no_word_but_keeps_short_codes_and_labels_apart(tmp_path):
     dataset = loaded(tmp_path, "metal,gene,c\ntin,Aa,yes\nTIN,aa,yes\ntin,AA,Yes\nzinc,Aa,Yes\nzinc,aa,yes\n")
-    assert dataset.input.values == {"metal": ["tin", "zinc"], "gene": ["AA", "Aa", "aa"]}
+    assert dataset.sample.X.nunique().to_dict() == {"metal": 2, "gene": 3}
     assert dataset.notes == ["Labels stay as typed, so these are different classes: 'Yes' and 'yes'."]
+
+
+def test_a_sorted_measurement_and_a_telling_category_are_kept(tmp_path, parts):
+    prices = np.sort(np.random.default_rng(0).choice(10**5, 200, replace=False))
+    dataset = loaded(
+        tmp_path, parts.assign(price=prices, defect=parts.verdict + (parts.index % 6).astype(str)), target="verdict"
+    )
+    assert list(dataset.sample.X)[-2:] == ["price", "defect"]
+    assert dataset.notes[0].startswith("defect alone gives the class")
+
+
+def test_copied_rows_stay_on_one_side_but_natural_repeats_are_split(tmp_path, parts):
+    tripled = pd.concat([parts] * 3).assign(lot=np.arange(600) % 200 // 2)
+    for options in ({"drop": ["lot"]}, {"groups": "lot"}):
+        splits = loaded(tmp_path, tripled, **options).sample.splits
+        unit = 2 if "groups" in options else 1
+        assert all(set(train % 200 // unit).isdisjoint(test % 200 // unit) for train, test in splits)
+    assert loaded(tmp_path, parts[["metal", "verdict"]]).sample.groups is None
+
+
+def test_the_exports_know_every_spelling_of_the_training_file(tmp_path, parts):
+    table = parts.assign(metal=parts.metal.where(parts.index % 3 > 0, parts.metal.str.title()))
+    model = workflows.fit(loaded(tmp_path, table, repeats=1), "all")
+    assert by_sql(model.ruleset, table) == model.predict(table).prediction.tolist() == table.verdict.tolist()
 
 
 def test_rows_with_no_label_are_left_out_aloud(tmp_path):

@@ -102,6 +102,16 @@ def test_estimator_score_equals_cross_val_score(load, estimator, scoring):
     assert_allclose(EstimatorScore(scoring).bind(problem)(masks), expected)
 
 
+@pytest.mark.parametrize("scoring", [None, "r2", "neg_log_loss", lambda *_: 0])
+def test_a_higher_score_is_always_better_and_a_larger_subset_worse(scoring):
+    problem, scores = problem_of(np.zeros((30, 300)), np.arange(30), Ridge()), np.linspace(-2, 0.99, 300)
+    few, many = (
+        EstimatorScore(scoring).objective(problem, scores, np.tile(np.arange(300) < size, (300, 1)))
+        for size in (2, 300)
+    )
+    assert (np.diff(few) > 0).all() and (np.diff(many) > 0).all() and (many <= few).all()
+
+
 def test_sun_and_bebis_fitness():
     assert AccuracyAndZeros().objective(None, np.array([0.9]), np.array([[True, False, False]])).tolist() == [9001]
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
+from sklearn.naive_bayes import GaussianNB
 
 from tests.stored.make import checkpointed_fit
 from texture_gafs import InputError, SubsetSelector
+from texture_gafs.criteria import EstimatorScore
 
 X, y = load_breast_cancer(return_X_y=True)
 SLOW_RUN = """
@@ -54,6 +56,14 @@ def test_other_data_and_other_files_are_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="not a checkpoint"):
         selector.fit(X, y)
     assert path.read_text() == "my notes"
+
+
+def test_another_function_of_the_same_name_is_refused(tmp_path):
+    first, second = (EstimatorScore(lambda model, *data, sign=sign: sign * model.score(*data)) for sign in (1, -1))
+    selector = SubsetSelector(GaussianNB(), max_evaluations=5, checkpoint=tmp_path / "c", random_state=0)
+    selector.set_params(criterion=first).fit(X, y).fit(X, y)
+    with pytest.raises(InputError, match="another scoring"):
+        selector.set_params(criterion=second).fit(X, y)
 
 
 def test_a_format_1_checkpoint_resumes_from_its_scores(tmp_path):

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -85,6 +88,37 @@ def test_an_estimator_that_always_fails_says_why():
         SubsetSelector(LogisticRegression(C=-1)).fit(*xor(0))
 
 
+@pytest.mark.parametrize("estimator", [LogisticRegression(), make_pipeline(StandardScaler(), SVC())])
+@pytest.mark.filterwarnings("ignore:Subsets on which")
+def test_a_column_that_the_estimator_cannot_take_is_named(estimator, parts):
+    with pytest.raises(InputError, match="cannot use column 'metal'"):
+        SubsetSelector(estimator).fit(parts.iloc[:, :3], parts.verdict)
+    with pytest.raises(InputError, match="cannot use column 'heat'"):
+        SubsetSelector(estimator).fit(parts[["heat", "noise"]].replace(parts.heat[0], np.nan), parts.verdict)
+
+
+@pytest.mark.parametrize("numbers", [["heat", "noise"], [0, 2], slice(0, 3, 2), [True, False, True, False]])
+def test_a_pipeline_may_name_its_columns(parts, numbers):
+    X = parts.iloc[:, :3].assign(day=pd.date_range("2020-01-01", periods=200))
+    columns = make_column_transformer((OneHotEncoder(), ["metal"]), (StandardScaler(), numbers))
+    selector = SubsetSelector(make_pipeline(columns, DecisionTreeClassifier()), keep=["heat"], cv=2, random_state=0)
+    assert selector.fit(X, parts.verdict).get_feature_names_out().tolist() == ["heat", "metal"]
+    assert np.isfinite(selector.result_.history.scores).all()
+
+
+def test_transform_keeps_the_types_of_a_mixed_frame(parts):
+    X = parts.iloc[:, :3].astype({"metal": "category"}).assign(flag=pd.array([True, None] * 100))
+    pipeline = make_pipeline(SubsetSelector(random_state=0), AQClassifier()).fit(X, parts.verdict)
+    assert pipeline[0].transform(X).equals(X[["heat", "metal"]])
+
+
+@pytest.mark.parametrize("model", [AQClassifier(), SubsetSelector()])
+def test_numbered_columns_in_another_order_are_refused(model):
+    X, y = xor(1)
+    with pytest.raises(InputError, match="same order"):
+        model.fit(pd.DataFrame(X), y).predict(pd.DataFrame(X).iloc[:, ::-1])
+
+
 def test_weights_decide_which_rows_count():
     X = np.random.default_rng(0).normal(size=(300, 3))
     is_early = np.arange(300) < 100
@@ -137,6 +171,7 @@ def test_progress_and_the_time_limit(capsys):
         {"max_features": 0},
         {"keep": ["nothing"]},
         {"costs": [1]},
+        {"search": "genetic"},
         {"max_cost": 0.5},
         {"keep": [0, 1], "max_features": 1},
     ],

@@ -7,35 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
 from texture_gafs.criteria.components import are_principal_components, component_worth
+from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.criteria.splits import Split
 from texture_gafs.rules.base import RuleClassifier, encode_labels
-from texture_gafs.rules.encoding import Encoded, column_names, encode, positions_of
+from texture_gafs.rules.encoding import Encoded, column_names, encode
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-
-
-def take(X: Any, rows: Any, mask: np.ndarray) -> Any:
-    columns = np.flatnonzero(mask)
-    return X.iloc[rows, columns] if isinstance(X, pd.DataFrame) else X[:, columns][rows]
-
-
-def take_rows(values: Any, rows: np.ndarray) -> Any:
-    """Rows of a frame, an array or a list. None stays None."""
-    if isinstance(values, pd.DataFrame):
-        return values.iloc[rows]
-    return None if values is None else np.asanyarray(values)[rows]
-
-
-def estimator_for(estimator: Any, names: tuple[str, ...], mask: np.ndarray) -> Any:
-    """A fresh copy for some of the columns. Those that a rule learner calls nominal change their places."""
-    fresh = clone(estimator)
-    if isinstance(fresh, RuleClassifier) and fresh.nominal is not None:
-        is_nominal = np.isin(np.arange(len(names)), positions_of(fresh.nominal, names, "nominal"))
-        fresh.set_params(nominal=np.flatnonzero(is_nominal[mask]).tolist())
-    return fresh
 
 
 @dataclass(frozen=True)
@@ -59,7 +39,12 @@ class Problem:
 
     @cached_property
     def table(self) -> Encoded:
-        return encode(self.X, self.estimator.nominal if isinstance(self.estimator, RuleClassifier) else None)
+        if isinstance(self.estimator, RuleClassifier):
+            return encode(self.X, self.estimator.nominal)
+        if isinstance(self.X, pd.DataFrame) and any(kind.kind in "mM" for kind in self.X.dtypes):
+            # A pipeline may know what to do with dates. For the filters their order is enough.
+            return encode(self.X.apply(lambda column: column.rank() if column.dtype.kind in "mM" else column))
+        return encode(self.X)
 
     @cached_property
     def classes_and_labels(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,7 @@
-"""Score subsets with AQ or an SVM without going through scikit-learn: same predictions, far less time."""
+"""Score subsets with AQ or an SVM without going through scikit-learn: same predictions, far less time.
+
+One difference: a class that a training fold lacks still has a (very low) base vote there.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

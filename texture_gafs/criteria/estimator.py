@@ -17,7 +17,7 @@ from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
 
 _PARSIMONY = 0.05
-_TRUST_IN_WORTH = 20.0  # against the cross-validated score, which among so many subsets is mostly luck
+_TRUST_IN_WORTH = 24.0
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
 _RULE_SHARPNESS, _SVM_SHARPNESS = 1.0, 3.0
 
@@ -48,17 +48,22 @@ def _accuracy_scorer(problem: Problem) -> Scorer:
 
 class _Parsimonious(Criterion):
     parsimony: float
+    component_prior: bool
     rescores_finalists = True
+
+    def _is_rate(self) -> bool:
+        """Whether the score is at best 1, with a binomial error. Any other's error is taken to follow its size."""
+        return True
 
     def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""
         costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
-        # A score from 0 to 1 is taken as a rate, with a binomial error; any other, as a mean loss or gain.
-        spread = np.where((scores > 0) & (scores <= 1), np.sqrt(np.abs(1 - scores)), np.abs(scores))
         price = self.parsimony * cost_of(masks, costs) / np.sqrt(problem.n_validated)
-        if self.parsimony and (worth := problem.component_worth) is not None:
-            price += _TRUST_IN_WORTH * cost_of(masks != (worth > 0), np.abs(worth))
-        return scores - price * spread
+        if self.parsimony and self.component_prior and (worth := problem.component_worth) is not None:
+            # The more components there are to a row, the more of a cross-validated gain is luck.
+            trust = _TRUST_IN_WORTH * len(worth) / len(problem.y)
+            price += trust * cost_of(masks != (worth > 0), np.abs(worth))
+        return scores - price * (np.sqrt(np.abs(1 - scores)) if self._is_rate() else np.abs(scores) / (1 + price))
 
 
 class EstimatorScore(_Parsimonious):
@@ -71,11 +76,20 @@ class EstimatorScore(_Parsimonious):
     parsimony : float, default=0.05
         What each feature must add, in standard errors of the score, so that a smaller subset wins unless it
         is measurably worse. With 0 the highest score wins.
+    component_prior : bool, default=True
+        If the columns are principal components, favour those that part the classes' means and have a large
+        variance. It has no effect where `parsimony` is 0.
     """
 
-    def __init__(self, scoring: Any = None, *, parsimony: float = _PARSIMONY) -> None:
+    def __init__(self, scoring: Any = None, *, parsimony: float = _PARSIMONY, component_prior: bool = True) -> None:
         self.scoring = scoring
         self.parsimony = parsimony
+        self.component_prior = component_prior
+
+    def _is_rate(self) -> bool:
+        return self.scoring is None or (
+            isinstance(self.scoring, str) and not self.scoring.startswith(("neg_", "positive_"))
+        )
 
     @property
     def label(self) -> str:  # type: ignore[override]
@@ -101,13 +115,15 @@ class SmoothAccuracy(_Parsimonious):
     Parameters
     ----------
     parsimony : float, default=0.05
-        As for `EstimatorScore`.
+    component_prior : bool, default=True
+        Both as for `EstimatorScore`.
     """
 
     label = "smooth accuracy"
 
-    def __init__(self, *, parsimony: float = _PARSIMONY) -> None:
+    def __init__(self, *, parsimony: float = _PARSIMONY, component_prior: bool = True) -> None:
         self.parsimony = parsimony
+        self.component_prior = component_prior
 
     @staticmethod
     def suits(problem: Problem) -> bool:

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from texture_gafs.criteria.base import Problem, estimator_for, take
+from texture_gafs.criteria.base import Problem
+from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.errors import InputError
+from texture_gafs.search import SearchResult
 
 Measure = Callable[..., float]  # scikit-learn's scorer signature: (fitted, X, y, sample_weight=...)
 
@@ -21,6 +23,8 @@ def weight_arguments(estimator: Any, weights: np.ndarray | None) -> dict[str, np
     if weights is None:
         return {}
     if isinstance(estimator, Pipeline):
+        if get_config()["enable_metadata_routing"]:
+            return {"sample_weight": weights}
         inner = weight_arguments(estimator[-1], weights)
         return {f"{estimator.steps[-1][0]}__{name}": value for name, value in inner.items()}
     if not has_fit_parameter(estimator, "sample_weight"):
@@ -59,6 +63,19 @@ class RefittingScorer:
         except Exception as error:  # as scikit-learn's own searches do
             warnings.warn(f"Subsets on which the estimator fails are passed over: {error}", stacklevel=1)
             return np.nan
+
+    def refuse_unusable_columns(self, result: SearchResult) -> None:
+        """A column on which the estimator always fails must not pass for one that does not matter."""
+        history = result.history
+        has_failed = np.isnan(history.scores)
+        if not has_failed.any():
+            return
+        in_failed, in_scored = (np.bitwise_or.reduce(history.packed_masks[rows]) for rows in (has_failed, ~has_failed))
+        for column in np.flatnonzero(np.unpackbits(in_failed & ~in_scored)):
+            try:
+                self.score(result.mask | (np.arange(len(self._names)) == column))
+            except Exception as error:
+                raise InputError(f"The estimator cannot use column {self._names[column]!r}: {error}") from error
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         return np.array([self._score_or_nan(mask) for mask in masks])

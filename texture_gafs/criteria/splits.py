@@ -12,20 +12,29 @@ from texture_gafs.errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]
 _WARNING_FILTERS = threading.Lock()  # they are global, so threads take turns to change them
-_MOST_GROUPS_TO_STRATIFY = 3000  # scikit-learn places them one by one, and so many balance out by chance
+FOLDS = 5
+_MOST_GROUPS_TO_PLACE = 100  # scikit-learn places them one by one, and so many balance out by chance
 
 
-def _splitter(labels: np.ndarray | None, groups: np.ndarray | None, n_folds: int, n_rows: int, seed: int) -> Any:
+def _partition(
+    labels: np.ndarray | None, groups: np.ndarray | None, n_folds: int, n_rows: int, seed: int
+) -> list[Split]:
     n_units = n_rows if groups is None else int(groups.max()) + 1
     if n_units < 2:
         raise InputError(f"Cannot hold anything out of 1 {'sample' if groups is None else 'group'}; give at least 2.")
+    if groups is not None and n_units > _MOST_GROUPS_TO_PLACE:
+        # Deal out whole groups, each under the class of its first row.
+        first_rows = np.unique(groups, return_index=True)[1]
+        dealt = _partition(None if labels is None else labels[first_rows], None, n_folds, n_units, seed)
+        held_out = (np.isin(groups, tested) for _, tested in dealt)
+        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
     n_folds = min(n_folds, n_units)
     stratify = labels is not None and np.bincount(labels).max() >= n_folds
     if groups is None:
         kind = StratifiedKFold if stratify else KFold
     else:
-        kind = StratifiedGroupKFold if stratify and n_units <= _MOST_GROUPS_TO_STRATIFY else GroupKFold
-    return kind(n_folds, shuffle=True, random_state=seed)
+        kind = StratifiedGroupKFold if stratify else GroupKFold
+    return list(kind(n_folds, shuffle=True, random_state=seed).split(np.empty((n_rows, 0)), labels, groups))
 
 
 def _numbered(values: Any) -> np.ndarray | None:
@@ -42,8 +51,7 @@ def make_folds(n_rows: int, labels: Any, groups: Any, n_folds: int, n_splits: in
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         for repeat in range(-(-n_splits // n_folds)):
-            splitter = _splitter(labels, groups, n_folds, n_rows, (seed + repeat) % 2**32)
-            splits += splitter.split(np.empty((n_rows, 0)), labels, groups)
+            splits += _partition(labels, groups, n_folds, n_rows, (seed + repeat) % 2**32)
     return [split for split in splits if len(split[0]) and len(split[1])][:n_splits]
 
 

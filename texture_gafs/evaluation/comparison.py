@@ -13,10 +13,11 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from texture_gafs._parallel import workers_for
+from texture_gafs.errors import InputError
 from texture_gafs.evaluation.methods import METHODS, Plan
 from texture_gafs.evaluation.outcomes import Outcome, run_method
 from texture_gafs.evaluation.sample import Sample, Trial
-from texture_gafs.evaluation.statistics import paired_interval, spread, stability
+from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 
 OnStep = Callable[[str, int, int], None]  # what is under way, the steps done, and all steps
 _COMPILED = {"aq", "aq15", "svm", "svm-unscaled"}
@@ -31,15 +32,15 @@ class _Runner:
 
     def __call__(self, task: tuple[int, str, str]) -> Outcome:
         number, classifier, method = task
-        trial = self._latest.get(number) or self._sample.trial(number, self._plan.seed)
-        self._latest = {number: trial}
         # The network's iterations are capped on purpose.
-        with (
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-            if classifier == "nn"
-            else nullcontext()
-        ):
-            return run_method(method, classifier, trial, self._plan, number)
+        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        try:
+            trial = self._latest.get(number) or self._sample.trial(number, self._plan.seed)
+            self._latest = {number: trial}
+            with quiet if classifier == "nn" else nullcontext():
+                return run_method(method, classifier, trial, self._plan, number)
+        except ValueError as error:  # such as scikit-learn's, at too few rows
+            raise InputError(f"Cannot run {method} with {classifier} on this data: {error}") from error
 
 
 def _mean(values: list[Any]) -> float | None:
@@ -84,8 +85,7 @@ class Comparison:
         everything, optimum = (self.outcomes.get((classifier, name)) for name in ("all", "exhaustive"))
         if everything is not None and everything is not outcomes:
             gains = [own.accuracy - other.accuracy for own, other in zip(outcomes, everything, strict=True)]
-            ratio = float(np.mean([len(test) / len(train) for train, test in self.sample.splits]))
-            interval = paired_interval(gains, ratio)
+            interval = paired_interval(gains, held_out_ratio(self.sample.splits))
             found.update(gain=float(np.mean(gains)), gain_interval=interval and np.clip(interval, -1, 1).tolist())
         if optimum is not None:
             own, best = (_mean([each.fitness for each in runs]) for runs in (outcomes, optimum))

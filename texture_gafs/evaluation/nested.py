@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.utils import check_consistent_length
+from sklearn.utils import check_consistent_length, check_random_state
 
 from texture_gafs._parallel import workers_for
-from texture_gafs.criteria.base import take_rows
+from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.criteria.splits import Split, given_folds, make_folds
 from texture_gafs.errors import InputError, check_count
-from texture_gafs.evaluation.statistics import paired_interval, spread, stability
+from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 from texture_gafs.rules import AQClassifier
 from texture_gafs.rules.encoding import as_table, column_names
 from texture_gafs.selection import SubsetSelector
@@ -85,20 +85,23 @@ def evaluate_selection(
     cv: Any = 5,
     scoring: Any = None,
     n_jobs: int | None = None,
-    random_state: int = 0,
+    random_state: Any = 0,
 ) -> Evaluation:
     """Run the selector inside each outer split and score it, and its estimator on all features, on the rest.
 
     `cv` is a number of shuffled folds, stratified and keeping `groups` whole, or any splitter. `scoring` is as
     in scikit-learn, and by default the estimator's own score.
     """
+    if not isinstance(selector, SubsetSelector):
+        raise InputError("Give a SubsetSelector. To evaluate a pipeline that holds one, use cross_val_score.")
     X, y = as_table(X), np.asarray(y)
     check_consistent_length(X, y, groups, sample_weight)
     if selector.checkpoint is not None or isinstance(selector.cv, list | tuple):
         raise InputError("A checkpoint or a list of splits fits one set of rows, so it cannot serve every outer split.")
     if isinstance(cv, Integral):
         check_count("cv", cv, 2)
-        splits = make_folds(len(y), y if is_classifier(selector) else None, groups, int(cv), int(cv), random_state)
+        seed = random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31)
+        splits = make_folds(len(y), y if is_classifier(selector) else None, groups, int(cv), int(cv), int(seed))
     else:
         splits = given_folds(cv, X, y, groups)
     estimator = AQClassifier() if selector.estimator is None else selector.estimator
@@ -117,5 +120,4 @@ def evaluate_selection(
 
     with workers_for(run, n_jobs, releases_gil=isinstance(estimator, AQClassifier)) as workers:
         scores, baselines, own, masks, labels = map(np.array, zip(*workers.map(splits), strict=True))
-    ratio = float(np.mean([len(test) / len(train) for train, test in splits]))
-    return Evaluation(scores, baselines, own, str(labels[0]), masks, column_names(X), ratio)
+    return Evaluation(scores, baselines, own, str(labels[0]), masks, column_names(X), held_out_ratio(splits))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from texture_gafs.criteria.base import take_rows
+from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.splits import Split, make_folds
 from texture_gafs.features import EigenFeatures
 

@@ -24,6 +24,11 @@ def paired_interval(differences: Any, test_to_train: float, confidence: float = 
     return float(np.mean(differences) - half), float(np.mean(differences) + half)
 
 
+def held_out_ratio(splits: Any) -> float:
+    """Test rows to each training row."""
+    return float(np.mean([len(test) / len(train) for train, test in splits]))
+
+
 def stability(masks: Any) -> float | None:
     """Nogueira's index of subsets × features: 1 if all agree, about 0 if they agree only by chance.
 

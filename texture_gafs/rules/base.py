@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.encoding import Encoded, as_table, encode
+from texture_gafs.rules.encoding import Encoded, as_table, encode, validate_columns
 from texture_gafs.rules.ruleset import RuleSet
 
 
@@ -41,7 +41,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
 
     def _start_fit(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
         X = as_table(X)
-        validate_data(self, X, y, skip_check_array=True)
+        validate_columns(self, X, y)
         self.classes_, labels = encode_labels(y)
         check_consistent_length(X, labels)
         return X, encode(X, self.nominal), labels
@@ -49,7 +49,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self, "ruleset_")
         X = as_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        validate_columns(self, X, reset=False)
         if isinstance(X, pd.DataFrame):
             return X.set_axis(self.ruleset_.feature_names, axis=1)
         return X

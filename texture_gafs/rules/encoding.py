@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from texture_gafs.errors import InputError
 
@@ -46,6 +47,17 @@ def column_names(table: pd.DataFrame | np.ndarray) -> tuple[str, ...]:
     if isinstance(table, pd.DataFrame) and all(isinstance(name, str) for name in table.columns):
         return tuple(map(str, table.columns))
     return tuple(f"x{position}" for position in range(table.shape[1]))
+
+
+def validate_columns(estimator: Any, table: Any, y: Any = "no_validation", reset: bool = True) -> Any:
+    """scikit-learn's check of the columns. That ignores labels which are not text, so those are compared here."""
+    validate_data(estimator, table, y, reset=reset, skip_check_array=True)
+    labels = list(table.columns) if isinstance(table, pd.DataFrame) else None
+    if reset:
+        estimator._column_labels = labels
+    elif labels and (fitted := estimator._column_labels) and labels != fitted and set(labels) == set(fitted):
+        raise InputError("The columns must be in the same order as they were in fit.")
+    return table
 
 
 def column_at(table: pd.DataFrame | np.ndarray, position: int) -> Any:

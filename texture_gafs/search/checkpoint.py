@@ -3,7 +3,9 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +52,15 @@ class Checkpoint:
                 "Delete it, or give another path."
             )
         self._fingerprint = fingerprint
+
+    def check_scorer(self, scorer: Callable[[np.ndarray], np.ndarray], n_features: int) -> None:
+        """A fingerprint knows a user's function by name alone, so see that it still gives a saved score."""
+        for key, score in islice(self.scores.items(), 2):
+            mask = np.unpackbits(np.frombuffer(key, np.uint8), count=n_features).astype(bool)
+            if not np.isclose(scorer(mask[None])[0], score, equal_nan=True):
+                raise InputError(
+                    f"The checkpoint {self.path} was made with another scoring. Delete it, or give another path."
+                )
 
     def save(self, only_if_due: bool = False) -> None:
         started = time.monotonic()

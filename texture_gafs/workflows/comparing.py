@@ -56,9 +56,9 @@ def make_plan(
 
 def _default_methods(dataset: Dataset) -> tuple[Sequence[str], list[str]]:
     methods = _METHODS if dataset.sample.eigen is None else _EIGEN_METHODS
-    if dataset.n_features <= _MOST_FEATURES_BACKWARD:
+    if (n_features := dataset.n_features) <= _MOST_FEATURES_BACKWARD:
         return methods, []
-    note = f"Backward selection is slow on {dataset.n_features} features, so it runs only if --methods names it."
+    note = f"Backward selection is slow on {n_features} features, so it runs only if --methods names it."
     return [method for method in methods if method not in ("sbs", "sfbs")], [note]
 
 

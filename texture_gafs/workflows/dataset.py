@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs.criteria.splits import Split, make_folds
+from texture_gafs.criteria.splits import FOLDS, Split, make_folds
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.io.limits import check_limit
 from texture_gafs.model import TableInput, TextureInput
 
 FilePath = str | os.PathLike[str]
-_FOLDS = 5
 
 
 def as_paths(data: FilePath | Sequence[FilePath]) -> list[Path]:
@@ -76,7 +75,7 @@ class Reading:
 
     def folds(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
         """Held-out splits from shuffled five-fold partitions."""
-        return make_folds(len(y), y, groups, _FOLDS, self.repeats, self.seed)
+        return make_folds(len(y), y, groups, FOLDS, self.repeats, self.seed)
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Dataset:
 
     @property
     def n_features(self) -> int:
-        return self.sample.X.shape[1] if self.sample.eigen is None else int(self.reading.components)
+        return self.sample.features(self.sample.splits[0][0])[1][0].shape[1]
 
 
 def check_classes(classes: Sequence[Any], where: object) -> None:

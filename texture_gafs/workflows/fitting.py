@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from texture_gafs.criteria.base import take_rows
+from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.errors import check_choice
 from texture_gafs.evaluation.comparison import OnStep, run_comparison
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS, Plan, make_classifier, make_selector
@@ -26,7 +26,9 @@ def _as_model(ruleset: RuleSet, dataset: Dataset, eigen: EigenFeatures | None) -
     ruleset = replace(ruleset, feature_names=names)
     if isinstance(dataset.input, TableInput):
         values = {name: found for name, found in dataset.input.values.items() if name in names}
-        return Model(ruleset, replace(dataset.input, values=values))
+        spell = dataset.input.with_all_spellings
+        rules = tuple(replace(rule, conditions=tuple(map(spell, rule.conditions))) for rule in ruleset)
+        return Model(replace(ruleset, rules=rules), replace(dataset.input, values=values))
     if dataset.input is not None:
         return Model(ruleset, dataset.input)
     assert eigen is not None

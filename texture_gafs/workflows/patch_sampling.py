@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from texture_gafs.criteria.splits import FOLDS
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.features import TextureFeatures
@@ -18,7 +19,6 @@ from texture_gafs.workflows.dataset import Reading
 from texture_gafs.workflows.sources import Survey
 
 INDUCE, GUIDE, TEST, FINAL = range(4)
-_FOLDS = 5
 
 
 class _Duty(NamedTuple):
@@ -34,7 +34,7 @@ def _parts_of(n_images: int, split: int, seed: int) -> list[tuple[int, ...]]:
     """The parts that each of a class's images serves. Successive splits test every image in turn."""
     if n_images == 1:
         return [(INDUCE, GUIDE, TEST)]
-    n_folds = min(n_images, _FOLDS)
+    n_folds = min(n_images, FOLDS)
     order = np.random.default_rng([seed, split // n_folds]).permutation(n_images)
     is_tested = order % n_folds == split % n_folds
     if (~is_tested).sum() == 1:

@@ -81,6 +81,8 @@ def eigen_dataset(images: Survey, reading: Reading, title: str) -> Dataset:
             )
         if left_out(image[None]) is not None:
             raise InputError(f"Eigen-features need every pixel, but {source.name} has NaN or transparent ones.")
+    if reading.lda:
+        notes.append("The discriminants see every training label, so only the held-out figures mean anything.")
     components = int(reading.components) if reading.components >= 1 else reading.components
     eigen = EigenFeatures(components, method="lda" if reading.lda else "pca", equalise=reading.equalise)
     sample = Sample(held, images.y, images.groups, reading.folds(images.y, images.groups), eigen=eigen)

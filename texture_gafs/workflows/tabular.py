@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.io.tables import Table, read_table
 from texture_gafs.model import TableInput
 from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, listed, note_lone_classes
-from texture_gafs.workflows.identifiers import identifies_groups, identifies_rows
+from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, identifies_groups, identifies_rows
 
 _NO_LABEL = ("?", "#N/A")
 
@@ -56,23 +59,39 @@ def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
 
 
 def _one_spelling(column: pd.Series) -> pd.Series:
-    """Words that differ only in letter case become the commonest form. Short codes, such as Aa and aa, stay apart."""
     if column.dtype != object:
         return column
     commonest: dict[str, str] = {}
-    spelling = {
-        value: commonest.setdefault(value.casefold(), value) if len(value) > 2 or value.casefold() == "no" else value
-        for value in column.value_counts().index
-    }
+    spelling = {value: commonest.setdefault(TableInput.word(value), value) for value in column.value_counts().index}
     return column.map(spelling).astype(object).where(column.notna(), None)
 
 
-def _group_numbers(columns: list[pd.Series]) -> np.ndarray | None:
-    """A row with no value is a group of its own."""
-    if not columns:
+def _groups(keys: list[Any]) -> np.ndarray | None:
+    """Rows that agree on any key, directly or through other rows, share a number. A missing key joins nothing."""
+    if not keys:
         return None
-    numbers = pd.factorize(min(columns, key=pd.Series.nunique))[0]
-    return np.where(numbers < 0, numbers.max() + 1 + np.arange(len(numbers)), numbers)
+    rows, links = np.arange(len(keys[0])), []
+    for key in keys:
+        numbers = pd.factorize(key)[0]
+        _, first_rows, places = np.unique(numbers, return_index=True, return_inverse=True)
+        links.append(np.where(numbers < 0, rows, first_rows[places]))
+    graph = coo_array(
+        (np.ones(len(keys) * len(rows)), (np.tile(rows, len(keys)), np.concatenate(links))), (len(rows),) * 2
+    )
+    return connected_components(graph, directed=False)[1]
+
+
+def _screen(columns: dict[str, pd.Series], y: np.ndarray, used: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """The identifiers, those of them that repeat, and notes."""
+    doubted = [name for name in columns if name not in used] if len(columns) > 1 else []
+    found = [name for name in doubted if identifies_rows(columns[name]) or identifies_groups(columns[name], y)]
+    notes = (
+        [f"Not used in rules, as they seem only to identify rows: {listed(found)}. Undo with --use."] if found else []
+    )
+    for name in doubted:
+        if name not in found and gives_class_away(columns[name], y):
+            notes.append(f"{name} alone gives the class. If it names a batch or a person, give it to --groups.")
+    return found, [name for name in found if columns[name].dropna().duplicated().any()], notes
 
 
 def table_dataset(path: Path, reading: Reading) -> Dataset:
@@ -87,28 +106,23 @@ def table_dataset(path: Path, reading: Reading) -> Dataset:
     target = remaining[-1] if reading.target is None else table.find(reading.target)
     y, notes = _labels(table, target)
 
-    columns = {
-        name: table.nominal(name) if name in nominal else table.typed(name) for name in remaining if name != target
-    }
-    doubted = [name for name in columns if name not in used] if len(columns) > 1 else []
-    of_rows = [name for name in doubted if identifies_rows(columns[name])]
-    of_groups = [name for name in doubted if name not in of_rows and identifies_groups(columns[name], y)]
-    if of_rows or of_groups:
-        notes.append(f"Not used in rules, as they only identify rows: {listed(of_rows + of_groups)}. Undo with --use.")
-    X = pd.DataFrame(
-        {name: _one_spelling(column) for name, column in columns.items() if name not in of_rows + of_groups}
-    )
+    columns = {name: (table.nominal if name in nominal else table.typed)(name) for name in remaining if name != target}
+    identifiers, repeating, more_notes = _screen(columns, y, used)
+    notes += more_notes
+    X = pd.DataFrame({name: _one_spelling(column) for name, column in columns.items() if name not in identifiers})
     if not X.shape[1]:
         raise InputError(f"{path} has no column left to learn from. {' '.join(notes)}".strip())
-    # A nearly unique identifier may still repeat, and its repeats belong together.
-    repeating = [name for name in of_rows if columns[name].dropna().duplicated().any()]
-    if not grouping and of_groups + repeating:
-        grouping = [min(of_groups + repeating, key=lambda name: columns[name].nunique())]
+    if not grouping and repeating:
+        grouping = [min(repeating, key=lambda name: columns[name].nunique())]
         notes.append(f"Rows with the same {grouping[0]} stay on one side of every split. Choose another with --groups.")
-    groups = _group_numbers([table.nominal(name) for name in grouping])
+    keys = [table.nominal(name) for name in grouping]
+    if (copies := copied_rows(X)) is not None:
+        keys.append(copies)
+        notes.append(f"{len(X) - copies.max() - 1:,} rows are copies of others, and stay on their side of every split.")
+    groups = _groups(keys)
     notes += note_lone_classes(y, groups, path)
 
-    values = {name: sorted(X[name].dropna().unique()) for name in X if X[name].dtype == object}
+    values = {name: sorted(columns[name].dropna().unique()) for name in X if X[name].dtype == object}
     sample = Sample(X.reset_index(drop=True), y, groups, reading.folds(y, groups))
     description = f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} features"
     how = TableInput("table", target, values)
