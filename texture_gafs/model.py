@@ -18,7 +18,8 @@ from texture_gafs.errors import InputError, check_count
 from texture_gafs.features import EigenFeatures, TextureFeatures
 from texture_gafs.features.bank import look_up
 from texture_gafs.features.patches import cut, spread_corners
-from texture_gafs.features.pixels import left_out
+from texture_gafs.features.pixels import check_in_range, left_out
+from texture_gafs.features.stacks import check_collection
 from texture_gafs.rules import Condition, RuleSet
 from texture_gafs.rules.conditions import show
 from texture_gafs.rules.encoding import as_table
@@ -51,6 +52,7 @@ class TextureInput:
     normalise_lighting: bool
     window: int
     by_patches: bool
+    masked: bool = False  # in training
 
     def __post_init__(self) -> None:
         check_count("levels", self.levels, 2, 256)
@@ -131,10 +133,16 @@ class Estimate:
     spread: float
     n_splits: int
     unit: str
+    commonest: float  # the share of the commonest class
+    recalls: dict[str, float]  # for each class, the share of it that was found
 
     def __str__(self) -> str:
         spread = f" ± {100 * self.spread:.1f} over {self.n_splits} splits" if self.n_splits > 1 else " in one split"
-        return f"{100 * self.accuracy:.1f}%{spread}, on {self.unit} that neither the selection nor the rules had seen"
+        text = f"{100 * self.accuracy:.1f}%{spread}, on {self.unit} that neither the selection nor the rules had seen."
+        text += f"\nAlways naming the commonest class would give {self.commonest:.1%}."
+        weak = [f"{show(label)} ({recall:.0%})" for label, recall in self.recalls.items() if recall < 0.5]
+        more = f" and {len(weak) - 10} more" if weak[10:] else ""
+        return text + (f"\nFound less than half of the time: {', '.join(weak[:10])}{more}." if weak else "")
 
 
 @dataclass(frozen=True)
@@ -156,7 +164,7 @@ class Model:
         ruleset, used = self.ruleset, self.ruleset.features_used
         lines = [f"Features ({len(used)}): {', '.join(map(show, used))}"]
         lines += [f"Rules ({len(ruleset)}, with {ruleset.n_conditions} conditions):", str(ruleset)]
-        return "\n".join(lines + ([f"Held-out accuracy: {self.estimate}."] if self.estimate else []))
+        return "\n".join(lines + ([f"Held-out accuracy: {self.estimate}"] if self.estimate else []))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, json.dumps({"format": FORMAT, **asdict(self)}, indent=1, allow_nan=False) + "\n")
@@ -186,6 +194,7 @@ class Model:
         extractor = self.input.extractor(self._needed)
         for position, image in enumerate(images):
             try:
+                check_in_range(np.asanyarray(image), extractor.grey_ranges_)
                 features = extractor.transform(self._views(np.asanyarray(image)))
             except InputError as error:
                 raise ImageError(position, str(error)) from error
@@ -206,8 +215,7 @@ class Model:
             for name in self.input.values.keys() & set(table):
                 table[name] = self.input.respelt(name, table[name])
             return self.ruleset.explain(table)
-        if len(X) == 0:
-            raise InputError("Give at least one image.")
+        check_collection(X)
         speakers, classes, confidences = [], [], []
         for features in self._features(X):
             probabilities = self.ruleset.predict_proba(pd.DataFrame(features, columns=self._needed))
@@ -227,6 +235,9 @@ class Model:
             raise InputError("Only a model of texture features can map an image.")
         image = np.asanyarray(image)
         size, n_classes = self.input.window, len(self.ruleset.classes)
+        check_in_range(image, self.input.grey_ranges)
+        if min(image.shape[:2]) < size and not self.input.by_patches:
+            raise InputError(f"The model learnt from whole images of {size} pixels a side. Fit it with a patch size.")
         if step is None:
             step = max(size // 10, int(np.sqrt(image.shape[0] * image.shape[1] * n_classes / _MOST_MAP_CELLS)) + 1)
         strips = []

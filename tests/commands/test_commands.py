@@ -119,6 +119,14 @@ def test_a_model_computes_only_the_features_it_uses(photo_folder, monkeypatch):
     assert (families.gabor in steps) == ("gabor_h12" in model.ruleset.features_used)
 
 
+def test_fit_owns_up_to_a_class_that_it_seldom_finds_and_balanced_finds_it(cli):
+    y = np.arange(1000) < 50
+    pd.DataFrame({"x": np.random.default_rng(0).normal(size=1000) + 1.5 * y, "fraud": y}).to_csv("t.csv", index=False)
+    plain = cli("fit", "t.csv", "-o", "m.json").out
+    assert "commonest class would give 95.0%" in plain and "less than half of the time: True" in plain
+    assert "less than half" not in cli("fit", "t.csv", "-o", "m.json", "--balanced").out
+
+
 def test_extract(cli, photo_folder):
     table = frame(cli("extract", photo_folder / "moon"))
     expected = TextureFeatures().fit_transform([read_image(name) for name in table.file])
@@ -137,9 +145,9 @@ def test_map_labels_a_mosaic_of_unseen_regions(cli):
         Image.fromarray(image[:, :256]).save(f"{name}.png")
     Image.fromarray(np.hstack([image[:200, 290:] for image in images.values()])).save("mosaic.png")
     cli("fit", *(f"{name}.png" for name in images), "-o", "m.json", *QUICK)
-    ran = cli("map", "m.json", "mosaic.png", "-o", "map.png", "--labels", "labels.npy")
+    ran = cli("map", "m.json", "mosaic.png", "-o", "map.png", "--save-labels", "labels.npy")
     assert np.mean(np.load("labels.npy") == np.repeat([0, 1, 2], 222)) > 0.95
-    assert ran.out.splitlines()[2].endswith("moon") and read_image("map.png").shape[2] == 3
+    assert ran.out.splitlines()[3].endswith("moon") and read_image("map.png").shape[2] == 3
 
 
 def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts, monkeypatch):
@@ -175,6 +183,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
         ("predict texture.json parts.csv", "fitted on images"),
         ("predict table.json parts.csv", "no column 'size'"),
         ("predict texture.json a.png speck.png", "Cannot classify speck.png"),
+        ("predict texture.json a.png -o out.xlsx", "output is CSV"),
         ("show a.png", "not a model"),
         ("extract a.png broken.png", "broken.png"),
         ("map texture.json a.png -o a.png", "also an input"),

@@ -81,6 +81,13 @@ def test_12_bits_in_16_keep_their_levels():
     assert described(image.astype(np.uint16) * 16)["contrast_h"] == described(image)["contrast_h"]
 
 
+def test_a_hot_pixel_leaves_the_grey_levels_alone():
+    images = noise(0, 3, 40, 40).astype(np.uint16) * 4
+    expected = TextureFeatures().fit_transform(images)
+    images[0, 5, 5] = 65535
+    assert_array_equal(TextureFeatures().fit_transform(images)[1:], expected[1:])
+
+
 def test_the_full_16_bit_range_takes_little_memory():
     image = (np.indices((8, 8)).sum(axis=0) % 2 * 65535).astype(np.uint16)
     described(image)
@@ -177,6 +184,7 @@ def test_threads_and_frames():
         (TextureFeatures(levels=1), [RAMP], "levels"),
         (TextureFeatures(grey_range=(3, 3)), [RAMP], "grey_range"),
         (TextureFeatures(), RAMP, r"\[image\]"),
+        (TextureFeatures(), noise(0, 30, 30, 3), "one colour image"),
         (TextureFeatures(), [], "at least one"),
     ],
 )

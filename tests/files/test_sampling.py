@@ -84,8 +84,21 @@ def test_masks_hide_what_lies_outside(photo_folder, tmp_path):
     for path in photo_folder.glob("*/*.png"):
         (tmp_path / path.parent.name).mkdir(exist_ok=True)
         Image.fromarray(np.tile(np.arange(64) < 20, (64, 1))).save(tmp_path / path.parent.name / path.name)
-    first = workflows.load(photo_folder, masks=tmp_path).sample.X["mean"][0]
-    assert first == pytest.approx(skimage.data.brick()[:64, :20].mean())
+    dataset = workflows.load(photo_folder, masks=tmp_path, repeats=1)
+    assert dataset.sample.X["mean"][0] == pytest.approx(skimage.data.brick()[:64, :20].mean())
+    with pytest.raises(InputError, match="fitted on masked images"):
+        workflows.predict(workflows.fit(dataset, "all"), photo_folder)
+
+
+def test_16_bits_are_refused_by_a_model_of_12(tmp_path):
+    images = {name: getattr(skimage.data, name)().astype(np.uint16) * 16 for name in ("brick", "grass")}
+    for name, image in images.items():
+        Image.fromarray(image).save(tmp_path / f"{name}.tif")
+    model = workflows.fit(workflows.load(tmp_path, repeats=1), "all")
+    assert model.predict(list(images.values())).prediction.tolist() == list(images)
+    for use in (model.map, lambda image: model.predict([image])):
+        with pytest.raises(InputError, match="ran from 0 to 4095"):
+            use(images["grass"] * 16)
 
 
 def test_one_image_with_a_label_mask(tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from tests.rules.test_exports import by_sql
+from tests.rules.test_exports import by_python, by_sql
 from texture_gafs import InputError, workflows
 from texture_gafs.io import limits, read_table
 from texture_gafs.io.writing import to_csv
@@ -73,6 +73,7 @@ def test_numbers_are_read_to_the_last_digit(tmp_path_factory, numbers, decimal):
         ("a,b,c\n1,2,x\n1,2,x\n1,2,x\n1,2,x\n1,y\n", "line 6 has 2 cells"),
         ("a,b\n1.5,x\n2.5,y\n3.5,x\noops,y\n", "line 5, column 'a': 'oops'"),
         ("a;b\n1,234;x\n2,345;y\n", "line 2, column 'a'.*--decimal"),
+        ("a,b\n" + "".join(f"{n}.5 mm,{n % 2}\n" for n in range(30)), "'0.5 mm'.*unit"),
         ("a,b\n1,x\n2,x\n", "only one class, 'x'"),
         ("1.5,2,x\n2.5,3,y\n3.5,1,x\n1.5,0,y\n", "no header"),
         ("a,b\n" + "".join(f"{n % 3},{n / 7}\n" for n in range(30)), "does not hold classes.*--target"),
@@ -113,7 +114,6 @@ def test_options_find_columns_whatever_their_case(tmp_path, parts):
         ("ticket", 5000 + np.arange(200) ** 2),
         ("PatientID", np.arange(200) * 7919 % 10007),
         ("who", [f"P-{n}" for n in range(200)]),
-        ("when", pd.date_range("2020-01-01", periods=200)),
     ],
 )
 def test_an_identifier_never_becomes_a_rule(tmp_path, parts, name, values):
@@ -169,10 +169,29 @@ def test_the_exports_know_every_spelling_of_the_training_file(tmp_path, parts):
     assert by_sql(model.ruleset, table) == model.predict(table).prediction.tolist() == table.verdict.tolist()
 
 
+def test_percentages_are_shares_padded_numbers_are_codes_and_dates_are_left_out(tmp_path):
+    dataset = loaded(
+        tmp_path, "rate;zip;day;c\n7%;01234;1.2.2024;a\n12,5 %;99999;1.2.2024;b\n0,5;01234;3.2.2024;a\n;;;b\n"
+    )
+    assert dataset.sample.X.rate.tolist()[:3] == [0.07, 0.125, 0.5]
+    assert dataset.input.values == {"zip": ["01234", "99999"]}
+    assert dataset.notes[0].startswith("Dates are not used in rules: day.")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_the_exports_take_booleans_as_booleans(tmp_path, parts, suffix):
+    table = parts.assign(metal=parts.metal.isin(["tin", "zinc"]))
+    {"csv": table.to_csv, "xlsx": table.to_excel, "parquet": table.to_parquet}[suffix](
+        tmp_path / f"t.{suffix}", index=False
+    )
+    ruleset = workflows.fit(workflows.load(tmp_path / f"t.{suffix}", repeats=1), "all").ruleset
+    assert by_sql(ruleset, table) == by_python(ruleset, table.to_dict("records")) == table.verdict.tolist()
+
+
 def test_rows_with_no_label_are_left_out_aloud(tmp_path):
     dataset = loaded(tmp_path, CLEAN + "Total,,\n")
     assert_frame_equal(dataset.sample.X, EXPECTED)
-    assert dataset.notes == ["Left out, as they have no class: lines 6."]
+    assert dataset.notes == ["Left out, as they have no class: line 6."]
 
 
 def test_csv_output_keeps_text_from_running_as_a_formula():

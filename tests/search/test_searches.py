@@ -38,6 +38,11 @@ def test_genetic_spends_no_trial_on_a_repeat_and_stops_when_it_gains_nothing():
     assert result.n_trials == result.n_evaluated < 1000
 
 
+def test_a_small_budget_on_a_small_space_still_reaches_large_subsets():
+    assert maximise(np.sum, 7, Genetic(), max_evaluations=20, random_state=0).score == 7
+    assert maximise(np.sum, 7, Genetic(), random_state=0).n_evaluated == 128
+
+
 def test_genesis_counts_repeats_as_trials_and_keeps_to_its_budget():
     result = maximise(lambda bits: np.sin(bits @ np.arange(18) ** 2), 18, Genesis(), random_state=0)
     assert result.n_evaluated < result.n_trials <= 1000

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from texture_gafs import __version__
 from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
-from texture_gafs.cli.outputs import check_destination, check_model_destination, emit
+from texture_gafs.cli.outputs import check_csv_destination, check_destination, check_model_destination, emit
 from texture_gafs.cli.terminal import announcing_compilation, progress, say
 from texture_gafs.errors import InputError
 
@@ -168,7 +168,7 @@ def predict(
     from texture_gafs.io.writing import to_csv
 
     if out is not None:
-        check_destination(out, [model, *data])
+        check_csv_destination(out, [model, *data])
     with announcing_compilation():
         predictions = workflows.predict(Model.load(model), data, copy=copy or (), **reading)
     emit(to_csv(predictions.round({"confidence": 4, "match": 4})), out)
@@ -214,7 +214,7 @@ def extract(
     from texture_gafs.io.writing import to_csv
 
     if out is not None:
-        check_destination(out, images)
+        check_csv_destination(out, images)
     with _running(**running) as n_jobs:
         table = workflows.extract(images, _features(features), patch_size=patch_size, n_jobs=n_jobs, **reading)
     emit(to_csv(table), out)
@@ -226,7 +226,9 @@ def draw_map(
     model: ModelFile,
     image: Annotated[Path, Argument(help="The image to classify, pixel by pixel.")],
     out: Annotated[Path, Option("--out", "-o", help="The picture to write: .png, .jpg, .tif, .pdf or .svg.")],
-    labels: Annotated[Path | None, Option(help="Also save each pixel's class number: .npy, .png or .tif.")] = None,
+    labels: Annotated[
+        Path | None, Option("--save-labels", help="Also save each pixel's class number: .npy, .png or .tif.")
+    ] = None,
     step: Annotated[int | None, Option(help="Pixels between windows (default: a tenth of a window).")] = None,
     mask: Annotated[Path | None, Option(help="A mask whose black pixels are left out.")] = None,
     *,
@@ -248,4 +250,5 @@ def draw_map(
     if labels is not None:
         drawn.save_labels(labels)
     shares = enumerate(zip(drawn.classes, drawn.shares, strict=True))
-    emit("\n".join(f"{number}  {share:6.1%}  {on_one_line(name)}" for number, (name, share) in shares))
+    lines = (f"{number:6}  {share:6.1%}  {on_one_line(name)}" for number, (name, share) in shares)
+    emit("\n".join(["number   share  class", *lines]))

@@ -71,6 +71,7 @@ LIMITS = _group(
     max_rules=(int, "Keep at most this many rules."),
     max_evaluations=(int, "Score at most this many subsets in each search."),
     max_time=(float, "Stop each search after this many seconds."),
+    balanced=(bool, "Count every class alike, so that rare ones are found, at a cost in accuracy."),
     weigh_costs=(bool, "Prefer texture features that are quick to compute."),
 )
 POPULATION = _group(

@@ -20,6 +20,12 @@ def check_destination(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise InputError(f"Cannot write {path}: {folder} is not a folder that you can write to.")
 
 
+def check_csv_destination(path: Path, inputs: Iterable[Path]) -> None:
+    check_destination(path, inputs)
+    if path.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"Cannot write {path}: the output is CSV, so name it .csv.")
+
+
 def check_model_destination(path: Path, inputs: Iterable[Path | None]) -> None:
     """`fit -o *.png`, with the model's name forgotten, must not cost the first image."""
     check_destination(path, inputs)

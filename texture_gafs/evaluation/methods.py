@@ -51,6 +51,7 @@ class Plan:
     max_evaluations: int | None = None
     max_time: float | None = None
     max_rules: int | None = None
+    balanced: bool = False
     costs: tuple[float, ...] | None = None
     population: int = 100
     generations: int = 40
@@ -64,15 +65,19 @@ class Plan:
         for name in ("max_features", "max_evaluations", "max_rules"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
+        if self.balanced and self.classifiers != ("aq",):
+            raise InputError("balanced applies to the classifier aq only.")
         if self.max_rules is not None and "ripper" in self.classifiers:
             raise InputError("max_rules applies to AQ only, not to ripper.")
 
 
-def make_classifier(name: str, X: pd.DataFrame, max_rules: int | None = None) -> Any:
+def make_classifier(name: str, X: pd.DataFrame, max_rules: int | None = None, balanced: bool = False) -> Any:
     """With the preparation that it needs."""
     classifier = CLASSIFIERS[name]()
+    if isinstance(classifier, AQClassifier):
+        return classifier.set_params(max_rules=max_rules, class_weight="balanced" if balanced else None)
     if isinstance(classifier, RuleClassifier):
-        return classifier.set_params(max_rules=max_rules) if isinstance(classifier, AQClassifier) else classifier
+        return classifier
     if (X.dtypes == np.float64).all() and X.notna().all(axis=None):
         return make_pipeline(StandardScaler(), classifier) if name in ("nn", "svm") else classifier
     numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())

@@ -70,7 +70,7 @@ def _mean_over_k(classifier: Any, trial: Trial) -> tuple[float, float]:
 
 
 def run_method(method: str, classifier_name: str, trial: Trial, plan: Plan, number: int) -> Outcome:
-    classifier = make_classifier(classifier_name, trial.X, plan.max_rules)
+    classifier = make_classifier(classifier_name, trial.X, plan.max_rules, plan.balanced)
     names, started = list(trial.X.columns), time.perf_counter()
     if method == "top-k-mean":
         return Outcome(*_mean_over_k(classifier, trial), time.perf_counter() - started, names)

@@ -4,6 +4,7 @@ A picture is (h, w) grey, or (h, w, channels) with grey + alpha, RGB or RGBA. Na
 transparent pixels are left out of every feature.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -71,12 +72,17 @@ def pixel_type(stack: np.ndarray) -> str:
     return "uint8" if stack.dtype == np.uint8 else "float" if stack.dtype.kind == "f" else "integer"
 
 
-def _extremes(stack: np.ndarray) -> Range:
+def _extremes(stack: np.ndarray) -> tuple[float, float, float, float]:
+    """The least and greatest value, then the same without the outermost thousandth of the pixels."""
     if stack.dtype == np.uint8:
-        return 0.0, 255.0
+        return 0.0, 255.0, 0.0, 255.0
     invalid = left_out(stack)
-    values = _colours(stack) if invalid is None else _colours(stack)[~invalid]
-    return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+    values = (_colours(stack) if invalid is None else _colours(stack)[~invalid]).ravel()
+    if not values.size:
+        return np.inf, -np.inf, np.inf, -np.inf
+    sampled = np.sort(values[:: values.size // 100_000 | 1])
+    n_strays = -(-len(sampled) // 1000) if len(sampled) >= 100 else 0
+    return float(values.min()), float(values.max()), float(sampled[n_strays]), float(sampled[-1 - n_strays])
 
 
 def _usual_range(kind: str, low: float, high: float) -> Range:
@@ -91,12 +97,18 @@ def _usual_range(kind: str, low: float, high: float) -> Range:
 
 def fit_grey_ranges(stacks: Iterable[np.ndarray]) -> dict[str, Range]:
     """One range for each type of pixel in a data set, never one for each picture."""
-    seen: dict[str, Range] = {}
+    seen, ranges = defaultdict(list), {}
     for stack in stacks:
-        (low, high), kind = _extremes(stack), pixel_type(stack)
-        least, most = seen.get(kind, (low, high))
-        seen[kind] = min(low, least), max(high, most)
-    return {kind: _usual_range(kind, *extremes) for kind, extremes in seen.items()}
+        seen[pixel_type(stack)].append(_extremes(stack))
+    for kind, extremes in seen.items():
+        (low, _, bulk_low, _), (_, high, _, bulk_high) = (
+            np.min(extremes, axis=0).tolist(),
+            np.max(extremes, axis=0).tolist(),
+        )
+        # A few hot or dead pixels must not squeeze all the others into one grey level.
+        has_strays = 0 < bulk_high - bulk_low < _LEAST_SHARE_OF_RANGE * (high - low)
+        ranges[kind] = _usual_range(kind, *((bulk_low, bulk_high) if has_strays else (low, high)))
+    return ranges
 
 
 def grey_range_for(stack: np.ndarray, fitted: dict[str, Range]) -> Range:
@@ -104,7 +116,7 @@ def grey_range_for(stack: np.ndarray, fitted: dict[str, Range]) -> Range:
     kind = pixel_type(stack)
     if kind in fitted:
         return fitted[kind]
-    (low, high), (least, most) = _extremes(stack), next(iter(fitted.values()))
+    (low, high), (least, most) = _extremes(stack)[:2], next(iter(fitted.values()))
     if kind == "uint8" or low > high:
         return 0.0, 255.0
     if kind == "float" and 0 <= low <= high <= 1:
@@ -117,6 +129,16 @@ def grey_range_for(stack: np.ndarray, fitted: dict[str, Range]) -> Range:
         f"These {stack.dtype} pixels run from {low:g} to {high:g}, but the training images were {next(iter(fitted))}, "
         f"from {least:g} to {most:g}. Save the images at the training images' depth."
     )
+
+
+def check_in_range(image: np.ndarray, fitted: Any) -> None:
+    """Refuse an image that lies mostly beyond the grey levels, as 16 bits do after training on 12."""
+    stack = as_stack(image[None])
+    stack = stack[:, :: len(image) // 200 | 1, :: image.shape[1] // 200 | 1]
+    (low, high), invalid = grey_range_for(stack, fitted), left_out(stack)
+    grey = to_grey(stack) if invalid is None else to_grey(stack)[~invalid]
+    if grey.size and not low - (high - low) / 2 <= (middle := float(np.median(grey))) <= high + (high - low) / 2:
+        raise InputError(f"its pixels lie around {middle:g}, but the training images ran from {low:g} to {high:g}.")
 
 
 def rescale(pixels: np.ndarray, grey_range: Range) -> np.ndarray:

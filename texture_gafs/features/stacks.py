@@ -23,10 +23,17 @@ def _stacked(images: list[np.ndarray]) -> np.ndarray:
     return as_stack(np.ma.stack(images) if any(map(np.ma.isMaskedArray, images)) else np.stack(images))
 
 
-def stacks_of(images: Any, masks: Any = None) -> Iterator[np.ndarray]:
-    """`images` is an array, or any sequence of arrays. A mask is nonzero where pixels count."""
+def check_collection(images: Any) -> None:
     if isinstance(images, str) or not hasattr(images, "__len__") or len(images) == 0:
         raise InputError("Give at least one image, in an (n, height, width) array or a list of arrays.")
+    shape: tuple[int, ...] = getattr(images, "shape", ())
+    if len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= 16:
+        raise InputError(f"An array of shape {shape} looks like one colour image. Pass a single image as [image].")
+
+
+def stacks_of(images: Any, masks: Any = None) -> Iterator[np.ndarray]:
+    """`images` is an array, or any sequence of arrays. A mask is nonzero where pixels count."""
+    check_collection(images)
     if masks is not None:
         if len(masks) != len(images):
             raise InputError(f"There are {len(masks)} masks for {len(images)} images.")

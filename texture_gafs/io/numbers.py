@@ -32,6 +32,17 @@ def is_missing(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(_MISSING)
 
 
+def are_padded_codes(cells: pd.Series) -> bool:
+    """Digits alone, some with a leading zero, as in postcodes."""
+    return bool(cells.str.match(r"0\d").any() and (cells.str.fullmatch(r"\d+") | is_missing(cells)).all())
+
+
+def carry_a_unit(cells: pd.Series) -> bool:
+    """Many different numbers, such as 8.5 mm, that all end in the same short word."""
+    units = cells.iloc[:1000].drop_duplicates().str.extract(r"^[+-]?\d+(?:[.,]\d+ ?| )([^\d\s]{1,5})$")[0]
+    return bool(len(units) > 10 and units.notna().mean() > 0.8 and units.nunique() == 1)
+
+
 def _pattern(decimal: str) -> str:
     mark, thousands = (r"\.", ",") if decimal == "." else (",", r"\.")
     grouped = rf"[1-9]\d{{0,2}}(?:(?:{thousands}|{_SPACES})\d{{3}})+"
@@ -48,7 +59,10 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     """NaN where a cell is no number."""
     is_number = cells.str.fullmatch(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?" if decimal == "." else r"[+-]?\d+")
     if not is_number.all():
+        # A spreadsheet that shows 12% holds 0.12, and a model must get the same from xlsx and from CSV.
+        is_percentage = cells.str.contains("%") & ~cells.str.contains("[eE]")
         cells = _bare(cells)
+        cells = cells.where(~is_percentage, cells + "e-2")
         is_number = cells.str.fullmatch(_pattern(decimal))
         cells = cells.str.replace(rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "", regex=True).str.replace(
             ",", "."

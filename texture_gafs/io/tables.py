@@ -115,9 +115,13 @@ class Table:
 
     def typed(self, name: str) -> pd.Series:
         """Numbers if that is what the column holds, otherwise text. A stray word among measurements is an error."""
-        if name in self.declared_nominal:
+        if name in self.declared_nominal or (not self._is_typed(name) and numbers.are_padded_codes(self.cells[name])):
             return self.nominal(name)
         parsed, is_text = self._parse(name)
+        if is_text.any() and not self._is_typed(name) and numbers.carry_a_unit(self.cells[name][is_text]):
+            self._refuse_text(
+                name, is_text, " Move the unit to the header, or name the column with --nominal or --drop."
+            )
         n_numbers, n_texts = parsed.notna().sum(), is_text.sum()
         is_mostly_measured = n_numbers > 2 * n_texts and (parsed.nunique() > 10 or (parsed.dropna() % 1 != 0).any())
         if n_texts and not is_mostly_measured and not self._is_typed(name):

@@ -69,7 +69,7 @@ class ClassMap:
         present = [(number, share) for number, share in enumerate(self.shares) if share or len(self.classes) <= 20]
         legend = axes.legend(
             [Patch(color=_TINT * colours[number] + (1 - _TINT) / 2) for number, _ in present],
-            [f" {self.classes[number]} ({share:.0%})" for number, share in present],
+            [f" {number}: {self.classes[number]} ({share:.0%})" for number, share in present],
             loc="upper left",
             bbox_to_anchor=(1, 1),
             frameon=False,

@@ -24,11 +24,16 @@ def _plain(key: str, heading: str, form: str, meaning: str, in_terminal: bool = 
     return Column(key, heading, lambda method: format(method[key], form), meaning, in_terminal)
 
 
+def _held_out(method: Summary) -> str:
+    spread = f" ± {100 * method['accuracy_spread']:.1f}" if method["accuracies"][1:] else ""
+    return f"{100 * method['accuracy']:.1f}{spread}"
+
+
 _COLUMNS = (
     Column(
         "accuracy",
         "held-out %",
-        lambda method: f"{100 * method['accuracy']:.1f} ± {100 * method['accuracy_spread']:.1f}",
+        _held_out,
         "Accuracy on data that no search or rule had seen: the mean and standard deviation over the splits.",
     ),
     Column(

@@ -54,12 +54,18 @@ _PYTHON_VOTE = """\
 _PYTHON_BEST = "    return max(rules, key=lambda rule: match(rule[2]))[0]"
 
 
+def _truths(condition: Condition) -> list[bool]:
+    """A file gives booleans as the words true and false, and a program or a database then gives them as booleans."""
+    words = {value.lower() if isinstance(value, str) else None for value in condition.values}
+    return [word == "true" for word in ("false", "true") if word in words] if words <= {"true", "false"} else []
+
+
 def to_python(ruleset: RuleSet, function_name: str) -> str:
+    def operand(condition: Condition) -> object:
+        return (*condition.values, *_truths(condition)) if condition.is_nominal else condition.threshold
+
     def written(rule: Rule) -> str:
-        conditions = [
-            (each.feature, each.operator, each.values if each.is_nominal else each.threshold, each.reach, each.floor)
-            for each in rule.conditions
-        ]
+        conditions = [(each.feature, each.operator, operand(each), each.reach, each.floor) for each in rule.conditions]
         return f"        {(rule.label, rule.weight, conditions)!a},"
 
     base_votes = dict(zip(ruleset.classes, ruleset.base_votes, strict=True))
@@ -93,6 +99,9 @@ def _sql_score(condition: Condition, ruleset: RuleSet) -> str:
         cases = f"{missing} {met} WHEN {faded} > {floor!r} THEN {faded}"
     elif condition.is_nominal:
         listed = ", ".join(map(_sql_value, condition.values))
+        if truths := _truths(condition):
+            column = f"LOWER(CAST({column} AS VARCHAR(5)))"
+            listed = ", ".join(f"'{str(truth).lower()}', '{int(truth)}'" for truth in truths)
         cases = f"{missing} WHEN {column} {condition.operator.upper()} ({listed}) THEN 1.0"
     else:
         cases = f"WHEN {column} IS {'NULL' if condition.operator == 'is missing' else 'NOT NULL'} THEN 1.0"

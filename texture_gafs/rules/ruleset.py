@@ -12,7 +12,7 @@ from scipy.special import softmax
 from texture_gafs._stored import read_stored
 from texture_gafs.errors import InputError
 from texture_gafs.rules import export
-from texture_gafs.rules.conditions import Rule, show
+from texture_gafs.rules.conditions import Condition, Rule, show
 from texture_gafs.rules.encoding import Value
 from texture_gafs.rules.matching import Block, blocks
 
@@ -130,7 +130,9 @@ class RuleSet:
                 for condition in self.rules[number].conditions if number >= 0 else ():
                     rows = (rule[block.rows] == number) & ~block.meets([condition])
                     so_far = missed[block.rows][rows]
-                    missed[block.rows][rows] = np.where(so_far == "", "", so_far + "; ") + str(condition)
+                    has_no_value = block.meets([Condition(condition.feature, "is missing")])[rows]
+                    text = np.where(has_no_value, f"{condition} (no value)", str(condition)).astype(object)
+                    missed[block.rows][rows] = np.where(so_far == "", "", so_far + "; ") + text
         columns = {
             "prediction": np.array(self.classes)[winner],
             "confidence": probabilities.max(axis=1),

@@ -137,11 +137,9 @@ class NovelEvolution(Evolution):
         return budget_for(space)
 
     def propose(self, space: Space, rng: np.random.Generator) -> Proposals:
-        self._check()
-        if count_subsets(space, _SMALL_SPACE) > _SMALL_SPACE:
-            yield from super().propose(space, rng)
-        else:
-            yield np.concatenate(list(all_subsets(space)))
+        yield from super().propose(space, rng)
+        if count_subsets(space, _SMALL_SPACE) <= _SMALL_SPACE:
+            yield np.concatenate(list(all_subsets(space)))  # last, so that a small budget goes to the promising ones
 
 
 class Genetic(NovelEvolution):
@@ -149,7 +147,7 @@ class Genetic(NovelEvolution):
 
     It starts from small subsets that mutual information and ReliefF suggest. Each generation is part
     crossover and part single moves around the best subsets; no subset is proposed twice; and survivors must
-    differ from each other. It simply tries everything if there are at most 256 subsets.
+    differ from each other. It ends by trying everything if there are at most 256 subsets.
 
     Parameters
     ----------

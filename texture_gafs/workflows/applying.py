@@ -69,6 +69,10 @@ def predict(
         return pd.concat(frames, keys=map(str, paths), names=["source_file"]).reset_index(0).reset_index(drop=True)
     if copy or sheet or decimal or any(map(is_table_name, paths)):
         raise InputError("This model was fitted on images: give it images or folders, and no options for tables.")
+    if masks is None and isinstance(model.input, TextureInput) and model.input.masked:
+        if not model.input.by_patches:
+            raise InputError("This model was fitted on masked images, so give their masks with --masks.")
+        notify("This model was fitted on masked images. Without --masks, backgrounds count too.")
     images = _image_files(paths, masks)
     try:
         predicted = model.predict(images)

@@ -74,7 +74,8 @@ def compare(
 ) -> Results:
     """Run each method with each classifier inside every split, and score it on the part held out.
 
-    `limits` are `max_features`, `max_rules`, `max_evaluations`, `max_time`, `population` and `generations`.
+    `limits` are `max_features`, `max_rules`, `balanced`, `max_evaluations`, `max_time`, `population` and
+    `generations`.
     """
     methods, notes = (methods, []) if methods else _default_methods(dataset)
     classifiers = classifiers or ["aq" if dataset.sample.eigen is None else "svm"]

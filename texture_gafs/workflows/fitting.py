@@ -8,7 +8,6 @@ from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.errors import check_choice
 from texture_gafs.evaluation.comparison import OnStep, run_comparison
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS, Plan, make_classifier, make_selector
-from texture_gafs.evaluation.statistics import spread
 from texture_gafs.features import EigenFeatures
 from texture_gafs.model import EigenInput, Estimate, Model, TableInput
 from texture_gafs.rules import RuleSet
@@ -44,9 +43,12 @@ def _show(on_step: OnStep, progress: Progress) -> None:
 
 
 def _estimate(dataset: Dataset, plan: Plan, n_jobs: int | None, on_step: OnStep | None) -> Estimate:
-    (outcomes,) = run_comparison(dataset.sample, plan, n_jobs, on_step).outcomes.values()
-    accuracies = [outcome.accuracy for outcome in outcomes]
-    return Estimate(sum(accuracies) / len(accuracies), spread(accuracies), len(accuracies), dataset.unit)
+    comparison = run_comparison(dataset.sample, plan, n_jobs, on_step)
+    (summary,) = comparison.summaries()
+    counts = [sum(row) for row in summary["confusion"]]
+    recalls = {label: summary["confusion"][n][n] / counts[n] for n, label in enumerate(comparison.classes) if counts[n]}
+    figures = summary["accuracy"], summary["accuracy_spread"], len(summary["accuracies"])
+    return Estimate(*figures, dataset.unit, max(counts) / sum(counts), recalls)
 
 
 def fit(
@@ -63,14 +65,14 @@ def fit(
     """Select features and induce rules on all the data. Then repeat both inside every split, for the estimate.
 
     After Ctrl-C the model is the best found so far, and has no estimate.
-    `limits` are `max_features`, `max_rules`, `max_evaluations` and `max_time`.
+    `limits` are `max_features`, `max_rules`, `balanced`, `max_evaluations` and `max_time`.
     """
     check_choice("The method", method, FIT_METHODS)
     check_choice("The classifier", classifier, RULE_LEARNERS)
     plan = make_plan(dataset, [method], [classifier], weigh_costs, **limits)
     sample, rows = dataset.sample, dataset.final_rows
     eigen, (X,) = sample.features(rows)
-    learner = make_classifier(classifier, X, plan.max_rules)
+    learner = make_classifier(classifier, X, plan.max_rules, plan.balanced)
     if METHODS[method].search is None:
         model = _as_model(learner.fit(X, sample.y[rows]).ruleset_, dataset, eigen)
     else:

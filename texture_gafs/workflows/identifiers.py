@@ -10,6 +10,7 @@ _IDENTIFYING = re.compile(
     r"(row|record|case|sample|subject|patient|specimen|customer|order|ticket|invoice|part|item|file|image)? ?"
     r"(|index|key|name|no|nr|num|number|code number)"
 )
+_DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})($|[ T]\d)"
 _ENOUGH_ROWS = 20  # below this, any measurement may be sorted or all different by chance
 _ENOUGH_GROUPS = 10
 _TOO_MANY_CATEGORIES = 20
@@ -30,16 +31,20 @@ def _is_counter(numbers: np.ndarray) -> bool:
     return bool(is_dense or (is_regular and ((steps > 0).all() or (steps < 0).all())))
 
 
-def identifies_rows(column: pd.Series) -> bool:
+def _why_it_names_rows(column: pd.Series) -> str | None:
     known = column.dropna()
-    is_nearly_unique = len(known) > 3 and known.nunique() >= 0.9 * len(known)
-    if not is_nearly_unique:
-        return False
+    if len(known) <= 3 or known.nunique() < 0.9 * len(known):
+        return None
     if known.dtype == object:
-        return len(known) >= _ENOUGH_ROWS or known.is_unique
+        return "nearly all different" if len(known) >= _ENOUGH_ROWS or known.is_unique else None
     if _has_identifying_name(str(column.name)) and (known % 1 == 0).all():
-        return True
-    return len(known) >= _ENOUGH_ROWS and _is_counter(known.to_numpy())
+        return "an id"
+    return "it counts the rows" if len(known) >= _ENOUGH_ROWS and _is_counter(known.to_numpy()) else None
+
+
+def holds_dates(column: pd.Series) -> bool:
+    known = column.dropna().iloc[:1000]
+    return bool(known.dtype == object and len(known) and known.str.match(_DATE).all())
 
 
 def gives_class_away(column: pd.Series, y: np.ndarray) -> bool:
@@ -49,11 +54,18 @@ def gives_class_away(column: pd.Series, y: np.ndarray) -> bool:
     return bool(pd.Series(y, column.index).groupby(column).nunique().max() == 1)
 
 
-def identifies_groups(column: pd.Series, y: np.ndarray) -> bool:
+def why_an_identifier(column: pd.Series, y: np.ndarray) -> str | None:
+    """None for a column that describes its rows."""
+    if reason := _why_it_names_rows(column):
+        return reason
     n_values, is_discrete = column.nunique(), column.dtype == object or (column.dropna() % 1 == 0).all()
     if n_values >= _ENOUGH_GROUPS and is_discrete and _has_identifying_name(str(column.name)):
-        return True
-    return n_values >= _TOO_MANY_CATEGORIES and gives_class_away(column, y)
+        return "an id"
+    return (
+        "each of its many values has one class"
+        if n_values >= _TOO_MANY_CATEGORIES and gives_class_away(column, y)
+        else None
+    )
 
 
 def copied_rows(X: pd.DataFrame) -> np.ndarray | None:

@@ -43,5 +43,8 @@ def load(data: FilePath | Sequence[FilePath] = (), *, n_jobs: int | None = None,
     else:
         found, notes, title = sources.embedded_textures(), [_STAND_IN], listed(sources.EMBEDDED)
     images = sources.survey(found)
-    dataset = eigen_dataset(images, reading, title) if is_eigen else texture_dataset(images, reading, title, n_jobs)
+    try:
+        dataset = eigen_dataset(images, reading, title) if is_eigen else texture_dataset(images, reading, title, n_jobs)
+    except InputError as error:  # what was passed over, or taken for a class, is often the cause
+        raise InputError(" ".join([str(error), *notes])) from error
     return replace(dataset, notes=notes + dataset.notes)

@@ -19,7 +19,15 @@ _ENOUGH_IMAGES = 10  # in the largest class, to learn from whole images
 
 
 def texture_input(images: Survey, reading: Reading, window: int, by_patches: bool) -> TextureInput:
-    return TextureInput("texture", reading.levels, images.grey_ranges, reading.normalise_lighting, window, by_patches)
+    return TextureInput(
+        "texture",
+        reading.levels,
+        images.grey_ranges,
+        reading.normalise_lighting,
+        window,
+        by_patches,
+        reading.masks is not None,
+    )
 
 
 def _wants_patches(images: Survey, reading: Reading) -> bool:
@@ -54,6 +62,8 @@ def _of_patches(images: Survey, names: list[str], reading: Reading, title: str, 
 def _of_whole_images(images: Survey, names: list[str], reading: Reading, title: str, n_jobs: int | None) -> Dataset:
     reading.allow_only("features whole_images levels normalise_lighting masks", "whole images")
     notes = images.notes() + note_lone_classes(images.y, images.groups, title)
+    if not reading.whole_images and len(images) < _ENOUGH_IMAGES * len(set(images.y)):
+        notes.append("Learning from whole images, of which there are few. --patch-size would learn from patches.")
     how = texture_input(images, reading, int(np.median(images.shapes.min(axis=1))), by_patches=False)
     X = pd.DataFrame(how.extractor(names, n_jobs).transform(images), columns=names)
     sample = Sample(X, images.y, images.groups, reading.folds(images.y, images.groups))

@@ -15,7 +15,7 @@ from texture_gafs.evaluation.sample import Sample
 from texture_gafs.io.tables import Table, read_table
 from texture_gafs.model import TableInput
 from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, listed, note_lone_classes
-from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, identifies_groups, identifies_rows
+from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, holds_dates, why_an_identifier
 
 _NO_LABEL = ("?", "#N/A")
 
@@ -39,7 +39,7 @@ def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
     _check_header(table, target, labels)
     is_labelled = labels.notna() & ~labels.isin(_NO_LABEL)
     unlabelled = list(labels.index[~is_labelled])
-    notes = [f"Left out, as they have no {target}: {table.row_word}s {listed(unlabelled)}."] if unlabelled else []
+    notes = [f"Left out, as they have no {target}: {table.row_word} {listed(unlabelled)}."] if unlabelled else []
     table.cells, labels = table.cells[is_labelled], labels[is_labelled]
     classes = sorted(labels.unique())
     numbers = pd.to_numeric(pd.Series(classes, dtype=object).str.replace(",", "."), errors="coerce")
@@ -82,16 +82,17 @@ def _groups(keys: list[Any]) -> np.ndarray | None:
 
 
 def _screen(columns: dict[str, pd.Series], y: np.ndarray, used: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """The identifiers, those of them that repeat, and notes."""
+    """The columns to leave out, the identifiers among them that repeat, and notes."""
     doubted = [name for name in columns if name not in used] if len(columns) > 1 else []
-    found = [name for name in doubted if identifies_rows(columns[name]) or identifies_groups(columns[name], y)]
-    notes = (
-        [f"Not used in rules, as they seem only to identify rows: {listed(found)}. Undo with --use."] if found else []
-    )
+    dates = [name for name in doubted if holds_dates(columns[name])]
+    found = {name: why for name in doubted if name not in dates and (why := why_an_identifier(columns[name], y))}
+    reasons = listed([f"{name} ({why})" for name, why in found.items()])
+    notes = [f"Not used in rules, as they seem only to identify rows: {reasons}. Undo with --use."] if found else []
+    notes += [f"Dates are not used in rules: {listed(dates)}. Give an age or a month as a number."] if dates else []
     for name in doubted:
-        if name not in found and gives_class_away(columns[name], y):
+        if name not in [*found, *dates] and gives_class_away(columns[name], y):
             notes.append(f"{name} alone gives the class. If it names a batch or a person, give it to --groups.")
-    return found, [name for name in found if columns[name].dropna().duplicated().any()], notes
+    return [*found, *dates], [name for name in found if columns[name].dropna().duplicated().any()], notes
 
 
 def table_dataset(path: Path, reading: Reading) -> Dataset:
@@ -124,6 +125,8 @@ def table_dataset(path: Path, reading: Reading) -> Dataset:
 
     values = {name: sorted(columns[name].dropna().unique()) for name in X if X[name].dtype == object}
     sample = Sample(X.reset_index(drop=True), y, groups, reading.folds(y, groups))
-    description = f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} features"
+    description = (
+        f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} feature{'s' * (X.shape[1] > 1)}"
+    )
     how = TableInput("table", target, values)
     return Dataset(sample, reading, description, "rows", np.arange(len(y)), how, table.notes + notes)
