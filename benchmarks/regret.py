@@ -7,19 +7,19 @@ import numpy as np
 from benchmarks import data
 from benchmarks.measuring import folder_argument, print_table
 from texture_gafs import SubsetSelector, workflows
-from texture_gafs.criteria import Criterion, MatchScore, Problem
+from texture_gafs.criteria import Criterion, MatchScore, Problem, SmoothAccuracy
 from texture_gafs.search import Exhaustive, Genesis, Genetic, RandomSearch
 
 _SEEDS, _BUDGET = 30, 1000
 _BITS = 1 << np.arange(18)
 
 
-def regrets(dataset: workflows.Dataset) -> Iterator[np.ndarray]:
-    """For each search, its distance from the optimum in fitness points, and its count of subsets, under each seed."""
+def regrets(dataset: workflows.Dataset, criterion: Criterion) -> Iterator[np.ndarray]:
+    """For each search, its distance from the optimum in points, and its count of subsets, under each seed."""
     X, y, split = data.halves(dataset)
-    everything = SubsetSelector(search=Exhaustive(), criterion=MatchScore(), cv=[split], n_jobs=-1).fit(X, y).result_
+    everything = SubsetSelector(search=Exhaustive(), criterion=criterion, cv=[split], n_jobs=-1).fit(X, y).result_
     scores = np.zeros(2**18)
-    scores[everything.history.masks @ _BITS] = everything.history.scores
+    scores[everything.history.masks @ _BITS] = everything.history.objectives
 
     class Known(Criterion):
         def bind(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
@@ -28,7 +28,7 @@ def regrets(dataset: workflows.Dataset) -> Iterator[np.ndarray]:
     for search in (Genetic(), Genesis(), Genesis(n_trials=10**6), RandomSearch()):
         selector = SubsetSelector(search=search, criterion=Known(), cv=[split], max_evaluations=_BUDGET)
         found = [selector.set_params(random_state=seed).fit(X, y).result_ for seed in range(_SEEDS)]
-        yield np.array([(100 * (everything.score - result.score), result.n_evaluated) for result in found])
+        yield np.array([(100 * (scores.max() - result.score), result.n_evaluated) for result in found])
 
 
 def _row(name: str, by_search: np.ndarray) -> list[str]:
@@ -46,12 +46,11 @@ def main() -> None:
         "the same, disturbed": workflows.load(papers, noise=10, lighting=0.2),
         "the harder eight": workflows.load(harder),
     }
-    found = {name: np.array(list(regrets(dataset))) for name, dataset in datasets.items()}
-    found["all three"] = np.hstack(list(found.values()))
-    print_table(
-        ("Optimum reached / mean regret / subsets", "Genetic", "Genesis", "Genesis, repeats free", "random"),
-        (_row(*each) for each in found.items()),
-    )
+    for criterion in (MatchScore(), SmoothAccuracy()):
+        found = {name: np.array(list(regrets(dataset, criterion))) for name, dataset in datasets.items()}
+        found["all three"] = np.hstack(list(found.values()))
+        headings = type(criterion).__name__, "Genetic", "Genesis", "Genesis, repeats free", "random"
+        print_table(headings, (_row(*each) for each in found.items()))
 
 
 if __name__ == "__main__":

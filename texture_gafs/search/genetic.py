@@ -1,6 +1,8 @@
 """The default search: a GA that starts sparse, never repeats itself, and refines its best subsets."""
 
+import heapq
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -16,6 +18,7 @@ _RANKS_ALIKE = 15  # a feature's chance to be added halves over this many ranks
 _ATTEMPTS = 20
 _SMALL_SPACE = 256
 _REFINED_SHARE = 0.2  # of a generation; the rest comes of crossover
+_MOST_GENES_TO_SWEEP, _SWEPT_SHARE = 24, 0.8
 _NICHE = 2  # survivors differ in more genes than this
 _MUTATION_RATE = 0.3
 
@@ -90,10 +93,18 @@ class NovelBreeder(Breeder):
 
 
 class _GeneticBreeder(NovelBreeder):
-    _since_gain = 0
+    def start(self) -> list[Individual]:
+        self._since_gain = 0
+        self._unswept: list[tuple[float, int, Individual]] = []  # a heap, best first
+        self._scores_met: set[float] = set()
+        return super().start()
 
     def survive(self, scored: list[Individual]) -> None:
         """Keep the best, but pass over those that differ from a better survivor in only a gene or two."""
+        for individual in sorted(scored, key=lambda each: each.count(1)):
+            if individual.score not in self._scores_met:  # an equal score nearly always means the same model
+                self._scores_met.add(individual.score)
+                heapq.heappush(self._unswept, (-individual.score, individual.count(1), individual))
         best_before = self.population[0].score if self.population else -np.inf
         ranked = sorted(self.population + scored, key=lambda each: (-each.score, each.count(1)))
         self._since_gain = 0 if ranked[0].score > best_before else self._since_gain + len(scored)
@@ -119,13 +130,25 @@ class _GeneticBreeder(NovelBreeder):
                     return [child]
         return [child]
 
+    def _sweep(self, count: int) -> list[Individual]:
+        """Flip half of the genes, one at a time, of each of the best subsets that have not been swept yet."""
+        n_genes, found = self.space.n_genes, list[Individual]()
+        while len(found) < count and self._unswept:
+            parent = heapq.heappop(self._unswept)[2]
+            genes = self.operators.random.sample(range(n_genes), n_genes)
+            flipped = (self.allowed(parent.genes ^ (np.arange(n_genes) == gene)) for gene in genes)
+            found += islice(filter(self.is_new, flipped), n_genes // 2)
+        return found
+
     def breed(self) -> list[Individual]:
         if self.settings.patience is not None and self._since_gain >= self.settings.patience:
             return []
         size = self.settings.population_size
-        refined = self.collect(self._neighbour, int(size * _REFINED_SHARE))
+        # Sweeps finish a search well where there are few genes, and would eat the budget where there are many.
+        swept = self._sweep(int(size * _SWEPT_SHARE)) if self.space.n_genes <= _MOST_GENES_TO_SWEEP else []
+        refined = swept + self.collect(self._neighbour, min(int(size * _REFINED_SHARE), (size - len(swept)) // 2))
         return refined + self.collect(
-            lambda: self.mate(*self.operators.tournament(self.population, 2)), size - len(refined)
+            lambda: self.mate(*self.operators.tournament(self.population, 2)), max(size - len(refined), size // 8)
         )
 
 
@@ -145,9 +168,10 @@ class NovelEvolution(Evolution):
 class Genetic(NovelEvolution):
     """The default search, for a handful of features or for thousands.
 
-    It starts from small subsets that mutual information and ReliefF suggest. Each generation is part
-    crossover and part single moves around the best subsets; no subset is proposed twice; and survivors must
-    differ from each other. It ends by trying everything if there are at most 256 subsets.
+    It starts from small subsets that mutual information and ReliefF suggest. Each generation is part crossover
+    and part single moves around the best subsets; no subset is proposed twice; and survivors must differ from
+    each other. With at most 24 features the single moves are most of a generation. It ends by trying everything
+    if there are at most 256 subsets.
 
     Parameters
     ----------
