@@ -60,7 +60,7 @@ def curves(record: Record) -> Iterator[Picture]:
 def fronts(record: Record) -> Iterator[Picture]:
     featured = featured_method(record)
     for method in (each for each in _searches(record) if each is featured or each["name"] == "nsga2"):
-        axes = _axes("Features", f"The search's own {method['criterion']}")
+        axes = _axes("Features", f"Own {method['criterion']}")
         sizes, scores = ([point[key] for point in method["front"]] for key in ("n_features", "score"))
         axes.plot(sizes, scores, "o-", color=_colour(method, record), label=method["name"])
         axes.axvline(len(method["features"]), color="0.4", linestyle=":", label="size chosen")
