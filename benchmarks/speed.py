@@ -86,6 +86,7 @@ def one_subset() -> list[Row]:
 def svm_subset() -> list[Row]:
     patches, y = data.patches(350, ("brick", "gravel"))
     X, rows = EigenFeatures().fit(patches[:300]).transform(patches), []
+    X /= X[:300].std(axis=0)
     scorer = EstimatorScore().bind(Problem(X, y, SVC(), [(np.arange(300), np.arange(300, 350))]))
     for size in (20, 125):
         masks = np.random.default_rng(0).permuted(np.tile(np.arange(250) < size, (100, 1)), axis=1)

@@ -23,7 +23,7 @@ from texture_gafs.evaluation import make_classifier, paired_interval
 from texture_gafs.search import CrossGenerational, Ranking, Sequential
 
 CLASSIFIERS = ("svm", "svm-unscaled", "bayes", "lda", "nn", "aq")
-SLOW = ("lda", "nn")
+FLOATED = {"svm": 250, "lda": 50, "nn": 50}  # components offered to SFBS, which scores their square; otherwise 100
 BASELINE = "top-k by cross-validation"
 
 
@@ -32,7 +32,7 @@ def published_searches(study: str, classifier: str) -> Iterator[tuple[str, Any, 
     sizes = (2000, 200) if study == "published" else (100, 40)
     if study != "published":
         yield "top-k by validation", Ranking("order"), 250
-        yield "SFBS", Sequential(floating=True), 50 if classifier in SLOW else 100 if study == "splits" else 250
+        yield "SFBS", Sequential(floating=True), 100 if study == "splits" else FLOATED.get(classifier, 100)
     for reading in ("individual", "bit") if classifier.startswith("svm") else ("individual",):
         yield f"published GA, mutation per {reading}", CrossGenerational(*sizes, mutate_per=reading), 250
 

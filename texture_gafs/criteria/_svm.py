@@ -166,8 +166,8 @@ def fit_and_predict(
 ) -> bool:
     """One against one. Adds to `votes` (classes × rows), and lowers `margin` to the true class's worst duel.
 
-    Returns whether libsvm might vote otherwise. It takes the same steps until it starts to shrink the problem;
-    after that the two agree only to about the tolerance, which matters for a row on the very boundary.
+    Returns whether libsvm might well vote otherwise. In a long run, rounding sooner or later breaks a tie the other
+    way; the two then agree only to about the tolerance, which matters for a row on the very boundary.
     """
     is_in_doubt = False
     sizes, n_rows = fold.first_row[1:] - fold.first_row[:-1], len(fold.truth)
@@ -182,7 +182,7 @@ def fit_and_predict(
             machine = _Machine(points, rows, has_row, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
             _pose(fold, features, first, second, cost, machine)
             n_steps = _solve(machine, gamma, cost, tolerance)
-            doubt = 10 * tolerance if n_steps >= min(size, 1000) - 1 else 1e-6
+            doubt = 10 * tolerance if n_steps > 3 * size else 1e-6
             _decide(machine, validation, gamma, spare, decision)
             for row in range(n_rows):
                 is_in_doubt |= abs(decision[row]) < doubt
