@@ -95,6 +95,7 @@ def main() -> None:
     )
     print(by_split.groupby(["classifier", "method"], sort=False).mean().round(1).to_string())
     if study == "splits":
+        by_split = by_split.sort_index()
         errors = by_split.loc[names[0], "test error %"].unstack("method")
         for method in errors.columns.drop(BASELINE) if len(errors) > 1 else ():
             low, high = paired_interval(errors[method] - errors[BASELINE], 1 / 6)
