@@ -18,7 +18,8 @@ def _rows(title: str, dataset: workflows.Dataset, methods: list[str], **limits: 
     ours = workflows.compare(dataset, methods, n_jobs=-1, **limits).record["methods"]
     everything = workflows.compare(dataset, ["all"], ["aq", "forest"], n_jobs=-1).record["methods"]
     for method in ours + everything:
-        accuracy = f"{100 * method['accuracy']:.1f} ± {100 * method['accuracy_spread']:.1f}"
+        spread = f" ± {100 * method['accuracy_spread']:.1f}" if method["accuracies"][1:] else ""
+        accuracy = f"{100 * method['accuracy']:.1f}{spread}"
         rules = "-" if method["n_rules"] is None else f"{method['n_rules']:.1f}"
         yield [title, f"{method['name']} + {method['classifier']}", accuracy, f"{method['n_features']:.1f}", rules]
         title = ""
