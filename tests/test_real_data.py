@@ -41,4 +41,4 @@ def test_only_musks_molecule_is_taken_for_an_identifier(real_data):
         for path in (real_data / "tables").iterdir()
         if (notes := workflows.load(path).notes) and "identify" in notes[0]
     }
-    assert list(doubted) == ["musk1.csv"] and "rows: molecule." in doubted["musk1.csv"]
+    assert list(doubted) == ["musk1.csv"] and "rows: molecule (" in doubted["musk1.csv"]

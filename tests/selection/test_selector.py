@@ -40,7 +40,7 @@ def xor(n_noise):
 @pytest.mark.parametrize(("search", "n_noise"), [(None, 10), (Sequential(), 0)])
 @pytest.mark.parametrize("estimator", [None, DecisionTreeClassifier()])
 def test_both_columns_of_xor_are_kept(estimator, search, n_noise):
-    selector = SubsetSelector(estimator, search=search, max_evaluations=100, random_state=0).fit(*xor(n_noise))
+    selector = SubsetSelector(estimator, search=search, random_state=0).fit(*xor(n_noise))
     assert selector.result_.best.features == (0, 1)
     assert selector.score(*xor(n_noise)) == 1
 
