@@ -44,7 +44,7 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, _: event.Event) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                say("Compiling kernels. Each is compiled only once; it takes up to half a minute.")
+                say("Compiling kernels. Each is compiled only once; all take about half a minute.")
 
         def on_end(self, _: event.Event) -> None:
             pass
