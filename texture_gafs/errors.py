@@ -1,8 +1,9 @@
 """The one exception for problems that the user can put right, and checks that raise it."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -16,6 +17,10 @@ class DataNote(UserWarning):
 def notify(*notes: str) -> None:
     for note in notes:
         warnings.warn(note, DataNote, stacklevel=3)
+
+
+def listed(names: Sequence[Any], most: int = 8) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

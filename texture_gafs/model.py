@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 from texture_gafs import __version__
 from texture_gafs._atomic import write_atomically
 from texture_gafs._stored import read_stored
-from texture_gafs.errors import InputError, check_count
+from texture_gafs.errors import InputError, check_count, listed
 from texture_gafs.features import EigenFeatures, TextureFeatures
 from texture_gafs.features.bank import look_up
 from texture_gafs.features.patches import cut, spread_corners
@@ -141,8 +141,7 @@ class Estimate:
         text = f"{100 * self.accuracy:.1f}%{spread}, on {self.unit} that neither the selection nor the rules had seen."
         text += f"\nAlways naming the commonest class would give {self.commonest:.1%}."
         weak = [f"{show(label)} ({recall:.0%})" for label, recall in self.recalls.items() if recall < 0.5]
-        more = f" and {len(weak) - 10} more" if weak[10:] else ""
-        return text + (f"\nFound less than half of the time: {', '.join(weak[:10])}{more}." if weak else "")
+        return text + (f"\nFound less than half of the time: {listed(weak, 10)}." if weak else "")
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,10 @@ def _default_n_splits(problem: Problem) -> tuple[int, int]:
     n_rows = len(problem.y)
     if n_rows > 10_000:
         return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
-    repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS)) if is_compiled(problem) else 1
-    return FOLDS * repeats, FOLDS * (repeats * 3 if is_compiled(problem) else 2)
+    if not is_compiled(problem):
+        return FOLDS, 2 * FOLDS
+    repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS))
+    return FOLDS * repeats, 3 * FOLDS * repeats
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

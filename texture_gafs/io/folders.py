@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 
 _READABLE = {
     ".png",
@@ -48,8 +48,7 @@ def _files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Pat
 
 
 def _note(passed_over: list[Path], why: str) -> list[str]:
-    listed = ", ".join(map(str, passed_over[:3])) + (f" and {len(passed_over) - 3} more" if passed_over[3:] else "")
-    return [f"Passed over, as {why}: {listed}."] if passed_over else []
+    return [f"Passed over, as {why}: {listed(passed_over, 3)}."] if passed_over else []
 
 
 def find_images(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:

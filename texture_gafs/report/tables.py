@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable
 from typing import NamedTuple
 
+from texture_gafs.errors import listed
 from texture_gafs.report.findings import Record, Summary, conclusion, featured_method, title_of
 from texture_gafs.rules.conditions import show
 
@@ -87,8 +88,7 @@ def summary_text(record: Record) -> str:
     lines += ["Features chosen in the first split:"] if chosen else []
     for method in chosen:
         names = list(map(show, method["features"]))
-        more = f" and {len(names) - _MOST_LISTED} more" if names[_MOST_LISTED:] else ""
-        lines.append(f"  {title_of(method, record)}: {', '.join(names[:_MOST_LISTED])}{more}")
+        lines.append(f"  {title_of(method, record)}: {listed(names, _MOST_LISTED)}")
     if (featured := featured_method(record))["rules"]:
         lines += ["", f"Rules of {title_of(featured, record)} in the first split:", *featured["rules"]]
     return "\n".join(lines).rstrip()

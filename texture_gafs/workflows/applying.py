@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from texture_gafs.errors import InputError, check_count, notify
+from texture_gafs.errors import InputError, check_count, listed, notify
 from texture_gafs.features.bank import names_for
 from texture_gafs.features.pixels import for_display
 from texture_gafs.io.folders import find_images, find_masks
-from texture_gafs.io.images import ImageFiles, read_image, read_masked
+from texture_gafs.io.images import ImageFiles, read_masked
 from texture_gafs.io.tables import is_table_name, read_table
 from texture_gafs.model import ImageError, Model, TableInput, TextureInput
 from texture_gafs.report import ClassMap
-from texture_gafs.workflows.dataset import FilePath, as_paths, listed
+from texture_gafs.workflows.dataset import FilePath, as_paths
 from texture_gafs.workflows.sources import Source, survey
 from texture_gafs.workflows.tabular import find_columns
 
@@ -120,7 +120,7 @@ def map_image(
 ) -> ClassMap:
     """The class of every pixel of an image file."""
     (path,) = as_paths(image)
-    pixels = read_image(path) if mask is None else read_masked(path, Path(mask))
+    pixels = read_masked(path, None if mask is None else Path(mask))
     try:
         labels = model.map(pixels, step, n_jobs)
     except InputError as error:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.criteria.splits import FOLDS, Split, make_folds
-from texture_gafs.errors import InputError, check_count
+from texture_gafs.errors import InputError, check_count, listed
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.io.limits import check_limit
 from texture_gafs.model import TableInput, TextureInput
@@ -118,7 +118,3 @@ def note_lone_classes(y: np.ndarray, groups: np.ndarray | None, where: object) -
     if len(lone) == len(counts):
         raise InputError(f"{where} has only one {unit} of each class, so none can be held out for testing.")
     return [f"With only one {unit}, these classes count as errors when held out: {listed(lone)}."] if lone else []
-
-
-def listed(names: Sequence[Any], most: int = 8) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 from texture_gafs.io.tables import is_table_name
 from texture_gafs.workflows import sources
-from texture_gafs.workflows.dataset import Dataset, FilePath, Reading, as_paths, listed
+from texture_gafs.workflows.dataset import Dataset, FilePath, Reading, as_paths
 from texture_gafs.workflows.pictorial import eigen_dataset, texture_dataset
 from texture_gafs.workflows.tabular import table_dataset
 

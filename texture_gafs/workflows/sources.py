@@ -4,18 +4,18 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import skimage.data
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 from texture_gafs.features.pixels import as_stack, fit_grey_ranges, for_display, is_coloured, left_out
 from texture_gafs.io.folders import find_classes, find_masks
-from texture_gafs.io.images import read_labels, read_masked
-from texture_gafs.workflows.dataset import Reading, as_paths, check_classes, listed
+from texture_gafs.io.images import read_image, read_labels, read_masked
+from texture_gafs.workflows.dataset import Reading, as_paths, check_classes
 
 EMBEDDED = ("brick", "grass", "gravel", "moon")
 
@@ -46,11 +46,11 @@ class Survey(Sequence[np.ndarray]):
     def __getitem__(self, position: Any) -> Any:
         return self.sources[position].read()
 
-    @property
+    @cached_property
     def y(self) -> np.ndarray:
         return np.array([source.label for source in self.sources], object)
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray | None:
         return None if len(set(self.originals)) == len(self) else self.originals
 
@@ -122,7 +122,7 @@ def from_files(paths: list[Path], reading: Reading) -> tuple[list[Source], list[
 def from_label_image(paths: list[Path], reading: Reading) -> tuple[list[Source], list[str]]:
     if len(paths) != 1 or paths[0].is_dir() or reading.labels is None or reading.masks is not None:
         raise InputError("--labels goes with exactly one image, and without --masks.")
-    image, (classes, names) = read_masked(paths[0], None), read_labels(reading.labels)
+    image, (classes, names) = read_image(paths[0]), read_labels(reading.labels)
     if classes.shape != image.shape[:2]:
         raise InputError(f"The label image {reading.labels} is not the size of {paths[0]}.")
     unlabelled = None if reading.unlabelled is None else str(reading.unlabelled).lower()

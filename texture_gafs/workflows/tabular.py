@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.io.tables import Table, read_table
 from texture_gafs.model import TableInput
-from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, listed, note_lone_classes
+from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, note_lone_classes
 from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, holds_dates, why_an_identifier
 
 _NO_LABEL = ("?", "#N/A")
