@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-minimum lint
 
 demo: .venv/installed
 	$(BIN)/python -m texture_gafs.compare
@@ -10,6 +10,12 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q tests/rules/test_aq.py -k three_classes
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# The same tests on the oldest release of each dependency that pyproject.toml allows.
+test-minimum: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/minimum
+	$(BIN)/uv pip install --quiet --python .venv/minimum --resolution lowest-direct --editable '.[dev]'
+	NUMBA_CACHE_DIR=.venv/minimum/kernels OMP_NUM_THREADS=1 .venv/minimum/bin/python -m pytest -n auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

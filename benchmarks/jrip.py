@@ -6,22 +6,20 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import arff
 import numpy as np
 import pandas as pd
 
 
 def _write(path: Path, X: pd.DataFrame, labels: np.ndarray, rows: np.ndarray) -> None:
-    columns, attributes = [], []
+    columns, header = {}, "@relation r\n"
     for position, (_, column) in enumerate([*X.items(), ("class", pd.Series(labels, dtype=object))]):
+        kind, columns[position] = "numeric", column.to_numpy()
         if column.dtype == object:
             codes, found = pd.factorize(column, sort=True)
-            columns.append([None if code < 0 else f"v{code}" for code in codes[rows]])
-            attributes.append((f"f{position}", [f"v{code}" for code in range(len(found))]))
-        else:
-            columns.append([None if np.isnan(value) else value for value in column.iloc[rows]])
-            attributes.append((f"f{position}", "NUMERIC"))
-    path.write_text(arff.dumps({"relation": "r", "attributes": attributes, "data": list(zip(*columns, strict=True))}))
+            names = [f"v{code}" for code in range(len(found))]
+            kind, columns[position] = "{" + ",".join(names) + "}", np.array([*names, "?"])[codes]
+        header += f"@attribute f{position} {kind}\n"
+    path.write_text(header + "@data\n" + pd.DataFrame(columns).iloc[rows].to_csv(header=False, index=False, na_rep="?"))
 
 
 def run_jrip(X: pd.DataFrame, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, int]:

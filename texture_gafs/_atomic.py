@@ -1,8 +1,12 @@
 """Write a file whole or not at all."""
 
+import hashlib
 import os
 import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from texture_gafs.errors import InputError
@@ -27,3 +31,13 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def taking_turns(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Hold off other runs while several files are written. The lock lies elsewhere, to leave the folder clean."""
+    from filelock import FileLock
+
+    name = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(Path(folder).resolve())).hexdigest()[:24]
+    with FileLock(Path(tempfile.gettempdir(), f"texture-gafs-{name}.lock")):
+        yield

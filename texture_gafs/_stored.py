@@ -1,20 +1,26 @@
-"""Read versioned JSON into dataclasses, checking every field."""
+"""Read versioned JSON into dataclasses, refusing any key or type that is not theirs."""
 
 import json
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from texture_gafs.errors import InputError
 
 Stored = TypeVar("Stored")
+_STRICT = ConfigDict(allow_inf_nan=False, extra="forbid", strict=True)
 
 
-def read_stored(text: str | bytes, kind: type[Stored], newest_format: int, what: str) -> Stored:
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"This is not a {what}, or it is damaged: {error}.") from error
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} occurs twice")
+    return found
+
+
+def format_of(content: Any, newest_format: int, what: str) -> int:
     version = content.get("format") if isinstance(content, dict) else None
     if type(version) is not int or version < 1:
         raise InputError(f"This is not a {what}: it has no format version.")
@@ -23,11 +29,35 @@ def read_stored(text: str | bytes, kind: type[Stored], newest_format: int, what:
             f"This {what} has format {version}, but this release reads up to format {newest_format}. "
             "Upgrade texture-gafs."
         )
+    return version
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter:
     # Pydantic takes no settings for a bare dataclass, but passes on those of a container.
-    adapter = TypeAdapter(list[kind], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
+    return TypeAdapter(list[kind], config=_STRICT)
+
+
+def validated(content: dict[str, Any], kind: type[Stored], what: str) -> Stored:
     try:
-        return adapter.validate_python([content])[0]
+        return _adapter(kind).validate_json(json.dumps([content]))[0]  # type: ignore[arg-type]
     except ValidationError as error:
-        first = error.errors()[0]
+        # Of a union's members, the one whose kind matches has the error that matters.
+        errors = error.errors()
+        unmatched = {each["loc"][:-1] for each in errors if each["loc"][-1] == "kind"}
+        errors = [each for each in errors if not any(each["loc"][: len(loc)] == loc for loc in unmatched)] or errors
+        first = max(errors, key=lambda each: each["type"] == "unexpected_keyword_argument")
         place = ".".join(map(str, first["loc"][1:])) or "its content"
-        raise InputError(f"This {what} is damaged at {place}: {first['msg']}.") from error
+        reason = "no such key is known" if first["type"] == "unexpected_keyword_argument" else first["msg"]
+        raise InputError(f"This {what} is damaged at {place}: {reason}.") from error
+
+
+def read_stored(text: str | bytes, readers: Mapping[int, Callable[[dict[str, Any]], Stored]], what: str) -> Stored:
+    """`readers` has an entry for each format, which is given the content without its format."""
+    try:
+        content = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not a {what}, or it is damaged: {error}.") from error
+    version = format_of(content, max(readers), what)
+    del content["format"]
+    return readers[version](content)

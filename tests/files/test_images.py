@@ -68,7 +68,7 @@ def test_exif_rotation(tmp_path, orientation, suffix):
     exif, path = Image.Exif(), tmp_path / f"a.{suffix}"
     exif[0x0112] = orientation
     Image.fromarray(GREY).save(path, exif=exif)
-    with Image.open(path) as image:
+    with path.open("rb") as stream, Image.open(stream) as image:  # by name, Pillow scrambles a turned TIFF
         assert_array_equal(read_image(path), ImageOps.exif_transpose(image))
 
 

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from texture_gafs import InputError, TextureFeatures, workflows
+from texture_gafs import InputError, workflows
+from texture_gafs.features.extractor import Extractor
 from texture_gafs.workflows.patch_sampling import FINAL, TEST, sample_patches
 from texture_gafs.workflows.sources import Source, survey
 
@@ -18,7 +19,7 @@ def sampled(seed, shape, n_images, size=10, patches=60):
         Source(label, label, rng.integers(0, 256, shape, np.uint8).copy) for label in "ab" for _ in range(n_images)
     ]
     images, reading = survey(sources), workflows.Reading(seed=seed, repeats=3, patches=patches)
-    return sample_patches(images, TextureFeatures(["mean"]).fit(images), reading, size)
+    return sample_patches(images, Extractor(["mean"], images.pixel_format), reading, size)
 
 
 def pixels(origins, size=10):

@@ -18,7 +18,10 @@ SAVED = {
     "clean": CLEAN.encode(),
     "excel": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac": CLEAN.replace("\n", "\r").encode(),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "quoted after spaces": CLEAN.replace(",tin", ', "tin"').encode(),
+    "units": CLEAN.replace("class\n", "class\n[mm],,\n").encode(),
+    "ragged": CLEAN.replace("007\n", "007,,\n", 1).encode(),
+    "non-breaking space": CLEAN.replace("tin", "tin\u00a0", 1).encode(),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "german": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234").encode(),
     "declared": b"sep=|\n" + CLEAN.replace(",", "|").encode(),
@@ -139,10 +142,11 @@ def test_a_name_that_gives_the_class_away_becomes_the_group(tmp_path, parts):
     assert all(set(table.batch[train]).isdisjoint(table.batch[test]) for train, test in sample.splits)
 
 
-def test_letter_case_splits_no_word_but_keeps_short_codes_and_labels_apart(tmp_path):
-    dataset = loaded(tmp_path, "metal,gene,c\ntin,Aa,yes\nTIN,aa,yes\ntin,AA,Yes\nzinc,Aa,Yes\nzinc,aa,yes\n")
+def test_letter_case_splits_no_word_but_keeps_short_codes_apart(tmp_path):
+    dataset = loaded(tmp_path, "metal,gene,c\ntin,Aa,yes\nTIN,aa,yes\ntin,AA,Yes\nzinc,Aa,no\nzinc,aa,no\n")
     assert dataset.sample.X.nunique().to_dict() == {"metal": 2, "gene": 3}
-    assert dataset.notes == ["Labels stay as typed, so these are different classes: 'Yes' and 'yes'."]
+    assert dataset.sample.y.tolist() == ["yes", "yes", "yes", "no", "no"]
+    assert dataset.notes == ["Labels that differ only in spelling are one class: 'Yes' as 'yes'."]
 
 
 def test_a_sorted_measurement_and_a_telling_category_are_kept(tmp_path, parts):

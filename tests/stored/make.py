@@ -13,9 +13,9 @@ import skimage.data
 from PIL import Image
 
 from texture_gafs import SubsetSelector, model, workflows
+from texture_gafs.report import record
 from texture_gafs.rules import ruleset
 from texture_gafs.search import Exhaustive, checkpoint
-from texture_gafs.workflows import comparing
 
 HERE = Path(__file__).parent
 TABLE = pd.DataFrame(
@@ -73,7 +73,7 @@ if __name__ == "__main__":
             _write_new(f"model-{model.FORMAT}-{kind}.json", (folder / "model").read_text())
             _write_new(f"model-{model.FORMAT}-{kind}.csv", fitted.predict(new_inputs(kind)).to_csv(index=False))
         _write_new(
-            f"results-{comparing.FORMAT}.json", json.dumps(workflows.compare(datasets["table"], ["all", "ga"]).record)
+            f"results-{record.FORMAT}.json", json.dumps(workflows.compare(datasets["table"], ["all", "ga"]).record)
         )
         rules = checkpointed_fit(folder / "checkpoint", max_evaluations=5).estimator_.ruleset_
         _write_new(f"checkpoint-{checkpoint.FORMAT}.json", (folder / "checkpoint").read_text())

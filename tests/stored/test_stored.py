@@ -57,3 +57,41 @@ def test_a_failed_write_leaves_the_old_model(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         Model.load(HERE / "model-1-table.json").save(tmp_path / "m.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("is_current", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"threshold"', '"treshold"', "treshold: no such key"),
+        ('"threshold": 4.2', '"threshold": "4.2"', "threshold: Input should be a valid number"),
+        ('"threshold": 4.2,', "", "threshold"),
+        ('"threshold": 4.2', '"threshold": 4.2, "threshold": 5', "'threshold' occurs twice"),
+        ('"target"', '"targt"', "targt: no such key"),
+    ],
+)
+def test_a_slip_in_a_stored_file_is_refused(tmp_path, is_current, old, new, message):
+    path = tmp_path / "m.json"
+    path.write_text((HERE / "model-1-table.json").read_text())
+    if is_current:
+        Model.load(path).save(path)
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=message):
+        Model.load(path)
+
+
+def test_results_of_a_later_format_are_refused():
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        render(json.loads((HERE / "results-1.json").read_text()) | {"format": 99})
+
+
+def test_an_edited_model_is_out_of_date_even_after_saving(tmp_path):
+    path = tmp_path / "m.json"
+    Model.load(HERE / "model-1-table.json").save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
+    assert "out of date" not in str(Model.load(path)) and Model.load(path).estimate
+    path.write_text(path.read_text().replace("4.2", "6"))
+    Model.load(path).save(path)
+    edited = Model.load(path)
+    assert "size <= 6" in str(edited) and "out of date" in str(edited)
+    assert edited.estimate is None and " 24" not in str(edited)

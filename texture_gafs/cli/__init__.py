@@ -1,6 +1,7 @@
 """Arguments in, text out. Heavy libraries load only once a command runs, so that --help is quick."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -10,12 +11,16 @@ from texture_gafs.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
     try:
         with warnings_as_notes():
             app(arguments, prog_name="texture-gafs")
     except InputError as error:
         say(f"Error: {error}")
         sys.exit(1)
+    except OSError as error:
+        say(f"Error: {error.filename or 'Cannot write the output'}: {error.strerror or error}.")
+        os._exit(1)  # what could not be written would fail again on the way out
     except MemoryError:
         say("Error: out of memory. Try fewer patches, features or jobs.")
         sys.exit(1)
@@ -24,3 +29,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.stdout.flush()
             os._exit(130)
         raise
+    finally:
+        signal.signal(signal.SIGTERM, before)

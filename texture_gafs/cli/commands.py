@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from texture_gafs import __version__
 from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
-from texture_gafs.cli.outputs import check_csv_destination, check_destination, check_model_destination, emit
+from texture_gafs.cli.outputs import check_csv_name, check_destinations, emit
 from texture_gafs.cli.terminal import announcing_compilation, progress, say
 from texture_gafs.errors import InputError
 
@@ -31,6 +31,14 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(help="A model that `fit` saved.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="Write to this file instead of standard output.")]
+Force = Annotated[bool, Option("--force", help="Replace a file that is not this command's own kind of output.")]
+_FORMS = {
+    "text": "text of rules",
+    "csv": "table of rules",
+    "json": "rule set",
+    "python": "Python export",
+    "sql": "SQL export",
+}
 Form = StrEnum("Form", ["text", "csv", "json", "python", "sql"])
 
 
@@ -97,6 +105,7 @@ def compare(
             "nn, tree, forest."
         ),
     ] = None,
+    force: Force = False,
     *,
     reading: Given,
     limits: Given,
@@ -105,8 +114,7 @@ def compare(
     """Set selection methods side by side on held-out data, and write a report."""
     from texture_gafs import workflows
 
-    for name in ("results.json", "report.html"):
-        check_destination(out / name)
+    check_destinations([(out / "results.json", "results file"), (out / "report.html", "report")], data or (), force)
     with _running(**running) as n_jobs, progress() as on_step:
         dataset = _load(data, reading, n_jobs)
         results = workflows.compare(
@@ -130,6 +138,7 @@ def fit(
     ] = "ga",
     classifier: Annotated[str, Option(help="aq, aq15 or ripper.")] = "aq",
     checkpoint: Annotated[Path | None, Option(help="Save the search here as it goes, and resume from it.")] = None,
+    force: Force = False,
     reading: Given,
     limits: Given,
     running: Given,
@@ -137,7 +146,7 @@ def fit(
     """Select features, induce rules, estimate their accuracy on unseen data, and save the model."""
     from texture_gafs import workflows
 
-    check_model_destination(out, [*(data or ()), checkpoint])
+    check_destinations([(out, "model"), (checkpoint, "checkpoint")], data or (), force)
     with _running(**running) as n_jobs, progress() as on_step:
         dataset = _load(data, reading, n_jobs)
         model = workflows.fit(
@@ -145,7 +154,7 @@ def fit(
         )
     if model.estimate is None and out.exists():  # a stopped run must not replace a finished one
         out = out.with_name(f"{out.stem}-interrupted{out.suffix}")
-        check_model_destination(out, data or ())
+        check_destinations([(out, "model")], [*(data or ()), checkpoint], force)
     model.save(out)
     emit(str(model))
     say(f"Saved {out}." if model.estimate else f"Interrupted. Saved the best model so far, with no estimate, as {out}.")
@@ -160,6 +169,7 @@ def predict(
     data: Annotated[list[Path], Argument(help="Images, folders of images, or tables.")],
     out: Out = None,
     copy: Annotated[list[str] | None, Option(help="Columns of a table to carry over, such as its ids.")] = None,
+    force: Force = False,
     *,
     reading: Given,
 ) -> None:
@@ -167,8 +177,8 @@ def predict(
     from texture_gafs import Model, workflows
     from texture_gafs.io.writing import to_csv
 
-    if out is not None:
-        check_csv_destination(out, [model, *data])
+    check_csv_name(out)
+    check_destinations([(out, "table of predictions")], [model, *data], force)
     with announcing_compilation():
         predictions = workflows.predict(Model.load(model), data, copy=copy or (), **reading)
     emit(to_csv(predictions.round({"confidence": 4, "match": 4})), out)
@@ -180,13 +190,13 @@ def show(
     form: Annotated[Form, Option("--format", case_sensitive=False, help="How to write the rules.")] = Form.text,
     table: Annotated[str, Option(help="The table that the SQL reads.")] = "data",
     out: Out = None,
+    force: Force = False,
 ) -> None:
     """Print a model's rules, or export them."""
     from texture_gafs import Model
     from texture_gafs.io.writing import to_csv
 
-    if out is not None:
-        check_destination(out, [model])
+    check_destinations([(out, _FORMS[form])], [model], force)
     loaded = Model.load(model)
     writers: dict[str, Any] = {
         "text": loaded.__str__,
@@ -202,21 +212,27 @@ def show(
 @with_options(reading=options.TEXTURES | options.MASKS, running=options.RUNNING)
 def extract(
     images: Annotated[list[Path], Argument(help="Images, or folders of images.")],
-    features: Annotated[str, Option(help="default (the 18), extended, or names joined by commas.")] = "default",
+    features: Annotated[str | None, Option(help="default (the 18), extended, or names joined by commas.")] = None,
+    model: Annotated[Path | None, Option(help="Extract exactly as this model does.")] = None,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Go on past files that cannot be used, and list them.")
+    ] = False,
     patch_size: Annotated[int | None, Option(help="A row for each patch of this side, not for each image.")] = None,
     out: Out = None,
+    force: Force = False,
     *,
     reading: Given,
     running: Given,
 ) -> None:
     """Write texture features as CSV."""
-    from texture_gafs import workflows
+    from texture_gafs import Model, workflows
     from texture_gafs.io.writing import to_csv
 
-    if out is not None:
-        check_csv_destination(out, images)
+    check_csv_name(out)
+    check_destinations([(out, "table of features")], [*images, model], force)
+    reading |= {"patch_size": patch_size, "skip_bad": skip_bad, "model": model and Model.load(model)}
     with _running(**running) as n_jobs:
-        table = workflows.extract(images, _features(features), patch_size=patch_size, n_jobs=n_jobs, **reading)
+        table = workflows.extract(images, None if features is None else _features(features), n_jobs=n_jobs, **reading)
     emit(to_csv(table), out)
 
 
@@ -231,19 +247,17 @@ def draw_map(
     ] = None,
     step: Annotated[int | None, Option(help="Pixels between windows (default: a tenth of a window).")] = None,
     mask: Annotated[Path | None, Option(help="A mask whose black pixels are left out.")] = None,
+    force: Force = False,
     *,
     running: Given,
 ) -> None:
     """Draw an image coloured by class, with a legend."""
     from texture_gafs import Model, workflows
     from texture_gafs.report import ClassMap
-    from texture_gafs.rules.conditions import show as on_one_line
+    from texture_gafs.values import show as on_one_line
 
     ClassMap.check_names(out, labels)
-    if labels is not None and labels.resolve() == out.resolve():
-        raise InputError("The picture and the labels need different names.")
-    for path in filter(None, (out, labels)):
-        check_destination(path, [model, image, mask])
+    check_destinations([(out, "map"), (labels, "label map")], [model, image, mask], force)
     with _running(**running) as n_jobs:
         drawn = workflows.map_image(Model.load(model), image, step=step, mask=mask, n_jobs=n_jobs)
     drawn.save_picture(out)

@@ -22,13 +22,15 @@ def _group(panel: str, **options: tuple[Any, ...]) -> dict[str, Any]:
 TEXTURES = _group(
     "Images",
     levels=(int, "Grey levels (default 32)."),
+    range=(str, "LOW,HIGH: the pixel values of black and white (default: what the files declare or fit)."),
     normalise_lighting=(bool, "Give every patch or image the same mean and contrast."),
 )
 MASKS = _group("Images", masks=(Path, "A folder of masks named as the images; black pixels are left out."))
 SHEETS = _group(
     "Tables",
-    sheet=(str, "The sheet of an xlsx file (default: the first with a table)."),
+    sheet=(str, "The sheet of a workbook (default: the first with a table)."),
     decimal=(str, "The decimal mark, . or , where the file leaves it in doubt."),
+    encoding=(str, "The encoding of a text file that is not UTF-8, such as cp1252."),
 )
 READING = {
     **_group(

@@ -1,7 +1,5 @@
 """Pixels to numbers."""
 
-from texture_gafs.features.bank import feature_costs, feature_names
-from texture_gafs.features.eigen import EigenFeatures
-from texture_gafs.features.texture import TextureFeatures
+import lazy_loader
 
-__all__ = ["EigenFeatures", "TextureFeatures", "feature_costs", "feature_names"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

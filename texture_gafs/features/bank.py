@@ -1,7 +1,7 @@
 """The catalogue: every texture feature's name, the pass that computes it, and what that costs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import combinations, product
 
@@ -12,6 +12,7 @@ from texture_gafs.features import families
 from texture_gafs.features._patterns import RUN_LENGTH
 from texture_gafs.features._statistics import COOCCURRENCE, FIRST_ORDER, HARALICK
 from texture_gafs.features.families import Batch, Pass
+from texture_gafs.image import GREY, RGB
 
 # (rows down, columns right). The matrices are symmetric, so upper right is the same as lower left.
 DIRECTIONS = {"h": (0, 1), "v": (1, 0), "ur": (1, -1), "ul": (1, 1)}
@@ -22,12 +23,16 @@ _WAVELENGTHS = (3, 6, 12)
 
 @dataclass(frozen=True)
 class Feature:
-    """Column `column` of the pass `step`, which takes `cost` times as long as the first-order pass."""
+    """Column `column` of the pass `step`, which takes `cost` times as long as the first-order pass.
+
+    It is computed on `band`, or on grey if that is None.
+    """
 
     name: str
     step: Pass
     column: int
     cost: float
+    band: str | None = None
 
 
 def _columns(names: Iterable[str], step: Pass, cost: float) -> Iterator[Feature]:
@@ -71,8 +76,8 @@ def _plain_features() -> Iterator[Feature]:
     yield from _filter_features()
     runs = {"h": (families.run_lengths, False), "v": (families.run_lengths, True)}
     yield from _directed(RUN_LENGTH, "", runs, 2.5)
-    for channel, name in enumerate(("red", "green", "blue")):
-        yield from _columns((f"{name}_{stem}" for stem in FIRST_ORDER[:3]), (families.colour, channel), 1.5)
+    for name in RGB:
+        yield from _columns((f"{name}_{stem}" for stem in FIRST_ORDER[:3]), (families.colour, name), 1.5)
 
 
 def _ratios(plain: dict[str, Feature]) -> Iterator[Feature]:
@@ -102,32 +107,53 @@ def feature_names(bank: str = "default", colour: bool = False) -> list[str]:
     return list(dict.fromkeys([*DEFAULT_NAMES, *(others if bank == "extended" else ())]))
 
 
-def look_up(names: Iterable[str]) -> list[Feature]:
-    for name in names:
-        if name not in _CATALOGUE:
-            similar = get_close_matches(str(name), _CATALOGUE, 1)
-            hint = f" Did you mean {similar[0]!r}?" if similar else ""
-            raise InputError(f"There is no texture feature named {name!r}.{hint}")
-    return [_CATALOGUE[name] for name in names]
+def _parsed(name: str, bands: tuple[str, ...]) -> Feature:
+    """A name is one of the catalogue's, alone or after a band's."""
+    is_picture = bands in (GREY, RGB)
+    if not (is_picture and name in _CATALOGUE):
+        for band in RGB if is_picture else bands:
+            plain = _CATALOGUE.get(name[len(band) + 1 :]) if name.startswith(f"{band}_") else None
+            if plain is not None and plain.step[0] is not families.colour:
+                return replace(plain, name=name, band=band)
+    if name in _CATALOGUE and (is_picture or _CATALOGUE[name].step[0] is not families.colour):
+        return _CATALOGUE[name]
+    similar = get_close_matches(name, names_for("extended", bands), 1)
+    hint = f" Did you mean {similar[0]!r}?" if similar else ""
+    raise InputError(f"There is no texture feature named {name!r}.{hint}")
 
 
-def names_for(features: str | Sequence[str], colour: bool) -> list[str]:
-    """The names in a bank, or the given names, checked."""
-    names = (
-        feature_names(features, colour)
-        if isinstance(features, str)
-        else [each.name for each in look_up(list(features))]
-    )
+def look_up(names: Iterable[str], bands: tuple[str, ...] = RGB) -> list[Feature]:
+    return [_parsed(str(name), bands) for name in names]
+
+
+def names_for(features: str | Sequence[str], bands: tuple[str, ...]) -> list[str]:
+    """The names in a bank, or the given names, checked. Each band of a multi-band image has a bank of its own."""
+    if not isinstance(features, str):
+        names = [each.name for each in look_up(features, bands)]
+    elif bands in (GREY, RGB):
+        names = feature_names(features, bands == RGB)
+    else:
+        names = [f"{band}_{name}" for band, name in product(bands, feature_names(features))]
     if not names:
         raise InputError("The subset of features is empty: name at least one.")
     return list(dict.fromkeys(names))
 
 
-def feature_costs(names: Sequence[str]) -> np.ndarray:
+def uses_colour(names: Iterable[str], bands: tuple[str, ...]) -> bool:
+    return any(each.band is not None or each.step[0] is families.colour for each in look_up(names, bands))
+
+
+def feature_costs(names: Sequence[str], bands: tuple[str, ...] = RGB) -> np.ndarray:
     """The time to compute each feature alone, relative to `mean`. Features that share a pass cost less together."""
-    return np.array([feature.cost for feature in look_up(names)])
+    return np.array([feature.cost for feature in look_up(names, bands)])
 
 
-def compute(batch: Batch, names: Sequence[str]) -> np.ndarray:
-    """Patches × names, running only the passes that those names need."""
-    return np.column_stack([batch.run(feature.step)[:, feature.column] for feature in look_up(names)])
+def compute(grey: Batch, names: Sequence[str]) -> np.ndarray:
+    """Patches × names, running only the passes that those names need, a band at a time."""
+    features, out = look_up(names, grey.stack.bands), np.empty((grey.size, len(names)))
+    for band in dict.fromkeys(feature.band for feature in features):
+        batch = grey if band is None else grey.of_band(band)
+        for position, feature in enumerate(features):
+            if feature.band == band:
+                out[:, position] = batch.run(feature.step)[:, feature.column]
+    return out

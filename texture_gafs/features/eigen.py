@@ -1,11 +1,11 @@
 """Eigen-features of aligned images, as a scikit-learn transformer."""
 
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -13,14 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.features.pixels import fit_grey_ranges, grey_range_for, to_pixels
+from texture_gafs.features.flattening import as_images, flatten
+from texture_gafs.features.pixel_format import fit_pixel_format
 from texture_gafs.features.stacks import stacks_of
-
-
-def _as_images(X: Any) -> Any:
-    """Rows of flattened pixels count as images that are one pixel high."""
-    is_flat = len(getattr(X, "shape", ())) == 2
-    return np.asarray(X)[:, None, :] if is_flat else X
 
 
 def _discriminants(centred: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +53,7 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
     mean_ : ndarray of shape (n_pixels,)
     explained_variance_ratio_ : ndarray of shape (n_features,)
         Shares of the pixels' variance or, for "lda", of the variance between classes.
-    image_shape_, names_, grey_ranges_
+    image_shape_, names_, pixel_format_
     """
 
     def __init__(self, n_components: float = 250, *, method: str = "pca", equalise: bool = False) -> None:
@@ -72,19 +67,8 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
         tags.target_tags.required = self.method == "lda"
         return tags
 
-    def _flatten(self, stack: np.ndarray) -> np.ndarray:
-        if stack.shape[1:3] != self.image_shape_ and stack.shape[1:3] != (1, np.prod(self.image_shape_)):
-            (height, width), (wanted_height, wanted_width) = stack.shape[1:3], self.image_shape_
-            raise InputError(
-                f"Eigen-features need aligned images of one size, {wanted_width}×{wanted_height}; "
-                f"got one of {width}×{height}."
-            )
-        rows = (
-            to_pixels(stack, grey_range_for(stack, self.grey_ranges_), 2).values.astype(float).reshape(len(stack), -1)
-        )
-        if np.isnan(rows).any():
-            raise InputError("Eigen-features need every pixel, but an image has NaN or transparent ones.")
-        return rankdata(rows, "max", axis=1) * (255 / rows.shape[1]) if self.equalise else rows
+    def _flattened(self, X: Any) -> Iterator[np.ndarray]:
+        return flatten(X, self.pixel_format_, self.image_shape_, self.equalise)
 
     def _principal_components(self, rows: np.ndarray) -> PCA:
         wanted, most = self.n_components, min(len(rows) - 1, rows.shape[1])
@@ -99,10 +83,9 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components. Give it training images only."""
         check_choice("method", self.method, ("pca", "lda"))
-        X = _as_images(X)
-        self.grey_ranges_ = fit_grey_ranges(stacks_of(X))
-        self.image_shape_ = next(stacks_of(X)).shape[1:3]
-        rows = np.concatenate([self._flatten(stack) for stack in stacks_of(X)])
+        self.pixel_format_ = fit_pixel_format(stacks_of(as_images(X)))
+        self.image_shape_ = next(stacks_of(as_images(X))).size
+        rows = np.concatenate(list(self._flattened(X)))
         pca = self._principal_components(rows)
         spanned = pca.explained_variance_ratio_ > 1e-12
         self.mean_, components, shares = pca.mean_, pca.components_[spanned], pca.explained_variance_ratio_[spanned]
@@ -118,15 +101,12 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
     def as_seen(self, X: Any) -> np.ndarray:
         """Images as they are projected: grey, from 0 to 255, and equalised if that was asked for."""
         check_is_fitted(self)
-        return np.concatenate([self._flatten(stack) for stack in stacks_of(_as_images(X))]).reshape(
-            -1, *self.image_shape_
-        )
+        return np.concatenate(list(self._flattened(X))).reshape(-1, *self.image_shape_)
 
     def transform(self, X: Any) -> np.ndarray:
         """Images × components."""
         check_is_fitted(self)
-        stacks = stacks_of(_as_images(X))
-        return np.concatenate([(self._flatten(stack) - self.mean_) @ self.components_.T for stack in stacks])
+        return np.concatenate([(rows - self.mean_) @ self.components_.T for rows in self._flattened(X)])
 
     def inverse_transform(self, X: Any, subset: Any = None) -> np.ndarray:
         """Images from features. With `subset` (a mask or positions), X holds only those components."""

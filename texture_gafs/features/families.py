@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from texture_gafs.features import _filters, _patterns, _statistics
-from texture_gafs.features.pixels import Pixels
+from texture_gafs.features.pixels import band_of, rescale, to_pixels
+from texture_gafs.image import Image
 
 PERCENTILES = (0, 5, 50, 95, 100)
 LAWS_TAPS = {
@@ -25,15 +26,19 @@ Pass = tuple[Any, ...]  # a function of a Batch, and its other arguments
 
 
 class Batch:
-    """A stack of patches that remembers each pass, since averages and ratios share them."""
+    """One band of a stack of patches, or its grey. It remembers each pass, since averages and ratios share them."""
 
-    def __init__(self, pixels: Pixels) -> None:
-        self.pixels = pixels
+    def __init__(self, stack: Image, n_levels: int, normalise_lighting: bool, band: str | None = None) -> None:
+        self.stack, self._normalise_lighting = stack, normalise_lighting
+        self.pixels = pixels = to_pixels(stack, n_levels, normalise_lighting, band)
         self.size, self.height, self.width = pixels.levels.shape
         self.flat_values = pixels.values.reshape(self.size, -1)
         self.flat_levels = pixels.levels.reshape(self.size, -1)
         self.logs = _logs(1 << (self.height * self.width).bit_length())
         self._done: dict[Pass, np.ndarray] = {}
+
+    def of_band(self, band: str) -> "Batch":
+        return Batch(self.stack, self.pixels.n_levels, self._normalise_lighting, band)
 
     def run(self, step: Pass) -> np.ndarray:
         if step not in self._done:
@@ -62,8 +67,9 @@ def percentiles(batch: Batch) -> np.ndarray:
     return np.column_stack([found, found[:, -1] - found[:, 2], found[:, 2] - found[:, 0]])
 
 
-def colour(batch: Batch, channel: int) -> np.ndarray:
-    values = batch.pixels.channel(channel).reshape(batch.size, -1)
+def colour(batch: Batch, band: str) -> np.ndarray:
+    """A colour's moments, whatever is done to the lighting. A grey picture has three equal colours."""
+    values = np.where(batch.valid, rescale(*band_of(batch.stack, band)), np.nan).reshape(batch.size, -1)
     return _statistics.first_order(values, batch.flat_levels, batch.pixels.n_levels, batch.logs)[:, :3]
 
 

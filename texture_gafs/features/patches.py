@@ -4,13 +4,14 @@ An image is cut into tiles, and a patch never crosses a tile's edge. Patches of 
 tile is a group that no split may divide.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import binary_opening, minimum_filter
 
 from texture_gafs.errors import InputError
-from texture_gafs.features.pixels import Range, left_out, rescale, to_grey
+from texture_gafs.features.pixels import band_of, rescale
+from texture_gafs.image import GREY, Image
 
 _ENOUGH_TILES = 24
 
@@ -72,33 +73,37 @@ def tile(shape: tuple[int, int], size: int, least: int, name: str, region: np.nd
     )
 
 
-def cut(image: np.ndarray, corners: np.ndarray, size: int) -> np.ndarray:
+def cut(image: Image, corners: np.ndarray, size: int) -> Image:
     """The patches at `corners`, as a stack."""
     steps = np.arange(size)
     return image[corners[:, 0, None, None] + steps[:, None], corners[:, 1, None, None] + steps]
 
 
-def disturb(
-    patches: np.ndarray, grey_range: Range, noise: float, lighting: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Grey patches, each with a gain drawn from 1 ± `lighting`, then Gaussian noise (in 255ths of the range)."""
-    values = rescale(to_grey(patches), grey_range) * rng.uniform(1 - lighting, 1 + lighting, (len(patches), 1, 1))
-    values = (values + rng.normal(0, noise, values.shape)).clip(0, 255)
-    pixels = grey_range[0] + values * (grey_range[1] - grey_range[0]) / 255
-    return (pixels if patches.dtype.kind == "f" else np.rint(pixels)).astype(patches.dtype)
+def disturb(patches: Image, noise: float, lighting: float, rng: np.random.Generator) -> Image:
+    """Each patch with a gain drawn from 1 ± `lighting`, then Gaussian noise (in 255ths of the range).
+
+    Colour patches become grey first.
+    """
+    bands = patches.bands if patches.is_multiband else (None,)
+    gain, disturbed = rng.uniform(1 - lighting, 1 + lighting, (len(patches), 1, 1)), []
+    for band, (low, high) in (band_of(patches, name) for name in bands):
+        values = (rescale(band, (low, high)) * gain + rng.normal(0, noise, band.shape)).clip(0, 255)
+        disturbed.append(low + values * (high - low) / 255)
+    pixels, kind = np.stack(disturbed, axis=-1), patches.pixels.dtype
+    pixels = (pixels if kind.kind == "f" else np.rint(pixels)).astype(kind)
+    return replace(patches, pixels=pixels, bands=patches.bands if patches.is_multiband else GREY)
 
 
-def valid_region(image: np.ndarray) -> np.ndarray | None:
+def valid_region(image: Image) -> np.ndarray | None:
     """The pixels that count, or None if all do. Stray NaN pixels do not bar a patch."""
-    invalid = left_out(image[None])
-    return None if invalid is None else ~binary_opening(invalid[0], np.ones((2, 2)))
+    return None if image.valid is None else ~binary_opening(~image.valid, np.ones((2, 2)))
 
 
-def spread_corners(image: np.ndarray, size: int, most: int = 400) -> np.ndarray:
+def spread_corners(image: Image, size: int, most: int = 400) -> np.ndarray:
     """Up to `most` patches, half overlapping, spread over the pixels of the image that count."""
-    if image.ndim < 2 or min(image.shape[:2]) < size:
+    if min(image.size) < size:
         raise InputError(f"it is smaller than the {size}×{size} patches.")
-    fits = whole_patch_corners(image.shape[:2], size, valid_region(image))
+    fits = whole_patch_corners(image.size, size, valid_region(image))
     step = max(size // 2, 1)
     corners = np.argwhere(fits[::step, ::step]) * step
     corners = corners if len(corners) else np.argwhere(fits)

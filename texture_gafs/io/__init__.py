@@ -1,6 +1,5 @@
 """Files to arrays and tables, and back."""
 
-from texture_gafs.io.images import ImageFiles, read_image
-from texture_gafs.io.tables import Table, read_table
+import lazy_loader
 
-__all__ = ["ImageFiles", "Table", "read_image", "read_table"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,8 +1,9 @@
 """Find the images in a folder, and say what was passed over."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from texture_gafs.errors import InputError, listed
@@ -22,9 +23,33 @@ _READABLE = {
     ".pbm",
     ".pnm",
     ".webp",
+    ".npy",
+    ".btf",
+    ".tf8",
 }
 # Listed as images too, so that reading them fails by name instead of a class shrinking unnoticed.
-_UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm", ".cr2", ".nef", ".dng", ".arw"}
+_UNREADABLE = {
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jp2",
+    ".jxl",
+    ".dcm",
+    ".dicom",
+    ".nii",
+    ".nrrd",
+    ".czi",
+    ".nd2",
+    ".lif",
+    ".cr2",
+    ".nef",
+    ".dng",
+    ".arw",
+}
+_MASK_WORD = re.compile(
+    r"(^|[-_. ])(masks?|labels?|gt|seg|segmentations?|annotations?|ground[-_ ]?truth)($|[-_. ])", re.I
+)
+_MOST_NAMESAKES = 20
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 
 
@@ -96,13 +121,14 @@ def find_classes(paths: Sequence[Path]) -> tuple[dict[str, list[Path]], list[str
 
 
 def find_masks(images: Sequence[Path], folder: Path) -> list[Path]:
-    """Each image's mask: the file of the same stem, in a subfolder of the same name where stems recur."""
-    by_stem = defaultdict(list)
+    """Each image's mask: x or x_mask for x, in a subfolder of the same name where names recur."""
+    by_stem, by_bare_stem = defaultdict(list), defaultdict(list)
     for mask in find_images([folder])[0]:
         by_stem[mask.stem].append(mask)
+        by_bare_stem[_MASK_WORD.sub("", mask.stem)].append(mask)
     masks = []
     for image in images:
-        alike = by_stem[image.stem]
+        alike = by_stem[image.stem] or by_bare_stem[image.stem]
         fitting = [mask for mask in alike if mask.parent.name == image.parent.name] or [
             mask for mask in alike if len(alike) == 1
         ]
@@ -110,3 +136,16 @@ def find_masks(images: Sequence[Path], folder: Path) -> list[Path]:
             raise InputError(f"{image} needs exactly one mask named {image.stem} in {folder}; there are {len(alike)}.")
         masks.append(fitting[0])
     return masks
+
+
+def masks_among(files: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
+    """Pairs whose names suggest a mask and its image: x.png beside x.jpg, x_mask.png, or masks/x.png."""
+    by_stem, by_place = defaultdict(list), defaultdict(list)
+    for file in files:
+        by_stem[file.stem].append(file)
+        by_place[file.parent, file.stem].append(file)
+    for file in files:
+        stem = _MASK_WORD.sub("", file.stem)
+        is_named = stem != file.stem or _MASK_WORD.search(file.parent.name)
+        others = by_place[file.parent, stem] + (by_stem[stem][:_MOST_NAMESAKES] if is_named else [])
+        yield from ((file, other) for other in dict.fromkeys(others) if other != file)

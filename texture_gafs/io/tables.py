@@ -1,27 +1,36 @@
-"""Read a table from CSV, TSV, xlsx, Parquet or ARFF, and give its columns as numbers or as text."""
+"""Read a table from CSV, TSV, a workbook, Parquet or ARFF, and give its columns as numbers or as text."""
 
 import os
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from texture_gafs.errors import InputError
-from texture_gafs.io import grids, numbers
-from texture_gafs.io.limits import check_limit
+from texture_gafs.errors import InputError, listed
+from texture_gafs.io import numbers
+from texture_gafs.io.delimited import read_delimited
+from texture_gafs.io.grid import Cells, Grid
+from texture_gafs.io.text import check_encoding
+from texture_gafs.io.typed_formats import read_arff, read_parquet
+from texture_gafs.io.workbooks import read_workbook
+from texture_gafs.values import as_text
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
-_OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
-_TYPED_SUFFIXES = (".parquet", ".pq", ".arff")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+_REMEDY = " Correct it, or name the column with --nominal or --drop."
 
 
 def is_table_name(path: Path) -> bool:
-    suffixes = (*_TEXT_SUFFIXES, ".xlsx", ".xlsm", *_TYPED_SUFFIXES, *_OTHER_SPREADSHEETS)
+    suffixes = (*_TEXT_SUFFIXES, *_WORKBOOK_SUFFIXES, *_PARQUET_SUFFIXES, ".arff", ".numbers")
     return path.suffix.lower() in suffixes and not path.is_dir()
 
 
@@ -29,181 +38,238 @@ def _loosely(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
 
 
-@dataclass
-class Table:
-    """Columns as the file has them: text, or numbers where its format has types. Rows are indexed by line."""
+def _tidy(text: str) -> str:
+    """With one kind of space between words, none around them, and one way to write each accent."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", re.sub("[\u00a0\u202f]", " ", re.sub("[\u200b\ufeff]", "", text)).strip())
 
-    path: Path
-    cells: pd.DataFrame
-    declared_nominal: set[str] = field(default_factory=set)
-    delimiter: str | None = None
-    given_decimal: str | None = None
-    notes: list[str] = field(default_factory=list)
+
+@contextmanager
+def _naming(path: object) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each format's library has exceptions of its own
+        raise InputError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+class Table:
+    """A file's columns, each parsed only when it is asked for. Rows are indexed by their line in the file.
+
+    `decimal` settles the decimal mark. `usual` is the mark and delimiter of a model's training file, whose mark
+    serves a file of the same delimiter that leaves it in doubt.
+    """
+
+    def __init__(
+        self, path: Path, grid: Grid, decimal: str | None = None, usual: tuple[str | None, str | None] = (None, None)
+    ) -> None:
+        if not len(grid.lines):
+            raise InputError(f"{path} has a header but no rows.")
+        self.path, self.grid, self.notes, self.lines = path, grid, list(grid.notes), pd.Index(grid.lines)
+        self._given_decimal, self._usual = decimal, usual
+        self._rows: np.ndarray | None = None
+        self._latest: tuple[Any, Any] = None, None
+        self._evidence: dict[str, tuple[str | None, int]] = {}
+        self.missing_spellings: set[str] = set()  # met so far among numbers
+        named = [(" ".join(_tidy(name).split()), position) for position, name in enumerate(grid.header)]
+        named = [(name or f"Unnamed {n + 1}", n) for name, n in named if name or self._holds_anything(n)]
+        self._position_of, self._counts = dict(named), Counter(name for name, _ in named)
+
+    def _holds_anything(self, position: int) -> bool:
+        cells = self.grid.column(position)
+        return cells.typed is not None or any(text.strip() for text in cells.text.drop_null().unique().to_pylist())
 
     @property
     def names(self) -> list[str]:
-        return list(self.cells.columns)
+        return list(self._position_of)
 
     @property
     def row_word(self) -> str:
-        return "line" if self.delimiter else "row"
+        return "line" if self.grid.delimiter else "row"
 
-    @property
-    def may_lack_header(self) -> bool:
-        return self.path.suffix.lower() not in _TYPED_SUFFIXES
+    def declared(self, positions: Container[int | None]) -> list[str]:
+        """The names of the columns at some of the grid's positions."""
+        return [name for name, position in self._position_of.items() if position in positions]
 
     def find(self, name: str) -> str:
         """The column of this name or, failing that, the one that differs only in case or spacing."""
-        alike = [name] if name in self.cells else [each for each in self.names if _loosely(each) == _loosely(name)]
+        alike = [name] if name in self._counts else [each for each in self.names if _loosely(each) == _loosely(name)]
         if len(alike) != 1:
-            listed = ", ".join(self.names[:20]) + (", …" if self.names[20:] else "")
-            raise InputError(f"{self.path} has no column {name!r}. Its columns are: {listed}.")
+            raise InputError(f"{self.path} has no column {name!r}. Its columns are: {listed(self.names, 20)}.")
         return alike[0]
 
-    def _is_typed(self, name: str) -> bool:
-        return self.cells[name].dtype.kind in "fiu"
+    def find_all(self, names: str | Sequence[str]) -> list[str]:
+        """Several names may be joined by commas, unless a column has that very name."""
+        names = [names] if isinstance(names, str) else names
+        return [self.find(part) for name in names for part in ([name] if name in self._counts else name.split(","))]
 
-    def _place(self, name: str, line: object) -> str:
-        return f"{self.path}, {self.row_word} {line}, column {name!r}"
+    def keep_rows(self, is_kept: np.ndarray) -> None:
+        if not is_kept.all():
+            self._rows = np.flatnonzero(is_kept) if self._rows is None else self._rows[is_kept]
+            self.lines, self._evidence = self.lines[is_kept], {}
 
-    @cached_property
-    def decimal(self) -> str:
-        """One decimal mark serves the whole file, so that 1,234 is read as its neighbours are."""
-        if self.given_decimal is not None:
-            return self.given_decimal
-        texts = (self.cells[name] for name in self.names if not self._is_typed(name))
-        n_points, n_commas, doubtful = numbers.decimal_evidence(texts)
-        if doubtful and not n_points and not n_commas and self.delimiter != ",":
-            name, line, cell = doubtful
-            raise InputError(
-                f"{self._place(name, line)}: is the comma in {cell} a decimal mark? Give --decimal , or --decimal ."
-            )
-        return "," if n_commas > n_points else "."
+    def _cells(self, name: str) -> Cells:
+        with _naming(self.path):
+            cells = self.grid.column(self._position_of[name])
+        return cells if self._rows is None else cells.take(self._rows)
+
+    def refuse_repeats(self, names: Sequence[str]) -> None:
+        for name in (name for name in names if self._counts[name] > 1):
+            raise InputError(f"{self.path} has {self._counts[name]} columns named {name!r}; rename all but one.")
+
+    def _only(self, name: str) -> Cells:
+        self.refuse_repeats([name])
+        return self._cells(name)
+
+    def place(self, name: str, row: int) -> str:
+        return f"{self.path}, {self.row_word} {self.lines[row]}, column {name!r}"
+
+    # Text
+
+    def _distinct(self, name: str, text: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """Kept for the latest column, which is usually asked about twice."""
+        if self._latest[0] != (name, len(text)):
+            self._latest = (name, len(text)), numbers.distinct(text)
+        return self._latest[1]
+
+    def _as_text(self, name: str, respell: Callable[[str], str]) -> pd.Series:
+        text, typed = self._only(name)
+        found, positions = self._distinct(name, text)
+        spelt = np.array([*(respell(_tidy(each)) or None for each in found.to_pylist()), None], object)
+        cells = spelt[positions.fill_null(-1).to_numpy()]
+        if typed is not None:
+            codes, found = pd.factorize(typed)
+            cells = np.where(codes < 0, cells, np.array([*map(as_text, found), None], object)[codes])
+        return pd.Series(cells, self.lines, object, name, copy=False)
 
     def text(self, name: str) -> pd.Series:
         """The cells as typed; an empty one is None."""
-        column = self.cells[name]
-        if self._is_typed(name):
-            column = column.astype(object).map(grids.as_text, na_action="ignore").fillna("")
-        return column.astype(object).where(column != "", None)
+        return self._as_text(name, str)
 
     def nominal(self, name: str) -> pd.Series:
         """As `text`, but "?" is missing too, and the code 3.0 is the code 3."""
-        text = self.text(name).astype("string[pyarrow]").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-        return text.astype(object).where(text.fillna("?") != "?", None)
+        return self._as_text(name, lambda text: "" if text == "?" else re.sub(r"^(-?\d+)\.0$", r"\1", text))
 
-    def _parse(self, name: str) -> tuple[pd.Series, pd.Series]:
-        """The numbers, and which cells are neither a number nor missing."""
-        column = self.cells[name]
-        if self._is_typed(name):
-            return column.astype(float), np.isinf(column.astype(float))
-        parsed = numbers.to_numbers(column, self.decimal)
-        is_other = ~np.isfinite(parsed)
-        return parsed, is_other & ~numbers.is_missing(column) if is_other.any() else is_other
+    # Numbers
 
-    def _refuse_text(self, name: str, is_text: pd.Series, remedy: str) -> None:
-        if is_text.any():
-            line = is_text.idxmax()
-            raise InputError(
-                f"{self._place(name, line)}: {str(self.cells[name][line])!r} is not a finite number.{remedy}"
-            )
+    def _evidence_in(self, name: str) -> tuple[str | None, int]:
+        if name not in self._evidence:
+            parsed = self.grid.parsed.get(self._position_of[name])
+            self._evidence[name] = (parsed.decimal, 0) if parsed else numbers.decimal_evidence(self._cells(name).text)
+        return self._evidence[name]
+
+    @cached_property
+    def _decimals_shown(self) -> set[str | None]:
+        return {self._evidence_in(name)[0] for name in self.names} & {".", ","}
+
+    @property
+    def decimal(self) -> Any:
+        """The decimal mark that was given, or the one that the file shows."""
+        return self._given_decimal or (next(iter(self._decimals_shown)) if len(self._decimals_shown) == 1 else None)
+
+    def _decimal_of(self, name: str, text: pa.Array) -> str:
+        """1,234 and 1.234 are read as the rest of their column is, or else as the rest of the file."""
+        if self._given_decimal is not None:
+            return self._given_decimal
+        mark, row = self._evidence_in(name)
+        if mark != numbers.AMBIGUOUS:
+            return mark or "."
+        if self.decimal is not None:
+            return self.decimal
+        cell, delimiter, (usual, usual_delimiter) = text[row].as_py(), self.grid.delimiter, self._usual
+        if usual is not None and not self._decimals_shown and delimiter == usual_delimiter:
+            return usual
+        is_conventional = delimiter == "," or ("," not in cell and delimiter != ";")
+        if is_conventional and usual != "," and not self._decimals_shown:
+            return "."
+        raise InputError(
+            f"{self.place(name, row)}: is the {'comma' if ',' in cell else 'point'} in {cell} a decimal mark? "
+            "Give --decimal , or --decimal ."
+        )
+
+    def _parse(self, name: str, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, and the rows that hold neither a finite number nor a missing value."""
+        text, typed = cells
+        if typed is not None and text.null_count == len(text):
+            return typed, np.flatnonzero(np.isinf(typed))
+        parsed, others, spellings = numbers.to_numbers(text, self._decimal_of(name, text))
+        if spellings and not len(others) and (typed is not None or np.isfinite(parsed).any()):
+            self.missing_spellings |= set(map(_tidy, spellings)) - {""}
+        return parsed if typed is None else np.where(np.isnan(typed), parsed, typed), others
+
+    def _numbers(self, name: str, parsed: np.ndarray, others: np.ndarray, remedy: str) -> pd.Series:
+        for row in others[:1]:
+            raise InputError(f"{self.place(name, row)}: {self.text(name).iloc[row]!r} is not a finite number.{remedy}")
+        return pd.Series(parsed, self.lines, name=name, copy=False)
+
+    def _already_parsed(self, name: str) -> pd.Series | None:
+        self.refuse_repeats([name])
+        parsed = self.grid.parsed.get(self._position_of[name])
+        if parsed is None or (parsed.decimal and self._given_decimal not in (None, parsed.decimal)):
+            return None
+        values = parsed.numbers() if self._rows is None else parsed.numbers()[self._rows]
+        self.missing_spellings |= parsed.missing
+        return self._numbers(name, values, np.flatnonzero(np.isinf(values)), _REMEDY)
 
     def numeric(self, name: str) -> pd.Series:
-        parsed, is_text = self._parse(name)
-        self._refuse_text(name, is_text, "")
-        return parsed
+        if (column := self._already_parsed(name)) is not None:
+            return column
+        return self._numbers(name, *self._parse(name, self._only(name)), "")
 
     def typed(self, name: str) -> pd.Series:
-        """Numbers if that is what the column holds, otherwise text. A stray word among measurements is an error."""
-        if name in self.declared_nominal or (not self._is_typed(name) and numbers.are_padded_codes(self.cells[name])):
+        """Numbers if that is what the column holds, otherwise text. A word among measurements is an error."""
+        if (column := self._already_parsed(name)) is not None:
+            return column
+        if self._position_of[name] in self.grid.categorical or numbers.are_padded_codes(
+            (cells := self._only(name)).text
+        ):
             return self.nominal(name)
-        parsed, is_text = self._parse(name)
-        if is_text.any() and not self._is_typed(name) and numbers.carry_a_unit(self.cells[name][is_text]):
-            self._refuse_text(
-                name, is_text, " Move the unit to the header, or name the column with --nominal or --drop."
+        starts_with_a_word = cells.typed is None and not numbers.has_digits(cells.text[:1])
+        found = self._distinct(name, cells.text)[0] if starts_with_a_word else None
+        if found is not None and not numbers.has_digits(found) and not numbers.is_missing(found).all():
+            return self.nominal(name)
+        parsed, others = self._parse(name, cells)
+        if len(others):
+            known, texts = (
+                parsed[np.isfinite(parsed)],
+                (cells.text if len(others) == len(parsed) else cells.text.take(others))
+                .unique()
+                .drop_null()
+                .to_pylist(),
             )
-        n_numbers, n_texts = parsed.notna().sum(), is_text.sum()
-        is_mostly_measured = n_numbers > 2 * n_texts and (parsed.nunique() > 10 or (parsed.dropna() % 1 != 0).any())
-        if n_texts and not is_mostly_measured and not self._is_typed(name):
-            return self.nominal(name)
-        self._refuse_text(name, is_text, " Correct it, or name the column with --nominal or --drop.")
-        return parsed
+            if not numbers.are_measurements(known, len(others), list(map(_tidy, texts))):
+                if len(known) > len(others):
+                    self.notes.append(
+                        f"Column {name!r} mixes numbers with text such as {texts[0]!r}, so it is read as categories."
+                    )
+                return self.nominal(name)
+        has_unit = len(others) > 0 and not np.isfinite(parsed).any()
+        return self._numbers(name, parsed, others, " Move the unit to the header." * has_unit + _REMEDY)
 
 
-def _read_parquet(path: Path) -> Table:
-    import pyarrow.parquet
-
-    shape = pyarrow.parquet.read_metadata(path)
-    check_limit("rows", shape.num_rows, path)
-    check_limit("columns", shape.num_columns, path)
-    check_limit("cells", shape.num_rows * shape.num_columns, path)
-    frame = pd.read_parquet(path)
-    frame = frame if frame.index.names == [None] else frame.reset_index()[[*frame.index.names, *frame.columns]]
-    nominal = {str(name) for name in frame if isinstance(frame[name].dtype, pd.CategoricalDtype)}
-    return _from_values(path, frame, nominal)
-
-
-def _read_arff(path: Path) -> Table:
-    import arff
-
-    content = arff.loads("\n".join(grids.read_text(path).splitlines()))
-    check_limit("rows", len(content["data"]), path)
-    check_limit("columns", len(content["attributes"]), path)
-    frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-    return _from_values(path, frame, {name for name, kind in content["attributes"] if isinstance(kind, list)})
-
-
-def _from_values(path: Path, frame: pd.DataFrame, nominal: set[str]) -> Table:
-    if frame.empty:
-        raise InputError(f"{path} has no rows.")
-    frame = frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
-    for name in frame:
-        if frame[name].dtype.kind not in "fiu":
-            texts = frame[name].astype(object).map(grids.as_text, na_action="ignore")
-            frame[name] = texts.astype("string[pyarrow]").fillna("")
-    return Table(path, frame, nominal)
-
-
-def _tidy(table: Table) -> Table:
-    """Trim cells and names, drop columns that hold nothing at all, and refuse a name that occurs twice."""
-    kept = []
-    for position, (name, column) in enumerate(table.cells.items(), 1):
-        if column.dtype.kind not in "fiu":
-            column = column.str.strip()
-            if not column.str.isascii().all():
-                column = column.str.normalize("NFC").astype(column.dtype)
-        name = unicodedata.normalize("NFC", " ".join(str(name).split()))
-        if name or (column != "").any():
-            kept.append((name or f"Unnamed {position}", column))
-    for name, count in Counter(name for name, _ in kept).items():
-        if count > 1:
-            raise InputError(f"{table.path} has {count} columns named {name!r}; rename all but one.")
-    table.cells = pd.DataFrame(dict(kept))
-    return table
-
-
-def read_table(path: str | os.PathLike[str], *, sheet: str | None = None, decimal: str | None = None) -> Table:
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    usual: tuple[str | None, str | None] = (None, None),
+) -> Table:
     """The format follows from the suffix. `decimal` is needed only where the file leaves it in doubt."""
     path = Path(path)
     suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be . or , and not {decimal!r}.")
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError(f"Cannot read {path}: save it as xlsx or CSV.")
-    try:
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        elif suffix == ".arff":
-            table = _read_arff(path)
-        elif suffix in (".xlsx", ".xlsm"):
-            rows, notes = grids.sheet_rows(path, sheet)
-            table = Table(path, grids.to_frame(rows, path, is_delimited=False), notes=notes)
+    check_encoding(encoding)
+    if suffix == ".numbers":
+        raise InputError(f"Cannot read {path}: export it as xlsx or CSV.")
+    with _naming(path):
+        if suffix in _PARQUET_SUFFIXES:
+            grid = read_parquet(path)
+        elif suffix in _WORKBOOK_SUFFIXES:
+            grid = read_workbook(path, sheet)
         else:
-            rows, delimiter = grids.delimited_rows(path)
-            table = Table(path, grids.to_frame(rows, path, is_delimited=True), delimiter=delimiter)
-    except InputError:
-        raise
-    except Exception as error:  # each format's library has exceptions of its own
-        raise InputError(f"Cannot read the table {path}: {getattr(error, 'strerror', None) or error}") from error
-    table.given_decimal = decimal
-    return _tidy(table)
+            grid = (read_arff if suffix == ".arff" else read_delimited)(path, encoding)
+        return Table(path, grid, decimal, usual)

@@ -15,4 +15,4 @@ def _as_text(cell: object) -> object:
 
 def to_csv(frame: pd.DataFrame) -> str:
     texts = {name: column.map(_as_text) for name, column in frame.items() if column.dtype.kind not in "fiub"}
-    return frame.assign(**texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    return pd.DataFrame(dict(frame.items()) | texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")

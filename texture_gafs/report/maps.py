@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from texture_gafs._atomic import write_atomically
 from texture_gafs.errors import InputError
+from texture_gafs.signatures import LABELS, MAP
 
 _PICTURE_FORMATS = ("png", "jpg", "jpeg", "tif", "tiff", "pdf", "svg")
 _LABEL_FORMATS = ("npy", "png", "tif", "tiff")
@@ -34,6 +36,7 @@ class ClassMap:
     labels: np.ndarray
     classes: tuple[Any, ...]
     backdrop: np.ndarray
+    georeference: tuple[Any, ...] = ()
 
     @staticmethod
     def check_names(picture: str | os.PathLike[str], labels: str | os.PathLike[str] | None) -> None:
@@ -80,16 +83,27 @@ class ClassMap:
         return figure
 
     def save_picture(self, path: str | os.PathLike[str]) -> None:
-        buffer = io.BytesIO()
-        self.figure().savefig(buffer, format=_format_of(path, _PICTURE_FORMATS), bbox_inches="tight")
+        buffer, kind = io.BytesIO(), _format_of(path, _PICTURE_FORMATS)
+        if kind in ("png", "pdf", "svg"):
+            signed: dict[str, Any] = {"metadata": {"Software" if kind == "png" else "Creator": MAP}}
+        else:
+            signed = {"pil_kwargs": {"software" if kind.startswith("tif") else "comment": MAP}}
+        self.figure().savefig(buffer, format=kind, bbox_inches="tight", **signed)
         write_atomically(path, buffer.getvalue())
 
     def save_labels(self, path: str | os.PathLike[str]) -> None:
         """As .npy, or as a grey image in which the highest value of its type stands for −1."""
         buffer, kind = io.BytesIO(), _format_of(path, _LABEL_FORMATS)
+        pixels = self.labels.astype(np.uint8 if len(self.classes) < 256 else np.uint16)
         if kind == "npy":
             np.save(buffer, self.labels, allow_pickle=False)
+            buffer.write(LABELS.encode())
+        elif kind == "png":
+            signed = PngImagePlugin.PngInfo()
+            signed.add_text("Software", LABELS)
+            Image.fromarray(pixels).save(buffer, "PNG", pnginfo=signed)
         else:
-            pixels = self.labels.astype(np.uint8 if len(self.classes) < 256 else np.uint16)
-            Image.fromarray(pixels).save(buffer, "PNG" if kind == "png" else "TIFF")
+            nodata = ("GDAL_NODATA", "s", 0, str(2 ** (8 * pixels.itemsize) - 1), True)
+            tags = [*self.georeference, nodata] if self.georeference else []
+            tifffile.imwrite(buffer, pixels, compression="zlib", software=LABELS, metadata=None, extratags=tags)
         write_atomically(path, buffer.getvalue())

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from texture_gafs.report import plots
 from texture_gafs.report.findings import Record, conclusion, featured_method, title_of
 from texture_gafs.report.pictures import Gallery
+from texture_gafs.report.record import check_record
 from texture_gafs.report.tables import method_table
 
 _MOST_FEATURES, _MOST_CLASSES, _MOST_CONFUSIONS = 25, 20, 20
@@ -30,6 +31,7 @@ def _commonest_confusions(classes: list[str], confusion: list[list[int]]) -> lis
 
 def render(record: Record, gallery: Gallery | None = None) -> str:
     """The report of a record, such as one read back from results.json."""
+    check_record(record)
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     featured, classes = featured_method(record), record["data"]["classes"]
     own = [each for each in record["methods"] if each["classifier"] == featured["classifier"]]

@@ -1,8 +1,5 @@
 """Numbers to rules."""
 
-from texture_gafs.rules.aq import AQClassifier
-from texture_gafs.rules.conditions import Condition, Rule
-from texture_gafs.rules.ripper import RipperClassifier
-from texture_gafs.rules.ruleset import RuleSet
+import lazy_loader
 
-__all__ = ["AQClassifier", "Condition", "RipperClassifier", "Rule", "RuleSet"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,17 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from texture_gafs.rules.encoding import Value
+from texture_gafs.values import Value, show
 
 Operator = Literal["<=", ">", "in", "not in", "is missing", "is known"]
-
-
-def show(value: Value) -> str:
-    """A name or value on one line: a number in full, and text as it is unless that would mislead."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    text = str(value)
-    return text if text and text.isprintable() and text == text.strip() else repr(text)
 
 
 @dataclass(frozen=True)

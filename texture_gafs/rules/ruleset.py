@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from texture_gafs._stored import read_stored
+import texture_gafs.rules.export as export
+from texture_gafs._stored import read_stored, validated
 from texture_gafs.errors import InputError
-from texture_gafs.rules import export
 from texture_gafs.rules.conditions import Condition, Rule, show
 from texture_gafs.rules.encoding import Value
 from texture_gafs.rules.matching import Block, blocks
+from texture_gafs.rules.migration import RuleSet1, upgrade_ruleset
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +36,7 @@ class RuleSet:
     base_votes: tuple[float, ...]
     near: float
     unknown: float
+    is_counted: bool = True
 
     def __post_init__(self) -> None:
         if not self.classes or len(self.base_votes) != len(self.classes):
@@ -170,7 +172,7 @@ class RuleSet:
                 if self.decision == "vote"
                 else f"{right}, {rule.u_weight:.10g} unique"
             )
-            lines.append(f"{number:>{len(str(len(self)))}}. {rule}  ({facts})")
+            lines.append(f"{number:>{len(str(len(self)))}}. {rule}" + f"  ({facts})" * self.is_counted)
         if self.decision == "vote":
             votes = (f"{show(label)} {vote:g}" for label, vote in zip(self.classes, self.base_votes, strict=True))
             lines.append(f"Base votes: {', '.join(votes)}")
@@ -189,7 +191,12 @@ class RuleSet:
 
     @classmethod
     def from_json(cls, text: str) -> "RuleSet":
-        return read_stored(text, cls, FORMAT, "rule set")
+        what = "rule set"
+        readers = {
+            1: lambda content: validated(upgrade_ruleset(validated(content, RuleSet1, what)), cls, what),
+            FORMAT: lambda content: validated(content, cls, what),
+        }
+        return read_stored(text, readers, what)
 
     def to_python(self, function_name: str = "predict") -> str:
         """The source of a function that takes a row, as a mapping or a sequence, and needs no import."""

@@ -5,13 +5,14 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from texture_gafs._atomic import write_atomically
-from texture_gafs._stored import read_stored
+from texture_gafs._stored import read_stored, validated
 from texture_gafs.errors import InputError
 
 FORMAT = 1
@@ -34,7 +35,9 @@ class Checkpoint:
         self._fingerprint: str | None = None
         self._next_save = 0.0
         try:
-            saved = read_stored(self.path.read_bytes(), _Saved, FORMAT, "checkpoint")
+            saved = read_stored(
+                self.path.read_bytes(), {FORMAT: partial(validated, kind=_Saved, what="checkpoint")}, "checkpoint"
+            )
             self.scores = {
                 bytes.fromhex(key): np.nan if score is None else score for key, score in saved.scores.items()
             }

@@ -1,9 +1,5 @@
 """What the commands do, as library calls: from files to a comparison, a model, predictions or a map."""
 
-from texture_gafs.workflows.applying import extract, map_image, predict
-from texture_gafs.workflows.comparing import Results, compare
-from texture_gafs.workflows.dataset import Dataset, Reading
-from texture_gafs.workflows.fitting import fit
-from texture_gafs.workflows.loading import load
+import lazy_loader
 
-__all__ = ["Dataset", "Reading", "Results", "compare", "extract", "fit", "load", "map_image", "predict"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from texture_gafs import __version__
-from texture_gafs._atomic import write_atomically
+from texture_gafs._atomic import taking_turns, write_atomically
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.comparison import OnStep, run_comparison
 from texture_gafs.evaluation.methods import Plan
 from texture_gafs.features import feature_costs
-from texture_gafs.model import TextureInput
+from texture_gafs.inputs import TextureInput
 from texture_gafs.report import Gallery, featured_method, render, summary_text
-from texture_gafs.workflows.dataset import Dataset, FilePath
+from texture_gafs.report.record import FORMAT
+from texture_gafs.workflows.dataset import Dataset
 from texture_gafs.workflows.gallery import make_gallery
+from texture_gafs.workflows.paths import FilePath
 
-FORMAT = 1
 _METHODS = ("all", "sbs", "genesis", "random", "ga")
 _EIGEN_METHODS = ("all", "top-k-mean", "top-k", "sfbs", "sun-bebis", "ga")
 _MOST_FEATURES_BACKWARD = 120  # backward selection scores half their square
@@ -38,8 +39,10 @@ class Results:
 
     def save(self, folder: FilePath) -> None:
         """Write results.json and report.html."""
-        write_atomically(Path(folder, "results.json"), json.dumps(self.record, indent=1, allow_nan=False) + "\n")
-        write_atomically(Path(folder, "report.html"), render(self.record, self.gallery))
+        record, page = json.dumps(self.record, indent=1, allow_nan=False) + "\n", render(self.record, self.gallery)
+        with taking_turns(folder):
+            write_atomically(Path(folder, "results.json"), record)
+            write_atomically(Path(folder, "report.html"), page)
 
 
 def make_plan(
@@ -47,7 +50,9 @@ def make_plan(
 ) -> Plan:
     if weigh_costs and not isinstance(dataset.input, TextureInput):
         raise InputError("--weigh-costs applies to texture features only.")
-    costs = tuple(feature_costs(list(dataset.sample.X.columns)).tolist()) if weigh_costs else None
+    costs = None
+    if weigh_costs and isinstance(dataset.input, TextureInput):
+        costs = tuple(feature_costs(list(dataset.sample.X.columns), dataset.input.pixel_format.bands).tolist())
     methods, classifiers = (
         tuple(dict.fromkeys([names] if isinstance(names, str) else names)) for names in (methods, classifiers)
     )

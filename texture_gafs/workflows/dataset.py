@@ -1,10 +1,8 @@
 """How to read labelled data, and what comes of reading it."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +10,11 @@ import numpy as np
 from texture_gafs.criteria.splits import FOLDS, Split, make_folds
 from texture_gafs.errors import InputError, check_count, listed
 from texture_gafs.evaluation.sample import Sample
+from texture_gafs.features.pixel_format import checked_range
+from texture_gafs.image import Range
+from texture_gafs.inputs import TableInput, TextureInput
 from texture_gafs.io.limits import check_limit
-from texture_gafs.model import TableInput, TextureInput
-
-FilePath = str | os.PathLike[str]
-
-
-def as_paths(data: FilePath | Sequence[FilePath]) -> list[Path]:
-    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
-    for path in paths:
-        if not os.path.exists(path):
-            raise InputError(f"There is no file or folder {path}.")
-    return paths
+from texture_gafs.workflows.paths import FilePath
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,7 @@ class Reading:
     patches: int = 200
     whole_images: bool = False
     levels: int = 32
+    range: Range | str | None = None
     normalise_lighting: bool = False
     noise: float = 0.0
     lighting: float = 0.0
@@ -56,6 +48,7 @@ class Reading:
     use: Sequence[str] = ()
     sheet: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, 0, 2**31 - 1)
@@ -66,6 +59,10 @@ class Reading:
             check_count("The patch size", self.patch_size, 3)
         if not (0 <= self.noise <= 255 and 0 <= self.lighting < 1):
             raise InputError("Noise must be from 0 to 255 grey levels, and lighting a share from 0 to below 1.")
+
+    @property
+    def grey_range(self) -> Range | None:
+        return None if self.range is None else checked_range(self.range, "--range")
 
     def allow_only(self, names: str, kind: str) -> None:
         """An option that would have no effect is more likely a mistake than a wish."""

@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any
 
 from texture_gafs.criteria.narrowing import take_rows
-from texture_gafs.errors import check_choice
+from texture_gafs.errors import InputError, check_choice
 from texture_gafs.evaluation.comparison import OnStep, run_comparison
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS, Plan, make_classifier, make_selector
 from texture_gafs.features import EigenFeatures
-from texture_gafs.model import EigenInput, Estimate, Model, TableInput
+from texture_gafs.inputs import EigenInput, TableInput
+from texture_gafs.model import Estimate, Model
 from texture_gafs.rules import RuleSet
 from texture_gafs.search import Progress
 from texture_gafs.workflows.comparing import make_plan
-from texture_gafs.workflows.dataset import Dataset, FilePath
+from texture_gafs.workflows.dataset import Dataset
+from texture_gafs.workflows.paths import FilePath
 
 # Those that use a single hold-out need a split's own, and are there to be compared.
 FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "default" and name != "top-k-mean"]
@@ -21,20 +23,21 @@ FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "
 
 def _as_model(ruleset: RuleSet, dataset: Dataset, eigen: EigenFeatures | None) -> Model:
     """With only what its rules read."""
-    names = tuple(ruleset.features_used) or ruleset.feature_names[:1]
-    ruleset = replace(ruleset, feature_names=names)
-    if isinstance(dataset.input, TableInput):
-        values = {name: found for name, found in dataset.input.values.items() if name in names}
-        spell = dataset.input.with_all_spellings
-        rules = tuple(replace(rule, conditions=tuple(map(spell, rule.conditions))) for rule in ruleset)
-        return Model(replace(ruleset, rules=rules), replace(dataset.input, values=values))
-    if dataset.input is not None:
-        return Model(ruleset, dataset.input)
+    names, how = ruleset.features_used, dataset.input or _eigen_input(eigen)
+    if not names:
+        raise InputError(f"No rule could be learnt from {dataset.description}. No feature tells the classes apart.")
+    ruleset = replace(ruleset, feature_names=tuple(names))
+    if isinstance(how, TableInput):
+        rules = (replace(rule, conditions=tuple(map(how.with_all_spellings, rule.conditions))) for rule in ruleset)
+        ruleset = replace(ruleset, rules=tuple(rules))
+    return Model(ruleset, how.restricted(names))
+
+
+def _eigen_input(eigen: EigenFeatures | None) -> EigenInput:
     assert eigen is not None
-    components = {name: eigen.components_[eigen.names_.index(name)].tolist() for name in names}
-    ranges: Any = eigen.grey_ranges_
-    return Model(
-        ruleset, EigenInput("eigen", eigen.image_shape_, ranges, eigen.equalise, eigen.mean_.tolist(), components)
+    components = dict(zip(eigen.names_, eigen.components_.tolist(), strict=True))
+    return EigenInput(
+        "eigen", eigen.image_shape_, eigen.pixel_format_, eigen.equalise, eigen.mean_.tolist(), components
     )
 
 

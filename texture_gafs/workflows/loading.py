@@ -7,11 +7,12 @@ from typing import Any
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.tables import is_table_name
 from texture_gafs.workflows import sources
-from texture_gafs.workflows.dataset import Dataset, FilePath, Reading, as_paths
+from texture_gafs.workflows.dataset import Dataset, Reading
+from texture_gafs.workflows.paths import FilePath, as_paths
 from texture_gafs.workflows.pictorial import eigen_dataset, texture_dataset
 from texture_gafs.workflows.tabular import table_dataset
 
-_OF_TEXTURES = "features patch_size patches whole_images levels normalise_lighting noise lighting"
+_OF_TEXTURES = "features patch_size patches whole_images levels range normalise_lighting noise lighting"
 _STAND_IN = "These four photographs ship with scikit-image, and stand in for the paper's Brodatz textures."
 
 
@@ -25,7 +26,7 @@ def load(data: FilePath | Sequence[FilePath] = (), *, n_jobs: int | None = None,
     if tables := [path for path in paths if is_table_name(path)]:
         if len(paths) > 1:
             raise InputError(f"{tables[0]} is a table, so give it alone. Images and tables cannot be mixed or joined.")
-        reading.allow_only("target groups drop nominal use sheet decimal", "a table")
+        reading.allow_only("target groups drop nominal use sheet decimal encoding", "a table")
         return table_dataset(paths[0], reading)
 
     is_eigen, title = reading.features == "eigen", listed([path.resolve().name for path in paths], 4)
@@ -42,7 +43,7 @@ def load(data: FilePath | Sequence[FilePath] = (), *, n_jobs: int | None = None,
         found, notes, title = sources.embedded_faces(), [], "scikit-image's face and non-face crops"
     else:
         found, notes, title = sources.embedded_textures(), [_STAND_IN], listed(sources.EMBEDDED)
-    images = sources.survey(found)
+    images = sources.survey(found, reading.grey_range)
     try:
         dataset = eigen_dataset(images, reading, title) if is_eigen else texture_dataset(images, reading, title, n_jobs)
     except InputError as error:  # what was passed over, or taken for a class, is often the cause

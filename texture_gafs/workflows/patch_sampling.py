@@ -12,9 +12,8 @@ import pandas as pd
 from texture_gafs.criteria.splits import FOLDS
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.sample import Sample
-from texture_gafs.features import TextureFeatures
+from texture_gafs.features.extractor import Extractor
 from texture_gafs.features.patches import cut, disturb, tile, valid_region
-from texture_gafs.features.pixels import grey_range_for
 from texture_gafs.workflows.dataset import Reading
 from texture_gafs.workflows.sources import Survey
 
@@ -57,7 +56,7 @@ def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, 
     source, image = images.sources[position], images[position]
     regions = [each for each in (valid_region(image), source.region and source.region()) if each is not None]
     least = 2 * max(len(duty.parts) for duty in duties) if any(duty.by_tile for duty in duties) else 1
-    tiling = tile(image.shape[:2], size, least, source.name, np.logical_and.reduce(regions) if regions else None)
+    tiling = tile(image.size, size, least, source.name, np.logical_and.reduce(regions) if regions else None)
     for duty in duties:
         rng = np.random.default_rng([reading.seed, position, duty.split + 1])
         (disturbing,) = rng.spawn(1)  # of its own, so that the same patches are drawn with and without noise
@@ -66,15 +65,12 @@ def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, 
             corners, tiles = tiling.draw(np.flatnonzero(dealt == number), duty.n_patches, rng)
             patches = cut(image, corners, size)
             if reading.noise or reading.lighting:
-                grey_range = grey_range_for(patches, images.grey_ranges)
-                patches = disturb(patches, grey_range, reading.noise, reading.lighting, disturbing)
+                patches = disturb(patches, reading.noise, reading.lighting, disturbing)
             place = np.column_stack([corners, tiles if duty.by_tile else np.full(len(tiles), -1)])
             yield patches, np.hstack([np.tile([position, duty.split, part], (len(place), 1)), place])
 
 
-def sample_patches(
-    images: Survey, extractor: TextureFeatures, reading: Reading, size: int
-) -> tuple[Sample, pd.DataFrame]:
+def sample_patches(images: Survey, extractor: Extractor, reading: Reading, size: int) -> tuple[Sample, pd.DataFrame]:
     """The sample, and each row's image, split, part, top, left and tile. One image is held at a time."""
     if clash := images.clash():
         raise InputError(clash)
@@ -91,6 +87,6 @@ def sample_patches(
         train, test = (np.flatnonzero((split_of == split) & wanted) for wanted in (part_of != TEST, part_of == TEST))
         splits.append((train, test))
         guides.append((np.flatnonzero(part_of[train] == INDUCE), np.flatnonzero(part_of[train] == GUIDE)))
-    X = pd.DataFrame(np.concatenate(features), columns=extractor.names_)
+    X = pd.DataFrame(np.concatenate(features), columns=extractor.names)
     groups = origins.groupby(["image", "tile"]).ngroup().to_numpy()
     return Sample(X, images.y[origins["image"]], groups, splits, guides), origins

@@ -7,9 +7,9 @@ from texture_gafs.errors import InputError
 from texture_gafs.evaluation.sample import Sample
 from texture_gafs.features import EigenFeatures
 from texture_gafs.features.bank import names_for
-from texture_gafs.features.pixels import for_display, left_out
+from texture_gafs.features.pixels import for_display
+from texture_gafs.inputs import TextureInput
 from texture_gafs.io.limits import check_limit
-from texture_gafs.model import TextureInput
 from texture_gafs.workflows.dataset import Dataset, Reading, note_lone_classes
 from texture_gafs.workflows.patch_sampling import FINAL, sample_patches
 from texture_gafs.workflows.sources import Survey
@@ -22,7 +22,7 @@ def texture_input(images: Survey, reading: Reading, window: int, by_patches: boo
     return TextureInput(
         "texture",
         reading.levels,
-        images.grey_ranges,
+        images.pixel_format,
         reading.normalise_lighting,
         window,
         by_patches,
@@ -47,7 +47,7 @@ def _of_patches(images: Survey, names: list[str], reading: Reading, title: str, 
     def view(row: int) -> tuple[str, np.ndarray]:
         position, top, left = origins.loc[row, ["image", "top", "left"]]
         patch = images[position][top : top + size, left : left + size]
-        return f"{images.sources[position].name}, at {left}, {top}", for_display(patch, images.grey_ranges)
+        return f"{images.sources[position].name}, at {left}, {top}", for_display(patch)
 
     def view_whole(row: int) -> tuple[str, np.ndarray]:
         return images.view(origins["image"][row])
@@ -60,7 +60,7 @@ def _of_patches(images: Survey, names: list[str], reading: Reading, title: str, 
 
 
 def _of_whole_images(images: Survey, names: list[str], reading: Reading, title: str, n_jobs: int | None) -> Dataset:
-    reading.allow_only("features whole_images levels normalise_lighting masks", "whole images")
+    reading.allow_only("features whole_images levels range normalise_lighting masks", "whole images")
     notes = images.notes() + note_lone_classes(images.y, images.groups, title)
     if not reading.whole_images and len(images) < _ENOUGH_IMAGES * len(set(images.y)):
         notes.append("Learning from whole images, of which there are few. --patch-size would learn from patches.")
@@ -73,7 +73,7 @@ def _of_whole_images(images: Survey, names: list[str], reading: Reading, title: 
 
 def texture_dataset(images: Survey, reading: Reading, title: str, n_jobs: int | None) -> Dataset:
     make = _of_patches if _wants_patches(images, reading) else _of_whole_images
-    return make(images, names_for(reading.features, images.has_colour), reading, title, n_jobs)
+    return make(images, names_for(reading.features, images.pixel_format.bands), reading, title, n_jobs)
 
 
 def eigen_dataset(images: Survey, reading: Reading, title: str) -> Dataset:
@@ -83,13 +83,13 @@ def eigen_dataset(images: Survey, reading: Reading, title: str) -> Dataset:
     height, width = images.shapes[0]
     held = np.empty(len(images), object)
     for position, source in enumerate(images.sources):
-        held[position] = image = source.read()
-        if image.shape[:2] != (height, width):
+        held[position] = image = images[position]
+        if image.size != (height, width):
             raise InputError(
                 f"Eigen-features need aligned images of one size, but {source.name} is "
-                f"{image.shape[1]}×{image.shape[0]} and {images.sources[0].name} is {width}×{height}."
+                f"{image.size[1]}×{image.size[0]} and {images.sources[0].name} is {width}×{height}."
             )
-        if left_out(image[None]) is not None:
+        if image.valid is not None:
             raise InputError(f"Eigen-features need every pixel, but {source.name} has NaN or transparent ones.")
     if reading.lda:
         notes.append("The discriminants see every training label, so only the held-out figures mean anything.")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,10 +12,15 @@ import numpy as np
 import skimage.data
 
 from texture_gafs.errors import InputError, listed
-from texture_gafs.features.pixels import as_stack, fit_grey_ranges, for_display, is_coloured, left_out
-from texture_gafs.io.folders import find_classes, find_masks
-from texture_gafs.io.images import read_image, read_labels, read_masked
-from texture_gafs.workflows.dataset import Reading, as_paths, check_classes
+from texture_gafs.features.pixel_format import FormatFinder, PixelFormat
+from texture_gafs.features.pixels import for_display
+from texture_gafs.image import Image, Range, as_image
+from texture_gafs.io.folders import find_classes, find_masks, masks_among
+from texture_gafs.io.image_files import ImageFiles
+from texture_gafs.io.images import open_image
+from texture_gafs.io.labels import looks_like_a_mask, read_labels
+from texture_gafs.workflows.dataset import Reading, check_classes
+from texture_gafs.workflows.paths import as_paths
 
 EMBEDDED = ("brick", "grass", "gravel", "moon")
 
@@ -26,25 +31,24 @@ class Source:
 
     label: str
     name: str
-    read: Callable[[], np.ndarray]
+    read: Callable[[], Image | np.ndarray]
     region: Callable[[], np.ndarray] | None = None
 
 
 @dataclass(frozen=True)
-class Survey(Sequence[np.ndarray]):
+class Survey(Sequence[Image]):
     """The images of `sources`, as a sequence. `originals` gives each the position of the first with its pixels."""
 
     sources: list[Source]
     originals: np.ndarray
     shapes: np.ndarray
-    grey_ranges: Any
-    has_colour: bool
+    pixel_format: PixelFormat
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def __getitem__(self, position: Any) -> Any:
-        return self.sources[position].read()
+        return self.pixel_format.conform(as_image(self.sources[position].read()))
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -73,29 +77,27 @@ class Survey(Sequence[np.ndarray]):
         return kept + ([clash] if (clash := self.clash()) else [])
 
     def view(self, position: int) -> tuple[str, np.ndarray]:
-        return self.sources[position].name, for_display(self[position], self.grey_ranges)
+        return self.sources[position].name, for_display(self[position])
 
 
-def survey(sources: list[Source]) -> Survey:
+def survey(sources: list[Source], grey_range: Range | None = None) -> Survey:
     """Read every image once, so that a broken one is named before any long work begins."""
     first_with: dict[Any, int] = {}
-    originals, shapes, colours = [], [], []
-
-    def stacks() -> Iterator[np.ndarray]:
-        for position, source in enumerate(sources):
-            stack = as_stack(source.read()[None])
-            if (invalid := left_out(stack)) is not None and invalid.all():
-                raise InputError(f"{source.name} has no pixel that counts: all are NaN, masked or transparent.")
-            digest = hashlib.sha256(np.ascontiguousarray(np.ma.getdata(stack)).data).digest()
-            # Classes that share an image, each in its own masked part, are not copies of each other.
-            part = None if invalid is None and source.region is None else source.label
-            originals.append(first_with.setdefault((digest, stack.shape, part), position))
-            shapes.append(stack.shape[1:3])
-            colours.append(is_coloured(stack))
-            yield stack
-
-    grey_ranges = fit_grey_ranges(stacks())
-    return Survey(sources, np.array(originals), np.array(shapes), grey_ranges, any(colours))
+    originals, shapes, finder = [], [], FormatFinder(grey_range)
+    for position, source in enumerate(sources):
+        image = as_image(source.read())
+        if image.valid is not None and not image.valid.any():
+            raise InputError(f"{source.name} has no pixel that counts: all are NaN, masked or transparent.")
+        try:
+            finder.add(image[None])
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from error
+        digest = hashlib.sha256(np.ascontiguousarray(image.pixels).data).digest()
+        # Classes that share an image, each in its own masked part, are not copies of each other.
+        part = None if image.valid is None and source.region is None else source.label
+        originals.append(first_with.setdefault((digest, image.size, part), position))
+        shapes.append(image.size)
+    return Survey(sources, np.array(originals), np.array(shapes), finder.result())
 
 
 def embedded_textures() -> list[Source]:
@@ -114,22 +116,31 @@ def from_files(paths: list[Path], reading: Reading) -> tuple[list[Source], list[
     check_classes(list(classes), listed(paths))
     labelled = [(label, file) for label, files in classes.items() for file in files]
     files = [file for _, file in labelled]
-    masks = [None] * len(files) if reading.masks is None else find_masks(files, as_paths(reading.masks)[0])
-    pairs = zip(labelled, masks, strict=True)
-    return [Source(label, str(file), partial(read_masked, file, mask)) for (label, file), mask in pairs], notes
+    for mask, image in masks_among(files):
+        if (
+            looks_like_a_mask(one := open_image(mask))
+            and not looks_like_a_mask(other := open_image(image))
+            and one.size == other.size
+        ):
+            raise InputError(
+                f"{mask} seems to be the mask of {image}, not an image to learn from. Move the masks to a folder "
+                "of their own, and name it with --masks or --labels."
+            )
+    images = ImageFiles(files, None if reading.masks is None else find_masks(files, as_paths(reading.masks)[0]))
+    return [Source(label, str(file), partial(images.open, n)) for n, (label, file) in enumerate(labelled)], notes
 
 
 def from_label_image(paths: list[Path], reading: Reading) -> tuple[list[Source], list[str]]:
     if len(paths) != 1 or paths[0].is_dir() or reading.labels is None or reading.masks is not None:
         raise InputError("--labels goes with exactly one image, and without --masks.")
-    image, (classes, names) = read_image(paths[0]), read_labels(reading.labels)
-    if classes.shape != image.shape[:2]:
+    image, (classes, names) = open_image(paths[0]), read_labels(reading.labels)
+    if classes.shape != image.size:
         raise InputError(f"The label image {reading.labels} is not the size of {paths[0]}.")
     unlabelled = None if reading.unlabelled is None else str(reading.unlabelled).lower()
     if unlabelled is not None and unlabelled not in names:
         raise InputError(f"{reading.labels} has no value {unlabelled}; its values are {listed(names)}.")
     sources = [
-        Source(name, f"Class {name} of {reading.labels}", image.view, partial(np.equal, classes, number))
+        Source(name, f"Class {name} of {reading.labels}", lambda: image, partial(np.equal, classes, number))
         for number, name in enumerate(names)
         if name != unlabelled
     ]

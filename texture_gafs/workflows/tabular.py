@@ -1,7 +1,7 @@
 """A table as a data set: its class, its groups, and the columns that rules may use."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +12,39 @@ from scipy.sparse.csgraph import connected_components
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.evaluation.sample import Sample
+from texture_gafs.inputs import TableInput
 from texture_gafs.io.tables import Table, read_table
-from texture_gafs.model import TableInput
+from texture_gafs.values import word
 from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, note_lone_classes
 from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, holds_dates, why_an_identifier
 
 _NO_LABEL = ("?", "#N/A")
-
-
-def find_columns(table: Table, names: str | Sequence[str]) -> list[str]:
-    """Several names may be joined by commas, unless a column has that very name."""
-    names = [names] if isinstance(names, str) else names
-    return [table.find(part) for name in names for part in ([name] if name in table.names else name.split(","))]
+_COLUMNS_TO_JUDGE = 50
 
 
 def _check_header(table: Table, target: str, labels: pd.Series) -> None:
-    numbers = pd.to_numeric(pd.Series(table.names), errors="coerce")
+    """A header is missing if the first row would pass for data in nearly every column."""
+    numbers = pd.to_numeric(pd.Series(table.names).str.replace(",", "."), errors="coerce")
     counts_columns = (numbers.diff().iloc[1:] == 1).all()
-    if table.may_lack_header and not counts_columns and ((labels == target).any() or numbers.notna().all()):
+    if not table.grid.may_lack_header or counts_columns or not ((labels == target).any() or numbers.notna().all()):
+        return
+    names = zip(table.names[:_COLUMNS_TO_JUDGE], numbers.notna(), strict=False)
+    if np.mean([is_number or (table.text(name) == name).any() for name, is_number in names]) > 0.6:
         raise InputError(f"{table.path} seems to have no header: its first row is {listed(table.names, 4)}. Add one.")
+
+
+def _one_spelling(column: pd.Series, key: Callable[[str], str] = word) -> pd.Series:
+    """Each value in its commonest spelling."""
+    if column.dtype != object:
+        return column
+    commonest: dict[str, str] = {}
+    spelling = {value: commonest.setdefault(key(value), value) for value in column.value_counts().index}
+    return column.map(spelling).astype(object).where(column.notna(), None)
+
+
+def _label_key(label: str) -> str:
+    """1 and 1.0 are one class, but 007 and 7 are two."""
+    return label.replace(",", ".").rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+[.,]0+", label) else word(label)
 
 
 def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
@@ -40,7 +54,12 @@ def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
     is_labelled = labels.notna() & ~labels.isin(_NO_LABEL)
     unlabelled = list(labels.index[~is_labelled])
     notes = [f"Left out, as they have no {target}: {table.row_word} {listed(unlabelled)}."] if unlabelled else []
-    table.cells, labels = table.cells[is_labelled], labels[is_labelled]
+    table.keep_rows(is_labelled.to_numpy())
+    typed, labels = labels[is_labelled], _one_spelling(labels[is_labelled], _label_key)
+    if respelt := [
+        f"{one!r} as {other!r}" for one, other in dict(zip(typed, labels, strict=True)).items() if one != other
+    ]:
+        notes.append(f"Labels that differ only in spelling are one class: {listed(respelt)}.")
     classes = sorted(labels.unique())
     numbers = pd.to_numeric(pd.Series(classes, dtype=object).str.replace(",", "."), errors="coerce")
     is_measured = len(classes) > 20 and numbers.notna().all() and (numbers % 1 != 0).any()
@@ -50,20 +69,16 @@ def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
             "Name the column that does with --target."
         )
     check_classes(classes, where)
-    alike = defaultdict(list)
-    for label in classes:
-        alike[label.casefold()].append(repr(label))
-    twins = [" and ".join(each) for each in alike.values() if len(each) > 1]
-    notes += [f"Labels stay as typed, so these are different classes: {listed(twins)}."] if twins else []
     return labels.to_numpy(object), notes
 
 
-def _one_spelling(column: pd.Series) -> pd.Series:
-    if column.dtype != object:
+def _without_missing_spellings(column: pd.Series, spellings: set[str]) -> pd.Series:
+    """A file that writes NA for missing numbers does so for text too, unless it stands among codes such as EU."""
+    if column.dtype != object or not spellings or column.isna().any():
         return column
-    commonest: dict[str, str] = {}
-    spelling = {value: commonest.setdefault(TableInput.word(value), value) for value in column.value_counts().index}
-    return column.map(spelling).astype(object).where(column.notna(), None)
+    is_missing = column.isin(spellings)
+    are_codes = all(re.fullmatch("[A-Z]{2,}", value) for value in column[~is_missing].unique())
+    return column if are_codes else column.where(~is_missing, None)
 
 
 def _groups(keys: list[Any]) -> np.ndarray | None:
@@ -96,18 +111,22 @@ def _screen(columns: dict[str, pd.Series], y: np.ndarray, used: list[str]) -> tu
 
 
 def table_dataset(path: Path, reading: Reading) -> Dataset:
-    table = read_table(path, sheet=reading.sheet, decimal=reading.decimal)
-    dropped, nominal, used = (find_columns(table, each) for each in (reading.drop, reading.nominal, reading.use))
+    table = read_table(path, sheet=reading.sheet, decimal=reading.decimal, encoding=reading.encoding)
+    dropped, nominal, used = map(table.find_all, (reading.drop, reading.nominal, reading.use))
+    dropped += [name for name in table.declared(table.grid.ignored) if name not in used]
     grouping = [] if reading.groups is None else [table.find(reading.groups)]
     remaining = [name for name in table.names if name not in dropped + grouping]
+    table.refuse_repeats(remaining)
     if len(remaining) < 2 - (reading.target is not None):
         raise InputError(
             f"{path} needs a column of classes and at least one other; it has {listed(remaining) or 'none'}."
         )
-    target = remaining[-1] if reading.target is None else table.find(reading.target)
+    target = table.find(reading.target or (table.declared([table.grid.target]) or remaining)[-1])
     y, notes = _labels(table, target)
 
     columns = {name: (table.nominal if name in nominal else table.typed)(name) for name in remaining if name != target}
+    spellings = {each for each in table.missing_spellings if each.lower() != "none"}  # often a real category
+    columns = {name: _without_missing_spellings(column, spellings) for name, column in columns.items()}
     identifiers, repeating, more_notes = _screen(columns, y, used)
     notes += more_notes
     X = pd.DataFrame({name: _one_spelling(column) for name, column in columns.items() if name not in identifiers})
@@ -128,5 +147,5 @@ def table_dataset(path: Path, reading: Reading) -> Dataset:
     description = (
         f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} feature{'s' * (X.shape[1] > 1)}"
     )
-    how = TableInput("table", target, values)
+    how = TableInput("table", target, values, table.decimal, table.grid.delimiter, tuple(sorted(spellings)))
     return Dataset(sample, reading, description, "rows", np.arange(len(y)), how, table.notes + notes)

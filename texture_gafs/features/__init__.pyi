@@ -1,0 +1,4 @@
+from .bank import feature_costs as feature_costs
+from .bank import feature_names as feature_names
+from .eigen import EigenFeatures as EigenFeatures
+from .texture import TextureFeatures as TextureFeatures

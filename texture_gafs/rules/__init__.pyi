@@ -1,0 +1,5 @@
+from .aq import AQClassifier as AQClassifier
+from .conditions import Condition as Condition
+from .conditions import Rule as Rule
+from .ripper import RipperClassifier as RipperClassifier
+from .ruleset import RuleSet as RuleSet

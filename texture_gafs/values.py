@@ -1,0 +1,29 @@
+"""How a value is written as text, and which spellings mean the same."""
+
+from typing import Any
+
+Value = bool | int | float | str
+
+# Among numbers, all of these mean that there is none. In a column of text, any of them might be a category.
+MISSING_SPELLINGS = frozenset(
+    {"?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "\\n", "none", "<na>", "missing", "-", "--", "–", "—", "."}
+    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+
+
+def as_text(value: Any) -> str:
+    """A value as a spreadsheet would show it, in full: the number 3.0 is the code 3."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    return "" if value is None else repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def show(value: Value) -> str:
+    """A name or value on one line: a number in full, and text as it is unless that would mislead."""
+    text = as_text(value) if isinstance(value, float) else str(value)
+    return text if text and text.isprintable() and text == text.strip() else repr(text)
+
+
+def word(text: str) -> str:
+    """What spellings of one value share. Letter case tells apart only short codes, such as Aa and aa."""
+    return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text

@@ -1,0 +1,9 @@
+from .applying import predict as predict
+from .comparing import Results as Results
+from .comparing import compare as compare
+from .dataset import Dataset as Dataset
+from .dataset import Reading as Reading
+from .extracting import extract as extract
+from .fitting import fit as fit
+from .loading import load as load
+from .mapping import map_image as map_image
