@@ -1,9 +1,10 @@
-"""The two ways in which we compile.
+"""The two ways in which we compile."""
 
-A cached kernel goes stale when a helper in another file changes, so each kernel module is self-contained.
-"""
-
+import hashlib
+import inspect
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -22,8 +23,18 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiler(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, **options)
 
 
+@cache
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("_[!_]*.py"))))).hexdigest()[:8]
+
+
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
+
+    Its helpers and constants may lie in any kernel module of the same folder.
+    """
+    # numba watches only the kernel's own file, but names the cache after the function.
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
     try:
         return njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # numba found no writable cache folder

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.metrics import log_loss
+from texture_gafs.rules.matching import blocks
 
 from tests.rules import reference
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier
 from texture_gafs.rules.encoding import encode
-from texture_gafs.rules.matching import blocks
 
 ROW_COUNTS = st.sampled_from([40, 63, 64, 65, 128, 129])
 

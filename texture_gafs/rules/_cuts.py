@@ -93,6 +93,9 @@ def _short_number_between(low: float, high: float) -> float:
     return middle if middle < high else low
 
 
+short_number_between = _short_number_between.py_func
+
+
 @helper
 def _deviation(column: _Column, mass: float) -> float:
     mean, variance = 0.0, 0.0

@@ -1,4 +1,4 @@
-"""What every classifier that learns a `RuleSet` shares."""
+"""What every estimator that learns a `RuleSet` shares."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,7 +28,7 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(classes), labels.astype(np.int64)
 
 
-class RuleClassifier(ClassifierMixin, BaseEstimator):
+class RuleLearner(BaseEstimator):
     """Predicts with `ruleset_`, which a subclass's `fit` sets."""
 
     nominal: Sequence[int | str] | None
@@ -39,32 +39,61 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _start_fit(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
+    def _encoded(self, X: Any, y: Any) -> tuple[Any, Encoded]:
         X = as_table(X)
         validate_columns(self, X, y)
-        self.classes_, labels = encode_labels(y)
-        check_consistent_length(X, labels)
-        return X, encode(X, self.nominal), labels
+        return X, encode(X, self.nominal)
 
     def _checked(self, X: Any) -> Any:
+        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size and "feature_names_in_" not in vars(self)
+        if is_plain and X.shape[1:] == (vars(self).get("n_features_in_"),) and "ruleset_" in vars(self):
+            return X  # scikit-learn's checks take longer than predicting a row
         check_is_fitted(self, "ruleset_")
         X = as_table(X)
         validate_columns(self, X, reset=False)
-        if isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.DataFrame) and tuple(X.columns) != self.ruleset_.feature_names:
             return X.set_axis(self.ruleset_.feature_names, axis=1)
         return X
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """For each row, the deciding rule and the ledger of points: see `RuleSet.explain`."""
+        X = self._checked(X)
+        return self.ruleset_.explain(X)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each rule's strength, shared among its conditions. They sum to 1, unless there is no rule.
+
+        A rule's strength is its points times the deviation of whether it covers a row or, where the best rule
+        decides, its t-weight.
+        """
+        check_is_fitted(self, "ruleset_")
+        ruleset = self.ruleset_
+        sums = dict.fromkeys(ruleset.feature_names, 0.0)
+        for rule in ruleset:
+            share = (rule.coverage + 0.5) / (ruleset.n_rows + 1)
+            strength = np.sqrt(share * (1 - share)) * np.linalg.norm([points for _, points in rule.points])
+            for condition in rule.conditions:
+                sums[condition.feature] += (rule.t_weight if ruleset.decision == "best" else strength) / len(
+                    rule.conditions
+                )
+        return np.array(list(sums.values())) / (sum(sums.values()) or 1)
+
+
+class RuleClassifier(ClassifierMixin, RuleLearner):
+    def _start_fit(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
+        X, table = self._encoded(X, y)
+        self.classes_, labels = encode_labels(y)
+        check_consistent_length(X, labels)
+        return X, table, labels
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row."""
         X = self._checked(X)
-        return self.classes_[self.ruleset_.decide(X)[0]]
+        predictor = self.ruleset_.predictor
+        return self.classes_[predictor.positions(predictor.read(X))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
         X = self._checked(X)
         return self.ruleset_.predict_proba(X)
-
-    def explain(self, X: Any) -> pd.DataFrame:
-        """For each row, the deciding rule, its match score and the conditions missed: see `RuleSet.explain`."""
-        X = self._checked(X)
-        return self.ruleset_.explain(X)

@@ -49,11 +49,11 @@ def fit_bins(
         known = ~np.isnan(values[feature])
         tally = np.zeros((count, labels.max() + 1))
         np.add.at(tally, (values[feature, known].astype(int), labels[known]), weights[known])
-        code_of[feature], n_codes[feature] = _code_categories(tally)
+        code_of[feature], n_codes[feature] = code_categories(tally)
     return Bins(cuts, n_codes, code_of)
 
 
-def _code_categories(tally: np.ndarray) -> tuple[np.ndarray, int]:
+def code_categories(tally: np.ndarray) -> tuple[np.ndarray, int]:
     """Code the rows of a categories × classes tally. The code after the last stands for any other value."""
     mass = tally.sum(axis=1)
     named = np.flatnonzero(mass > 0)

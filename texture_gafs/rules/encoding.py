@@ -1,7 +1,7 @@
 """A user's table as one matrix of floats, with nominal values numbered and missing ones NaN."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from texture_gafs.errors import InputError
+from texture_gafs.rules.columns import as_numbers
 from texture_gafs.values import Value
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -22,6 +23,10 @@ class Encoded:
     values: np.ndarray
     names: tuple[str, ...]
     categories: tuple[tuple[Value, ...] | None, ...]
+    ordered: frozenset[int] = frozenset()  # the columns whose categories rise in that order
+
+    def take(self, rows: np.ndarray) -> "Encoded":
+        return replace(self, values=self.values.T.take(rows, axis=1).T)
 
     @property
     def is_nominal(self) -> np.ndarray:
@@ -75,21 +80,6 @@ def positions_of(columns: Sequence[int | str], names: Sequence[str], setting: st
     return [lookup[column] for column in columns]
 
 
-def as_numbers(column: Any, name: str) -> np.ndarray:
-    if column.dtype.kind in "cmM":
-        raise InputError(f"Column {name!r} has type {column.dtype}; turn it into real numbers or drop it.")
-    try:
-        if isinstance(column, np.ndarray) and column.dtype != object:
-            numbers = np.ascontiguousarray(column, dtype=np.float64)
-        else:
-            numbers = pd.Series(column).to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Column {name!r} must hold numbers: {error}.") from error
-    if np.isinf(numbers).any():
-        raise InputError(f"Column {name!r} holds infinity in row {np.isinf(numbers).argmax()}.")
-    return numbers
-
-
 def as_categories(column: Any) -> tuple[np.ndarray, tuple[Value, ...]]:
     """Return each row's position (−1 if missing) in the column's sorted values, and those values."""
     try:
@@ -121,13 +111,18 @@ def encode(X: Any, nominal: Sequence[int | str] | None = None) -> Encoded:
     named = set() if nominal is None else set(positions_of(nominal, names, "nominal"))
     values = np.empty(table.shape, order="F")
     categories: list[tuple[Value, ...] | None] = []
+    ordered = set()
     for position, name in enumerate(names):
         column = column_at(table, position)
-        if position in named or _looks_nominal(column):
+        if getattr(column.dtype, "ordered", False):
+            values[:, position] = column.cat.codes.where(column.notna())
+            categories.append(tuple(map(plain_value, column.cat.categories)))
+            ordered.add(position)
+        elif position in named or _looks_nominal(column):
             numbered, found = as_categories(column)
             values[:, position] = np.where(numbered < 0, np.nan, numbered)
             categories.append(found)
         else:
             values[:, position] = as_numbers(column, name)
             categories.append(None)
-    return Encoded(values, names, tuple(categories))
+    return Encoded(values, names, tuple(categories), frozenset(ordered))

@@ -32,16 +32,16 @@ _OPERATORS: dict[int, Operator] = {
 
 @dataclass(frozen=True)
 class Options:
-    """`AQClassifier`'s parameters, checked."""
+    """The covering's parameters, checked."""
 
-    classic: bool
-    maxstar: int
-    penalty: float
-    n_bins: int
-    preferences: Sequence[str]
-    trim: str
-    min_coverage: float
-    max_rules: int | None
+    classic: bool = False
+    maxstar: int = 1
+    penalty: float = 1.0
+    n_bins: int = 16
+    preferences: Sequence[str] = ("new", "conditions")
+    trim: str = "general"
+    min_coverage: float = 0
+    max_rules: int | None = None
 
 
 def _two_digits(numbers: np.ndarray) -> np.ndarray:
@@ -117,8 +117,8 @@ class Engine:
             kept = kept[_rank_within(ruleset[kept], is_spare[kept], -gain[kept]) < options.max_rules]
         return kept
 
-    def induce(self, masks: np.ndarray) -> Table:
-        """A rule set for each row of `masks`, with its votes weighed."""
+    def induce(self, masks: np.ndarray, weighed: bool = True) -> Table:
+        """A rule set for each row of `masks`."""
         classic = self.options.classic
         covers = _covering.cover(self._index, self._settings, np.array(masks, bool, order="C"))
         kept = self._truncate(covers)
@@ -142,7 +142,7 @@ class Engine:
             unknown=_UNKNOWN,
         )
         write_conditions(covers, kept, self._scales, table)
-        if not classic:
+        if weighed and not classic:
             _voting.weigh(table, self._values, self._targets, self._weights)
         return table
 
@@ -162,12 +162,15 @@ class Engine:
         for position in range(rules.first_condition[rule], rules.first_condition[rule + 1]):
             feature, code = int(rules.feature[position]), int(rules.operator[position])
             name, floor = table.names[feature], float(rules.floor[position])
+            unknown = max(rules.unknown, floor)
             if code == _voting.AMONG:
                 operator, values = self._value_set(feature, int(rules.allowed[position]), table)
-                found.append(Condition(name, operator, values=values, floor=floor))
+                found.append(Condition(name, operator, values=values, floor=floor, if_missing=unknown))
+            elif code in (_voting.MISSING, _voting.KNOWN):
+                found.append(Condition(name, _OPERATORS[code], floor=floor))
             else:
                 threshold, reach = float(rules.threshold[position]), float(rules.reach[position])
-                found.append(Condition(name, _OPERATORS[code], threshold, reach=reach, floor=floor))
+                found.append(Condition(name, _OPERATORS[code], threshold, (), reach, rules.near, floor, unknown))
         return tuple(found)
 
     def _value_set(self, feature: int, allowed: int, table: Encoded) -> tuple[Operator, tuple[Value, ...]]:

@@ -37,5 +37,24 @@ class RuleSet1:
     unknown: float
 
 
+def _condition(old: _Condition, ruleset: RuleSet1) -> dict[str, Any]:
+    is_numeric, reads_value = old.operator in ("<=", ">"), old.operator not in ("is missing", "is known")
+    return asdict(old) | {
+        "threshold": old.threshold if is_numeric else None,
+        "near": ruleset.near * is_numeric,
+        "if_missing": max(ruleset.unknown, old.floor) * reads_value,
+    }
+
+
 def upgrade_ruleset(old: RuleSet1) -> dict[str, Any]:
-    return asdict(old)
+    """Format 1 held `near` and `unknown` once for all conditions, and one class and weight for a rule."""
+    rules = [
+        {
+            "conditions": [_condition(each, old) for each in rule.conditions],
+            "points": [(rule.label, rule.weight)],
+            **{count: getattr(rule, count) for count in ("t_weight", "u_weight", "coverage")},
+        }
+        for rule in old.rules
+    ]
+    kept = {name: getattr(old, name) for name in ("classes", "feature_names", "decision")}
+    return {"rules": rules, "base_points": old.base_votes, **kept}

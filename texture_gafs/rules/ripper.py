@@ -15,6 +15,7 @@ from texture_gafs.errors import check_choice, check_count
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
+from texture_gafs.rules.refined import categories_in
 from texture_gafs.rules.ruleset import RuleSet
 
 _GLOBAL_RANDOM = threading.Lock()
@@ -123,10 +124,11 @@ class RipperClassifier(RuleClassifier):
         for label in rarer:
             for tests in self._learn_class(codes[remaining], labels[remaining] == label, seed):
                 conditions = [each for test in tests for each in _conditions(table, cuts, *test)]
-                rules.append(Rule(tuple(conditions), classes[label]))
+                rules.append(Rule(tuple(conditions), ((classes[label], 1.0),)))
             remaining &= labels != label
-        rules.append(Rule((), classes[commonest]))
+        rules.append(Rule((), ((classes[commonest], 1.0),)))
         log_priors = tuple(np.log(sizes / sizes.sum()).tolist())
-        ruleset = RuleSet(tuple(rules), classes, table.names, "best", log_priors, near=0.0, unknown=0.0)
+        categories = categories_in([rule.conditions for rule in rules], table)
+        ruleset = RuleSet(tuple(rules), classes, table.names, "best", log_priors, categories=categories)
         self.ruleset_ = ruleset.counted_on(X, labels, np.ones(len(labels)))
         return self

@@ -1,68 +1,43 @@
 """The rule set: what a user keeps. It predicts, explains, prints and exports, with no compiled code."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import softmax
 
-import texture_gafs.rules.export as export
 from texture_gafs._stored import read_stored, validated
 from texture_gafs.errors import InputError
-from texture_gafs.rules.conditions import Condition, Rule, show
-from texture_gafs.rules.encoding import Value
-from texture_gafs.rules.matching import Block, blocks
+from texture_gafs.rules import exports, printing
+from texture_gafs.rules.description import Description
+from texture_gafs.rules.explaining import Explainer
 from texture_gafs.rules.migration import RuleSet1, upgrade_ruleset
+from texture_gafs.rules.predictor import Predictor
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False)
-class RuleSet:
-    """Rules, and how they decide together.
+class RuleSet(Description):
+    """Rules, and how they decide together. Printing it gives the whole model as a table of points.
 
-    With `decision="vote"` a class scores its base vote plus weight × match for each of its rules, and the
-    highest score wins. With `decision="best"` the first rule among those that match best names the class.
-    A missed numeric condition scores at most `near`, and a missing value scores `unknown`.
+    X is an array with a column for each of `feature_names`, or a frame or mapping that names those in use.
     """
 
-    rules: tuple[Rule, ...]
-    classes: tuple[Value, ...]
-    feature_names: tuple[str, ...]
-    decision: Literal["vote", "best"]
-    base_votes: tuple[float, ...]
-    near: float
-    unknown: float
-    is_counted: bool = True
+    __doc__ += (Description.__doc__ or "").partition("\n")[2]
 
-    def __post_init__(self) -> None:
-        if not self.classes or len(self.base_votes) != len(self.classes):
-            raise ValueError("a rule set needs classes, with one base vote each")
-        if not {rule.label for rule in self.rules} <= set(self.classes):
-            raise ValueError("a rule names an unknown class")
-        if not {each.feature for rule in self.rules for each in rule.conditions} <= set(self.feature_names):
-            raise ValueError("a rule names an unknown feature")
-        if self.decision == "best" and not self.rules:
-            raise ValueError("the best rule cannot decide where there are no rules")
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self)
 
-    def __len__(self) -> int:
-        return len(self.rules)
-
-    def __iter__(self) -> Iterator[Rule]:
-        return iter(self.rules)
-
-    @property
-    def n_conditions(self) -> int:
-        """A range counts as two conditions and a value set as one."""
-        return sum(len(rule.conditions) for rule in self.rules)
-
-    @property
-    def features_used(self) -> list[str]:
-        used = {condition.feature for rule in self.rules for condition in rule.conditions}
-        return [name for name in self.feature_names if name in used]
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self, self.predictor)
 
     def renamed(self, names: Sequence[str]) -> "RuleSet":
         """The same rules, with new names for `feature_names`."""
@@ -71,120 +46,77 @@ class RuleSet:
             replace(rule, conditions=tuple(replace(each, feature=new_name[each.feature]) for each in rule.conditions))
             for rule in self.rules
         )
-        return replace(self, rules=tuple(rules), feature_names=tuple(names))
-
-    # Deciding
-
-    def _blocks(self, X: Any) -> Iterator[Block]:
-        return blocks(X, self.feature_names, self.features_used)
-
-    def _tally(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Classes × rows: the score, the strongest rule (−1 if none) and that rule's match."""
-        shape, by_vote = (len(self.classes), len(block)), self.decision == "vote"
-        scores = np.broadcast_to(np.array(self.base_votes, float)[:, None], shape).copy()
-        strongest, rule_of, match_of = np.full(shape, -1.0), np.full(shape, -1), np.ones(shape)
-        for number, rule in enumerate(self.rules):
-            label = self.classes.index(rule.label)
-            match = block.match(rule.conditions, self.near, self.unknown)
-            strength = rule.weight * match if by_vote else match
-            scores[label] += strength
-            is_stronger = strength > strongest[label]
-            np.copyto(strongest[label], strength, where=is_stronger)
-            np.copyto(rule_of[label], number, where=is_stronger)
-            np.copyto(match_of[label], match, where=is_stronger)
-        return scores if by_vote else strongest, rule_of, match_of
-
-    def _decide(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        scores, rule_of, match_of = self._tally(block)
-        rows = np.arange(len(block))
-        if self.decision == "vote":
-            winner = scores.argmax(axis=0)
-            return winner, rule_of[winner, rows], match_of[winner, rows], softmax(scores, axis=0).T
-        winner = np.where(scores == scores.max(axis=0), rule_of, len(self)).argmin(axis=0)
-        rule, match = rule_of[winner, rows], match_of[winner, rows]
-        # The deciding rule's Laplace precision goes to its class, and the rest is shared by the priors.
-        precision = np.array([(each.t_weight + 1) / (each.coverage + 2) for each in self.rules])
-        trust = np.maximum(precision[rule] * match, 0.501)
-        probabilities = np.outer(1 - trust, softmax(self.base_votes))
-        probabilities[rows, winner] += trust
-        return winner, rule, match, probabilities
-
-    def decide(self, X: Any) -> tuple[np.ndarray, ...]:
-        """For each row: the class's position, the deciding rule's (−1 if none), its match, and probabilities."""
-        decided = [self._decide(block) for block in self._blocks(X)]
-        return tuple(np.concatenate(parts) for parts in zip(*decided, strict=True))
+        categories = {new_name[name]: values for name, values in self.categories.items()}
+        return replace(self, rules=tuple(rules), feature_names=tuple(names), categories=categories)
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.array(self.classes)[self.decide(X)[0]]
+        """The class, or the target, of each row."""
+        return self.predictor.predictions(self.predictor.read(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.decide(X)[3]
+        """Rows × classes."""
+        if self.is_regression:
+            raise InputError("These rules predict a number, which has no class probabilities.")
+        return self.predictor.probabilities(self.predictor.read(X)).T
 
-    def explain(self, X: Any) -> pd.DataFrame:
-        """A row for each of X: `prediction`, `confidence`, the deciding `rule`, its `match`, and `missed`.
+    def explain(self, X: Any) -> "pd.DataFrame":
+        """Why each row got its answer.
 
-        `rule_number` counts as the printed rules do. It is 0 where a class with no rule won on its base vote.
+        Returns
+        -------
+        DataFrame
+            `prediction` and its probability, `confidence`. The `rule` that speaks most for it, with its `rule_number`
+            as printed (0 if only the base points do), its `match`, and the conditions `missed`. Then the ledger:
+            `base`, `rule 1`, `rule 2` and so on sum to `score`, which is the predicted class's total or, with two
+            classes, the one total that is printed.
         """
-        winner, rule, match, probabilities = self.decide(X)
-        missed = np.full(len(rule), "", object)
-        for block in self._blocks(X):
-            for number in np.unique(rule[block.rows]):
-                for condition in self.rules[number].conditions if number >= 0 else ():
-                    rows = (rule[block.rows] == number) & ~block.meets([condition])
-                    so_far = missed[block.rows][rows]
-                    has_no_value = block.meets([Condition(condition.feature, "is missing")])[rows]
-                    text = np.where(has_no_value, f"{condition} (no value)", str(condition)).astype(object)
-                    missed[block.rows][rows] = np.where(so_far == "", "", so_far + "; ") + text
-        columns = {
-            "prediction": np.array(self.classes)[winner],
-            "confidence": probabilities.max(axis=1),
-            "rule_number": rule + 1,
-            "rule": np.array([*map(str, self.rules), "base vote"], object)[rule],
-            "match": match,
-            "missed": missed,
-        }
+        import pandas as pd
+
+        values = self.predictor.read(X)
+        columns = self.explainer.accounts(values) | self.explainer.ledger(values)
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
-    def counted_on(self, X: Any, labels: np.ndarray, weights: np.ndarray) -> "RuleSet":
-        """The same rules, with coverage, t- and u-weights counted on X. `labels` are positions in `classes`."""
-        counts = np.zeros((len(self), 3))
-        for block in self._blocks(X):
-            truth, weight = labels[block.rows], weights[block.rows]
-            covered = [block.meets(rule.conditions) for rule in self.rules]
-            right = [rows & (truth == self.classes.index(rule.label)) for rule, rows in zip(self, covered, strict=True)]
-            only_once = sum(right, np.zeros(len(block), int)) == 1
-            for number, rows in enumerate(right):
-                counts[number] += weight[rows].sum(), weight[rows & only_once].sum(), weight[covered[number]].sum()
+    def counted_on(self, X: Any, truth: np.ndarray, weights: np.ndarray) -> "RuleSet":
+        """The same rules, counted on X. `truth` is each row's position in `classes` (−1 for none), or its target."""
+        predictor, counts = self.predictor, np.zeros((3, len(self)))
+        values = predictor.read(X)
+        for rows in predictor.blocks(values):
+            covers = predictor.covers(values[:, rows])
+            right = covers * (truth[rows] if self.is_regression else predictor.rule_classes[:, None] == truth[rows])
+            is_alone = right & (right.sum(axis=0) == 1) if not self.is_regression else np.zeros_like(covers)
+            counts += [each @ weights[rows] for each in (right, is_alone, covers)]
         counted = (
             replace(rule, t_weight=total, u_weight=unique, coverage=coverage)
-            for rule, (total, unique, coverage) in zip(self.rules, counts.round(6).tolist(), strict=True)
+            for rule, (total, unique, coverage) in zip(self.rules, counts.T.round(6).tolist(), strict=True)
         )
-        return replace(self, rules=tuple(counted))
-
-    # As text and as data
+        sums = [truth @ weights] if self.is_regression else np.bincount(truth + 1, weights, len(self.classes) + 1)[1:]
+        rates = tuple(float(f"{each / weights.sum():.9g}") for each in sums)
+        return replace(
+            self, rules=tuple(counted), n_rows=round(float(weights.sum()), 6), base_rates=rates, is_counted=True
+        )
 
     def __str__(self) -> str:
-        lines = []
-        for number, rule in enumerate(self.rules, 1):
-            right = f"{rule.t_weight:.10g} of {rule.coverage:.10g} right"
-            facts = (
-                f"weight {rule.weight:g}, {right}"
-                if self.decision == "vote"
-                else f"{right}, {rule.u_weight:.10g} unique"
-            )
-            lines.append(f"{number:>{len(str(len(self)))}}. {rule}" + f"  ({facts})" * self.is_counted)
-        if self.decision == "vote":
-            votes = (f"{show(label)} {vote:g}" for label, vote in zip(self.classes, self.base_votes, strict=True))
-            lines.append(f"Base votes: {', '.join(votes)}")
-        return "\n".join(lines)
+        return printing.as_text(self)
 
     __repr__ = __str__
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each rule, numbered from 1."""
+    def _repr_html_(self) -> str:
+        return exports.to_html(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each rule, numbered from 1. `weight` is its points for its own class, `label`."""
+        import pandas as pd
+
         facts = ["label", "weight", "coverage", "precision", "t_weight", "u_weight"]
-        rows = [[rule.premise, *(getattr(rule, fact) for fact in facts)] for rule in self.rules]
-        return pd.DataFrame(rows, pd.RangeIndex(1, len(self) + 1, name="rule"), ["conditions", *facts])
+        frame = pd.DataFrame(
+            [[rule.premise(), *(getattr(rule, fact) for fact in facts)] for rule in self.rules],
+            pd.RangeIndex(1, len(self) + 1, name="rule"),
+            ["conditions", *facts],
+        )
+        usual = frame["label"].map(dict(zip(self.classes, self.base_rates, strict=False))).astype(float)
+        frame["lift"] = frame["precision"] - usual if self.is_regression else frame["precision"] / usual
+        frame["points"] = [", ".join(f"{label} {points:+g}" for label, points in rule.points) for rule in self.rules]
+        return frame if self.is_counted else frame.assign(**dict.fromkeys([*facts[2:], "lift"], np.nan))
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=1, allow_nan=False)
@@ -199,11 +131,19 @@ class RuleSet:
         return read_stored(text, readers, what)
 
     def to_python(self, function_name: str = "predict") -> str:
-        """The source of a function that takes a row, as a mapping or a sequence, and needs no import."""
-        if not function_name.isidentifier():
-            raise InputError(f"{function_name!r} is not a valid name for a function.")
-        return export.to_python(self, function_name)
+        """The source of a function that takes a row, as a mapping or a sequence, and needs no import.
+
+        Beside it, one whose name ends in `_proba` gives each class's probability.
+        """
+        return exports.to_python(self, function_name)
 
     def to_sql(self, table: str = "data") -> str:
-        """A query that gives the rows of `table` with one more column, `prediction`."""
-        return export.to_sql(self, table)
+        """A query that gives the rows of `table`, each class's probability and, last, `prediction`.
+
+        It runs on SQLite, DuckDB and PostgreSQL. `table` may be `schema.table`.
+        """
+        return exports.to_sql(self, table)
+
+    def to_onnx(self) -> bytes:
+        """A graph with an input for each feature in use, and the outputs `prediction` and `probabilities`."""
+        return exports.to_onnx(self)

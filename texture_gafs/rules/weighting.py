@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
 from texture_gafs.errors import InputError
+from texture_gafs.rules.encoding import Encoded
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -71,3 +73,14 @@ def sample_rows(
         factors.append(np.full(count, 1 / boost if count < len(members) else share))
     rows, factor = np.concatenate(kept), np.concatenate(factors)
     return rows, weights[rows] * factor
+
+
+def distinct_rows(
+    table: Encoded, y: np.ndarray, rows: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each different row once, with its copies' weight, in an order that depends on the values alone."""
+    cells = np.nan_to_num(np.vstack([table.values.T.take(rows, axis=1), y[rows]]), copy=False, nan=np.inf)
+    salts = np.random.default_rng(0).integers(2**63, size=(len(cells), 1), dtype=np.uint64)
+    keys = pd.util.hash_array((cells.view(np.uint64) ^ salts).ravel()).reshape(cells.shape).sum(axis=0)
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[first], np.bincount(places, weights)

@@ -1,0 +1,114 @@
+"""A rule set as plain data: the one description that predicting, printing and every export start from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from texture_gafs.rules.conditions import Condition, Rule
+from texture_gafs.values import Value
+
+
+@dataclass(frozen=True, repr=False)
+class Description:
+    """Rules, and how they decide together.
+
+    Attributes
+    ----------
+    rules : tuple of Rule
+    classes : tuple
+        A regression has one, its target's name.
+    feature_names : tuple of str
+    decision : {"vote", "best", "sum"}
+        A class's total is its base points plus, for each rule, the rule's points times its match. With "vote" the
+        highest total wins, and with "sum" the total is the prediction. With "best" the first of the rules that match
+        best names the class, and the base points are the logarithms of the classes' shares.
+    base_points : tuple of float
+    unit : float
+        What a point is worth, in log-odds or in the target's unit.
+    offsets : tuple of float
+        Added to the totals to choose the class, but not for the probabilities. Empty for none.
+    categories : dict
+        The values that training saw in each categorical feature. Other spellings of them are recognised.
+    n_rows, base_rates
+        The weight of the rows that the rules were counted on, and each class's share (or the mean target).
+    is_counted : bool
+        False once the rules have been edited.
+    """
+
+    rules: tuple[Rule, ...]
+    classes: tuple[Value, ...]
+    feature_names: tuple[str, ...]
+    decision: Literal["vote", "best", "sum"]
+    base_points: tuple[float, ...]
+    unit: float = 1.0
+    offsets: tuple[float, ...] = ()
+    categories: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    n_rows: float = 0.0
+    base_rates: tuple[float, ...] = ()
+    is_counted: bool = True
+
+    def __post_init__(self) -> None:
+        n_classes = len(self.classes)
+        if not n_classes or len(self.base_points) != n_classes or (self.is_regression and n_classes > 1):
+            raise ValueError("a rule set needs classes, or one target, with base points for each")
+        if {len(self.offsets), len(self.base_rates)} - {0, n_classes} or not self.unit > 0:
+            raise ValueError("the unit must be positive, and offsets and base rates need one number a class")
+        if not {label for rule in self.rules for label, _ in rule.points} <= set(self.classes):
+            raise ValueError("a rule names an unknown class")
+        if not {each.feature for each in self.conditions} <= set(self.feature_names):
+            raise ValueError("a rule names an unknown feature")
+        if {each.feature for each in self.conditions if each.is_numeric} & set(self.vocabularies):
+            raise ValueError("a feature is tested both as a number and as a category")
+        if self.decision == "best" and not self.rules:
+            raise ValueError("the best rule cannot decide where there are no rules")
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self.rules)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.decision == "sum"
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """Each once."""
+        return list(dict.fromkeys(each for rule in self.rules for each in rule.conditions))
+
+    @property
+    def n_conditions(self) -> int:
+        """A range counts as two conditions, and a ramp or a value set as one."""
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    @property
+    def n_points(self) -> int:
+        """The non-zero points of all rules, base points aside."""
+        return sum(points != 0 for rule in self.rules for _, points in rule.points)
+
+    @property
+    def features_used(self) -> list[str]:
+        used = {condition.feature for condition in self.conditions}
+        return [name for name in self.feature_names if name in used]
+
+    @cached_property
+    def vocabularies(self) -> dict[str, tuple[Value, ...]]:
+        """For each categorical feature in use, the values that training saw or a condition names."""
+        found = {name: dict.fromkeys(self.categories[name]) for name in self.features_used if name in self.categories}
+        for condition in self.conditions:
+            if condition.is_categorical:
+                found.setdefault(condition.feature, {}).update(dict.fromkeys(condition.values))
+        return {name: tuple(values) for name, values in found.items()}
+
+    @cached_property
+    def positive(self) -> int | None:
+        """Of two classes that vote, the rarer. One total is enough for them: its points less the other's."""
+        if len(self.classes) != 2 or self.decision != "vote":
+            return None
+        return int(not self.base_rates or self.base_rates[1] <= self.base_rates[0])
+
+    def terms(self, label: Value) -> list[tuple[int, float]]:
+        """The positions of the rules that give points to a class, with those points."""
+        return [(number, own[label]) for number, rule in enumerate(self.rules) if label in (own := dict(rule.points))]

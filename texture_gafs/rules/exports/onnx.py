@@ -1,0 +1,127 @@
+"""A rule set as an ONNX graph, in double precision. It is the predictor's arrays and steps."""
+
+from typing import Any
+
+import numpy as np
+
+from texture_gafs.errors import InputError
+from texture_gafs.rules.description import Description
+from texture_gafs.rules.predictor import LEAST_TRUST, Predictor
+
+try:
+    from onnx import TensorProto, helper, numpy_helper
+except ImportError as error:
+    raise InputError("An ONNX export needs onnx: install texture-gafs with its [onnx] extra.") from error
+
+_OPSET, _ML_OPSET, _IR_VERSION = 15, 2, 8
+
+
+class _Graph:
+    """An operand is a tensor's name, or a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def _named(self, operand: Any) -> str:
+        if not isinstance(operand, str):
+            array = np.asarray(operand)
+            array = array.astype(object) if array.dtype.kind == "U" else array
+            self.constants.append(numpy_helper.from_array(array, f"/constant/{len(self.constants)}"))
+            return self.constants[-1].name
+        return operand
+
+    def __call__(self, operator: str, *operands: Any, name: str = "", **attributes: Any) -> str:
+        name = name or f"/{operator}/{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, list(map(self._named, operands)), [name], **attributes))
+        return name
+
+    def rows(self, tensors: list[str]) -> str:
+        return self("Concat", *(self("Unsqueeze", each, [0]) for each in tensors), axis=0)
+
+    def real(self, tensor: str) -> str:
+        return self("Cast", tensor, to=TensorProto.DOUBLE)
+
+
+def _met(graph: _Graph, predictor: Predictor) -> str:
+    bounds, sets, parts = predictor.bounds, predictor.sets, []
+    if len(bounds.source):
+        numbers = graph.rows([predictor.features[source] for source in bounds.source])
+        is_met = graph("Equal", graph("Greater", numbers, bounds.threshold), bounds.is_above)
+        distance = graph("Mul", graph("Abs", graph("Sub", numbers, bounds.threshold)), bounds.slope)
+        met = graph("Max", graph("Max", graph("Sub", bounds.near, distance), bounds.floor), graph.real(is_met))
+        parts.append(graph("Where", graph("Equal", numbers, numbers), met, bounds.if_missing))
+    codes = {}
+    for name, spelling in predictor.spellings.items():
+        # ONNX can neither trim nor fold text, so the usual forms are listed.
+        spelling = spelling.for_databases()
+        forms = {form(text): code for text, code in spelling.folded.items() for form in (str.upper, str.title, str)}
+        keys, values = zip(*(forms | spelling.exact).items(), strict=True)
+        other = len(spelling.values)
+        codes[name] = graph(
+            "LabelEncoder", name, keys_strings=keys, values_int64s=values, default_int64=other, domain="ai.onnx.ml"
+        )
+    if len(sets.source):
+        places = graph("Add", graph.rows([codes[predictor.features[source]] for source in sets.source]), sets.start)
+        parts.append(graph("Gather", sets.table, places))
+    ones = graph("Unsqueeze", graph("Expand", 1.0, graph("Shape", predictor.features[0])), [0])
+    return graph("Concat", *parts, ones, axis=0)
+
+
+def _folded(graph: _Graph, operator: str, tensors: list[str]) -> str:
+    """One at a time, since a reduction is free to take another order."""
+    result, *others = tensors
+    for other in others:
+        result = graph(operator, result, other)
+    return result
+
+
+def _decide(graph: _Graph, predictor: Predictor, matches: str) -> None:
+    if predictor.decision == "best":
+        rule = graph("ArgMax", own := graph("Slice", matches, [0], [-1], [0]), axis=0, keepdims=0)
+        winner, best = graph("Gather", predictor.rule_classes, rule), graph("ReduceMax", own, axes=[0], keepdims=0)
+        trust = graph("Max", graph("Mul", graph("Gather", predictor.precisions, rule), best), LEAST_TRUST)
+        is_winner = graph.real(graph("Equal", np.arange(len(predictor.classes))[:, None], winner))
+        shares = graph("Add", graph("Mul", graph("Sub", 1.0, trust), predictor.priors), graph("Mul", is_winner, trust))
+    else:
+        terms = zip(predictor.term_rules, predictor.term_points, strict=True)
+        totals = _folded(
+            graph, "Add", [graph("Mul", graph("Gather", matches, rules), points) for rules, points in terms]
+        )
+        scores = graph("Mul", totals, predictor.unit)
+        if predictor.decision == "sum":
+            graph("Squeeze", scores, [0], name="prediction")
+            return
+        winner = graph("ArgMax", graph("Add", totals, predictor.offsets), axis=0, keepdims=0)
+        shares = graph("Softmax", scores, axis=0)
+    graph("Gather", predictor.classes, winner, name="prediction")
+    graph("Transpose", shares, name="probabilities")
+
+
+def to_onnx(ruleset: Description, notes: str = "") -> bytes:
+    predictor, graph = Predictor(ruleset), _Graph()
+    if not predictor.features or {"prediction", "probabilities"} & set(predictor.features):
+        raise InputError("An ONNX export needs a rule, and no feature named prediction or probabilities.")
+    met = _met(graph, predictor)
+    _decide(graph, predictor, _folded(graph, "Mul", [graph("Gather", met, places) for places in predictor.factors]))
+    inputs = [
+        helper.make_tensor_value_info(
+            name, TensorProto.STRING if name in predictor.spellings else TensorProto.DOUBLE, ["rows"]
+        )
+        for name in predictor.features
+    ]
+    label_type = (
+        TensorProto.DOUBLE if ruleset.is_regression else helper.np_dtype_to_tensor_dtype(predictor.classes.dtype)
+    )
+    outputs = [
+        helper.make_tensor_value_info("prediction", label_type, ["rows"]),
+        helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["rows", len(ruleset.classes)]),
+    ]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "rules", inputs, outputs[: 2 - ruleset.is_regression], graph.constants),
+        opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid("ai.onnx.ml", _ML_OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="texture-gafs",
+        doc_string=notes,
+    )
+    return model.SerializeToString()

@@ -1,0 +1,89 @@
+"""What AQ's classifier and regressor share: cover the rows, refine the rules, and write them as a rule set."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing
+
+from texture_gafs.errors import InputError, check_count
+from texture_gafs.rules.base import RuleLearner
+from texture_gafs.rules.conditions import Condition
+from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.engine import Engine, Options
+from texture_gafs.rules.refining.finishing import Finished
+from texture_gafs.rules.refining.learning import learn, smaller_sizes
+from texture_gafs.rules.refining.losses import Loss
+from texture_gafs.rules.refining.refiner import Limits
+from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
+from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.values import Value
+
+
+def categories_in(premises: list[tuple[Condition, ...]], table: Encoded) -> dict[str, tuple[Value, ...]]:
+    used = {condition.feature for premise in premises for condition in premise}
+    return {name: found for name, found in zip(table.names, table.categories, strict=True) if found and name in used}
+
+
+class RefinedRules(RuleLearner):
+    crisp: bool
+    penalty: float
+    max_conditions: int | None
+    max_rules: int | None
+    max_rule_length: int | None
+    max_samples: int | None
+    min_coverage: float
+
+    @property
+    def _tuning(self) -> Tuning:
+        return CRISP if self.crisp else GRADED
+
+    def _limits(self) -> Limits:
+        caps = {name: getattr(self, name) for name in ("max_conditions", "max_rules", "max_rule_length", "max_samples")}
+        caps = {name: cap for name, cap in caps.items() if cap is not None}
+        for name, cap in caps.items():
+            check_count(name, cap)
+        for name in ("penalty", "min_coverage"):
+            if not isinstance(getattr(self, name), Real) or not getattr(self, name) >= 0:
+                raise InputError(f"{name} must be a number, at least 0; got {getattr(self, name)!r}.")
+        if not isinstance(self.crisp, bool | np.bool_):
+            raise InputError(f"crisp must be True or False; got {self.crisp!r}.")
+        caps.pop("max_samples", None)
+        return Limits(**caps, min_coverage=self.min_coverage, penalty=self.penalty)
+
+    def _refine(self, table: Encoded, loss: Loss, weights: np.ndarray, options: Options) -> Iterator[Finished]:
+        engine = Engine(table, loss.labels, np.arange(len(weights)), weights, options)
+        covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
+        cover = [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
+        return learn(table, loss, weights, cover, self._limits(), self._tuning, self.crisp)
+
+    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
+        """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
+        raise NotImplementedError
+
+    def size_path(self, X: Any, y: Any, *, cv: Any = 5, groups: Any = None) -> pd.DataFrame:
+        """Cross-validated score against size, from which to choose `max_conditions`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `max_conditions`, the last for none, with the means over the folds of `n_conditions` and
+            of the held-out `score`: accuracy, or R². The best row's score is optimistic, having been chosen.
+        """
+        folds = []
+        for train, test in check_cv(cv, y, classifier=is_classifier(self)).split(X, y, groups):
+            learner, figures = clone(self), []
+            for learner.ruleset_ in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train)):
+                figures.append(
+                    (learner.ruleset_.n_conditions, learner.score(_safe_indexing(X, test), _safe_indexing(y, test)))
+                )
+            folds.append(figures)
+        caps = [*reversed(smaller_sizes(max(figures[0][0] for figures in folds))), np.inf]
+        means = [np.mean([next(each for each in own if each[0] <= cap) for own in folds], axis=0) for cap in caps]
+        return pd.DataFrame(
+            means, pd.Index([*caps[:-1], None], object, name="max_conditions"), ["n_conditions", "score"]
+        )

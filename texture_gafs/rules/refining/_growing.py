@@ -1,0 +1,236 @@
+"""Kernel: find the literals that best explain a gradient, from histograms. It sees only gradients and Hessians."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from texture_gafs._jit import helper, kernel
+from texture_gafs.rules.refining._literals import MISSING_CODE, RAMP, SET, match
+
+N_BINS, N_RAMPS = 24, 64
+NUMERIC, ORDERED, UNORDERED = range(3)
+_ONE = np.uint64(1)
+_MISSING = np.uint64(1 << MISSING_CODE)
+_NEGLIGIBLE = 0.03  # of the mean gradient: a row with less is left out of the histograms
+_GRADIENT, _HESSIAN, _SQUARED, _LANES = 0, 1, 2, 4  # Σ g·m, Σ h·m and Σ h·m², for the match m so far
+
+
+class Grid(NamedTuple):
+    """The literals on offer. A numeric column's codes are its bins."""
+
+    values: np.ndarray  # float32, columns × rows
+    codes: np.ndarray  # uint8, rows × columns
+    kind: np.ndarray  # int64
+    present: np.ndarray  # uint64: the mask of the codes that occur
+    price: np.ndarray  # float64, columns × 65: in nats, by the number of codes that a literal allows
+    bin_values: np.ndarray  # float32, columns × N_BINS
+    ends: np.ndarray  # float32, columns × 2 × N_RAMPS: where each ramp counts 0 and 1
+    ramps: np.ndarray  # LITERAL, N_RAMPS
+
+
+class Scratch(NamedTuple):
+    histograms: np.ndarray  # float32, columns × 64 × 4
+    rows: np.ndarray  # float32, 2 × rows
+    sums: np.ndarray  # float32, 5 × N_RAMPS
+    order: np.ndarray  # int64, 64
+    profits: np.ndarray  # float64, 2 × columns
+    found: np.ndarray  # LITERAL, 2 × columns: each column's best literal, at the first level and at later ones
+
+
+class _Totals(NamedTuple):
+    gradient: float
+    hessian: float
+    ridge: float
+
+
+@intrinsic
+def _add_lanes(_: Any, array: Any, place: Any, first: Any, second: Any, third: Any) -> Any:
+    """Add three numbers from a flat position on, in one vector instruction, which numba does not find by itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), _LANES)
+        data = context.make_array(signature.args[0])(context, builder, given[0]).data
+        pointer, added = builder.bitcast(builder.gep(data, [given[1]]), vector.as_pointer()), vector([0.0] * _LANES)
+        for lane, number in enumerate(given[2:]):
+            added = builder.insert_element(added, number, ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(pointer, align=4), added), pointer, align=4)
+
+    return types.void(array, types.int64, types.float32, types.float32, types.float32), generate
+
+
+@helper
+def _tally(
+    grid: Grid, gradients: np.ndarray, hessians: np.ndarray, matches: np.ndarray, least: float, out: np.ndarray
+) -> None:
+    for column in range(len(out)):
+        for code in range(N_BINS if grid.kind[column] == NUMERIC else MISSING_CODE):
+            for lane in range(_LANES):
+                out[column, code, lane] = 0
+        for lane in range(_LANES):
+            out[column, MISSING_CODE, lane] = 0
+    for row in range(len(matches)):
+        gradient, hessian = gradients[row] * matches[row], hessians[row] * matches[row]
+        if abs(gradient) + hessian > least:
+            codes, squared = grid.codes[row], hessian * matches[row]
+            for column in range(len(codes)):
+                _add_lanes(out, (64 * column + codes[column]) * _LANES, gradient, hessian, squared)
+
+
+@helper(fastmath=True)
+def _gain(gradient: float, hessian: float, squared: float, totals: _Totals) -> float:
+    """Of one Newton step on the rule's points and the base points."""
+    share = hessian / totals.hessian
+    return (gradient - share * totals.gradient) ** 2 / (2 * (max(squared - share * hessian, 0.0) + totals.ridge))
+
+
+@helper(fastmath=True)
+def _best_ramp(
+    grid: Grid, column: int, bins: np.ndarray, signs: int, totals: _Totals, sums: np.ndarray, out: np.void
+) -> float:
+    zero, one = grid.ends[column, 0], grid.ends[column, 1]
+    gradient, hessian, squared, slope, gains = sums[0], sums[1], sums[2], sums[3], sums[4]
+    for ramp in range(N_RAMPS):
+        gradient[ramp] = hessian[ramp] = squared[ramp] = 0
+        slope[ramp] = np.float32(1) / (one[ramp] - zero[ramp])
+    for code in range(N_BINS):
+        value, own_gradient = grid.bin_values[column, code], bins[code, _GRADIENT]
+        own_hessian, own_squared = bins[code, _HESSIAN], bins[code, _SQUARED]
+        if own_hessian > 0:
+            for ramp in range(len(slope)):
+                met = (value - zero[ramp]) * slope[ramp]
+                met = met if met > 0 else np.float32(0)
+                met = met if met < 1 else np.float32(1)
+                gradient[ramp] += met * own_gradient
+                hessian[ramp] += met * own_hessian
+                squared[ramp] += met * met * own_squared
+    best, chosen, allowed, missing = 0.0, 0, np.uint64(0), bins[MISSING_CODE]
+    for if_missing in range(1 + (missing[_HESSIAN] > 0)):
+        more = if_missing * missing[_GRADIENT], if_missing * missing[_HESSIAN], if_missing * missing[_SQUARED]
+        for ramp in range(len(gains)):
+            gains[ramp] = _gain(gradient[ramp] + more[0], hessian[ramp] + more[1], squared[ramp] + more[2], totals)
+        for ramp in range(N_RAMPS):
+            if gains[ramp] > best and signs >> (grid.ramps[ramp]["sign"] > 0) & 1:
+                best, chosen, allowed = gains[ramp], ramp, _MISSING * np.uint64(if_missing)
+    shape = grid.ramps[chosen]
+    out["kind"], out["sign"], out["allowed"] = RAMP, shape["sign"], allowed
+    out["centre"], out["log_width"], out["zero"], out["one"] = (
+        shape["centre"],
+        shape["log_width"],
+        zero[chosen],
+        one[chosen],
+    )
+    return best - grid.price[column, 0]
+
+
+@helper
+def _sort_codes(bins: np.ndarray, present: np.uint64, is_ordered: bool, ridge: float, order: np.ndarray) -> int:
+    """The best set is a run from one end of this order. Returns the number of codes in it."""
+    count = 0
+    for code in range(MISSING_CODE + (not is_ordered)):
+        if present >> np.uint64(code) & _ONE and (is_ordered or bins[code, _HESSIAN] > 0):
+            place, key = count, bins[code, _GRADIENT] / (bins[code, _HESSIAN] + ridge)
+            while place and not is_ordered:
+                before = bins[order[place - 1]]
+                if before[_GRADIENT] / (before[_HESSIAN] + ridge) <= key:
+                    break
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = code
+            count += 1
+    return count
+
+
+@helper
+def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order: np.ndarray, out: np.void) -> float:
+    present, is_ordered = grid.present[column], grid.kind[column] == ORDERED
+    count, n_present = _sort_codes(bins, present, is_ordered, 1.0, order), 0
+    for code in range(64):
+        n_present += np.int64(present >> np.uint64(code) & _ONE)
+    best, unseen = -np.inf, present
+    for place in range(count):
+        unseen &= ~(_ONE << np.uint64(order[place]))
+    for side in range(4 if is_ordered and present & _MISSING else 2):
+        gradient, hessian, squared, allowed = 0.0, 0.0, 0.0, np.uint64(0)
+        for size in range(1 - side // 2, count + is_ordered - side // 2):
+            code = MISSING_CODE if size == 0 else order[size - 1 if side % 2 else count - size]
+            gradient, hessian = gradient + bins[code, _GRADIENT], hessian + bins[code, _HESSIAN]
+            squared, allowed = squared + bins[code, _SQUARED], allowed | _ONE << np.uint64(code)
+            # Codes of which these rows say nothing go with the larger side, so that fewer are named.
+            is_larger = 2 * size > count and not is_ordered
+            profit = (
+                _gain(gradient, hessian, squared, totals) - grid.price[column, size + is_larger * (n_present - count)]
+            )
+            if profit > best and allowed != present:
+                best, out["allowed"] = profit, allowed | unseen if is_larger else allowed
+    out["kind"], out["sign"], out["centre"], out["log_width"], out["zero"], out["one"] = SET, 0, 0.0, 0.0, 0.0, 1.0
+    return best
+
+
+@helper
+def _scan(
+    grid: Grid,
+    rule: np.ndarray,
+    gradients: np.ndarray,
+    hessians: np.ndarray,
+    totals: _Totals,
+    least: float,
+    level: int,
+    scratch: Scratch,
+) -> None:
+    """For each column, the best literal to add to `rule`, and the longer rule's gain less that literal's price."""
+    match(rule, grid.values, scratch.rows[0], scratch.rows[1])
+    _tally(grid, gradients, hessians, scratch.rows[1], least, scratch.histograms)
+    for column in range(len(grid.kind)):
+        signs, bins, out = np.int64(3), scratch.histograms[column], scratch.found[level, column]
+        for literal in rule:  # a rule bounds a column once from each side
+            if literal["column"] == column:
+                signs &= 0 if literal["kind"] == SET else 1 << (literal["sign"] < 0)
+        out["column"], profit = column, -np.inf
+        if signs and grid.kind[column] == NUMERIC:
+            profit = _best_ramp(grid, column, bins, signs, totals, scratch.sums, out)
+        elif signs:
+            profit = _best_set(grid, column, bins, totals, scratch.order, out)
+        scratch.profits[level, column] = profit
+
+
+@helper
+def _take_best(profits: np.ndarray) -> tuple[int, float]:
+    best = 0
+    for column in range(len(profits)):
+        best = column if profits[column] > profits[best] else best
+    profit, profits[best] = profits[best], -np.inf
+    return best, profit
+
+
+@kernel
+def extend(
+    grid: Grid,
+    gradients: np.ndarray,
+    hessians: np.ndarray,
+    ridge: float,
+    n_given: int,
+    scratch: Scratch,
+    rules: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    """A beam search. Each row of `rules` (LITERAL) arrives with the same `n_given` literals, and leaves with `lengths`.
+
+    The rows take the best next literals of different columns, and each then grows greedily until it stops gaining.
+    """
+    gradient, hessian, size = 0.0, 1e-9, 0.0
+    for row in range(len(gradients)):
+        gradient, hessian, size = gradient + gradients[row], hessian + hessians[row], size + abs(gradients[row])
+    totals, least = _Totals(gradient, hessian, ridge), _NEGLIGIBLE * size / len(gradients)
+    for member in range(len(rules)):
+        rule, lengths[member], before = rules[member], n_given, -np.inf
+        for length in range(n_given, rules.shape[1]):
+            level = np.int64(length > n_given)
+            if level or member == 0:
+                _scan(grid, rule[:length], gradients, hessians, totals, least, level, scratch)
+            column, profit = _take_best(scratch.profits[level])
+            if profit == -np.inf or profit < before:
+                break
+            rule[length], lengths[member], before = scratch.found[level, column], length + 1, profit

@@ -1,0 +1,115 @@
+"""Kernel: the losses and their derivatives on a block of rows, in single precision."""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int32
+from numba.extending import intrinsic
+
+from texture_gafs._jit import helper
+from texture_gafs.rules.refining._literals import fill
+
+LOG_LOSS, SQUARED_ERROR = range(2)
+# Where a row is badly wrong the log loss is nearly straight, and Newton's step would have no bound.
+LONGEST_STEP = 3.0
+_LOG_2 = np.float32(np.log(2))
+
+
+@intrinsic
+def _from_bits(_: Any, bits: Any) -> Any:
+    return float32(int32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(float32))
+
+
+@intrinsic
+def _to_bits(_: Any, number: Any) -> Any:
+    return int32(float32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(int32))
+
+
+@helper(fastmath=True)
+def _exp(x: np.float32) -> np.float32:
+    """For x ≤ 0. Unlike the C library's it is vectorised, and it stops short of the slow subnormal numbers."""
+    x = x if x > -25 else np.float32(-25)
+    power = np.int32(x / _LOG_2 - np.float32(0.5))
+    rest = x - np.float32(power) * _LOG_2
+    series = np.float32(1 / 24) + rest * (np.float32(1 / 120) + rest * np.float32(1 / 720))
+    series = np.float32(1) + rest * (
+        np.float32(1) + rest * (np.float32(0.5) + rest * (np.float32(1 / 6) + rest * series))
+    )
+    return series * _from_bits(np.int32((power + 127) << 23))
+
+
+@helper(fastmath=True)
+def _log(x: np.float32) -> np.float32:
+    """For x ≥ 1."""
+    power = np.int32(_to_bits(x * np.float32(np.sqrt(2))) >> 23) - 127
+    rest = _from_bits(np.int32(_to_bits(x) - (power << 23)))
+    ratio = (rest - np.float32(1)) / (rest + np.float32(1))
+    square = ratio * ratio
+    series = np.float32(2) + square * (np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7)))
+    return ratio * series + np.float32(np.int32(power)) * _LOG_2
+
+
+@helper(fastmath=True)
+def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.ndarray, spare: np.ndarray) -> float:
+    """Turns the scores into probabilities. A single output is set against a class that scores 0."""
+    n_rows, has_reference = len(weights), len(scores) == 1
+    highest, total = spare[0, :n_rows], spare[1, :n_rows]
+    fill(highest, np.float32(0 if has_reference else -1e30))
+    for output in range(len(scores)):
+        own = scores[output]
+        for row in range(n_rows):
+            highest[row] = own[row] if own[row] > highest[row] else highest[row]
+    fill(total, np.float32(0))
+    loss = np.float32(0)
+    if has_reference:
+        target = targets[0, start:]
+        for row in range(n_rows):
+            total[row] = _exp(-highest[row])
+            loss += weights[row] * (np.float32(1) - target[row]) * highest[row]
+    for output in range(len(scores)):
+        own, target = scores[output], targets[output, start:]
+        for row in range(n_rows):
+            behind = own[row] - highest[row]
+            loss -= weights[row] * target[row] * behind
+            own[row] = _exp(behind)
+            total[row] += own[row]
+    for row in range(n_rows):
+        loss += weights[row] * _log(total[row])
+        total[row] = np.float32(1) / total[row]
+    for output in range(len(scores)):
+        own = scores[output]
+        for row in range(n_rows):
+            own[row] *= total[row]
+    return loss
+
+
+@helper(fastmath=True)
+def differentiate(
+    kind: int,
+    scores: np.ndarray,
+    targets: np.ndarray,
+    start: int,
+    weights: np.ndarray,
+    spare: np.ndarray,
+    hessians: np.ndarray,
+) -> float:
+    """The loss of the rows from `start` on. Their `scores` (outputs × rows) become its gradients.
+
+    `hessians` is filled too, unless it has no rows.
+    """
+    loss = _log_loss(scores, targets, start, weights, spare) if kind == LOG_LOSS else 0.0
+    squares = np.float32(0)
+    for output in range(len(scores)):
+        predicted, target = scores[output], targets[output, start:]
+        if len(hessians):
+            hessian = hessians[output]
+            for row in range(len(weights)):
+                least = abs(predicted[row] - target[row]) * np.float32(1 / LONGEST_STEP)
+                variance = predicted[row] * (np.float32(1) - predicted[row])
+                variance = variance if variance > least else least
+                hessian[row] = weights[row] * (variance if kind == LOG_LOSS else np.float32(1))
+        for row in range(len(weights)):
+            error = predicted[row] - target[row]
+            predicted[row] = weights[row] * error
+            squares += predicted[row] * error
+    return loss if kind == LOG_LOSS else squares / 2

@@ -1,0 +1,125 @@
+"""Judge changes to a draft by a quadratic model of its loss, in which all the other points may adjust.
+
+The model treats each output alone. Every change has one form: a rule, or none, is replaced by a rule, or none.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from texture_gafs.rules.refining._fitting import BASE_RIDGE
+from texture_gafs.rules.refining.drafts import Body, Draft, matches_of
+
+NO_RULE = 0  # the base points are never replaced
+_NEGLIGIBLE = 0.02  # of an output's mean Hessian: a row with less is left out
+_ROWS_TO_COMPARE = 2048
+_MOST_SHARED = 0.35  # of a move's worth, with the moves that are made beside it
+
+
+class Move(NamedTuple):
+    replaced: int
+    body: Body  # empty for none
+
+
+class _Output(NamedTuple):
+    """For one output. `explained` is each new rule's regression on the `active` ones."""
+
+    active: np.ndarray
+    inverse: np.ndarray
+    explained: np.ndarray
+    place: np.ndarray  # of each move's old rule among the active ones, or 0
+
+
+class Appraisal:
+    """`gains` is what each move would take off the objective, with the price of its points paid."""
+
+    def __init__(
+        self, draft: Draft, moves: Sequence[Move], values: np.ndarray, ridge: float, point_price: float
+    ) -> None:
+        self._draft, self._moves = draft, moves
+        self._replaced = replaced = np.array([move.replaced for move in moves])
+        matches = matches_of([*draft.bodies, *(move.body for move in moves)], values)
+        self._old, self.matches = matches[: len(draft.bodies)], matches[len(draft.bodies) :]
+        slopes = (draft.gradients @ self.matches.T).astype(float)
+        curvatures, savings = np.empty(slopes.shape), np.empty(slopes.shape)
+        self._outputs = []
+        for output, own_points in enumerate(draft.points.T):
+            own, slope, curvatures[output] = self._regress(output, ridge)
+            self._outputs.append(own)
+            # Without the old rule, the new one finds more to explain.
+            old_points = own_points[own.active[own.place]] * (own.place > 0)
+            stiffness = (own.place > 0) / own.inverse.diagonal()[own.place]
+            overlap = own.explained[own.place, np.arange(len(moves))]
+            slopes[output] -= slope + old_points * overlap * stiffness
+            curvatures[output] += overlap**2 * stiffness
+            savings[output] = point_price * (own.place > 0) - old_points**2 * stiffness / 2
+        gains = slopes**2 / (2 * curvatures) - point_price
+        is_given = ((gains > 0) | (gains == gains.max(axis=0))) & np.array([bool(move.body) for move in moves])
+        self._new_points = np.where(is_given, -slopes / curvatures, 0)
+        self.gains = (gains * is_given + savings).sum(axis=0)
+        self.is_idle = (is_given == (draft.points[replaced].T != 0)).all(axis=0) & np.array(
+            [move.body is draft.bodies[move.replaced] for move in moves]
+        )
+
+    def _regress(self, output: int, ridge: float) -> tuple[_Output, np.ndarray, np.ndarray]:
+        """Also the part of each new rule's slope that the active ones explain, and the curvature that they leave."""
+        points, hessians = self._draft.points[:, output], self._draft.hessians[output]
+        is_active = points != 0
+        is_active[0] = True
+        active = np.flatnonzero(is_active)
+        old, new = self._old[active], self.matches
+        ridges = np.where(active > 0, ridge, BASE_RIDGE)
+        slopes = old @ self._draft.gradients[output] + ridges * points[active]
+        rows = np.flatnonzero(hessians > _NEGLIGIBLE * hessians.mean())
+        if len(rows) < 0.4 * len(hessians):
+            old, new, hessians = old.take(rows, axis=1), new.take(rows, axis=1), hessians[rows]
+        weighted = old * hessians
+        gram, shared = (weighted @ old.T).astype(float), (weighted @ new.T).astype(float)
+        gram.flat[:: len(gram) + 1] += ridges + 1e-5 * gram.diagonal()  # above single precision's noise
+        inverse = np.linalg.inv(gram)
+        explained = inverse @ shared
+        left = np.maximum(np.square(new) @ hessians - (shared * explained).sum(axis=0), 0) + ridge
+        place = ((np.cumsum(is_active) - 1) * is_active)[self._replaced]
+        return _Output(active, inverse, explained, place), slopes @ explained, left
+
+    def _steps(self, numbers: np.ndarray) -> np.ndarray:
+        """Moves × outputs × rules: how each of the moves changes the draft's points."""
+        steps = np.zeros((len(numbers), *self._draft.points.T.shape))
+        for output, own in enumerate(self._outputs):
+            place, new_points = own.place[numbers], self._new_points[output, numbers]
+            excess = new_points * own.explained[place, numbers] - self._draft.points[own.active[place], output]
+            removal = own.inverse[:, place] * (excess * (place > 0) / own.inverse.diagonal()[place])
+            steps[:, output, own.active] = (removal - own.explained[:, numbers] * new_points).T
+        return steps
+
+    def compatible(self, ranked: np.ndarray, worth: np.ndarray, most: int) -> list[int]:
+        """The first of the ranked moves, and those that hardly interfere with any taken before them."""
+        if most == 1 or len(ranked) == 1:
+            return [ranked[0]]
+        draft, steps, replaced = self._draft, self._steps(ranked), self._replaced[ranked]
+        stride = -(-draft.hessians.shape[1] * max(len(draft.hessians) // 16, 1) // _ROWS_TO_COMPARE)
+        shifts = steps.astype(np.float32).reshape(-1, len(self._old)) @ np.ascontiguousarray(self._old[:, ::stride])
+        shifts = shifts.reshape(*steps.shape[:2], -1)
+        shifts += self._new_points.T[ranked, :, None].astype(np.float32) * self.matches[ranked, None, ::stride]
+        shifts = (shifts * np.sqrt(stride * draft.hessians[:, ::stride])).reshape(len(ranked), -1)
+        shared = np.abs(shifts @ shifts.T)
+        # A rule that one move takes away must not be what another leans on.
+        leaning = np.linalg.norm(steps[:, :, replaced], axis=1) > 0.25 * np.linalg.norm(draft.points[replaced], axis=1)
+        leaning &= replaced != NO_RULE
+        shared[leaning | leaning.T] = np.inf
+        taken, burden = [], np.zeros(len(ranked))
+        for place, number in enumerate(ranked):
+            if len(taken) < most and (not taken or burden[place] < _MOST_SHARED * worth[number]):
+                taken.append(number)
+                burden += shared[place]
+        return taken
+
+    def made(self, numbers: Sequence[int]) -> tuple[list[Body], np.ndarray]:
+        """The rules after some moves, and a first guess at their points."""
+        taken, old = np.array(numbers), self._draft.points
+        points = old + self._steps(taken).sum(axis=0).T
+        replaced = self._replaced[taken]
+        points[replaced[replaced != NO_RULE]] = 0
+        bodies = [*self._draft.bodies, *(self._moves[number].body for number in numbers)]
+        return bodies, np.vstack([points, self._new_points.T[taken]])

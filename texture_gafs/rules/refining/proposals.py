@@ -1,0 +1,93 @@
+"""Moves worth appraising: new rules where residuals remain, and other forms of the present ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from texture_gafs.rules.refining import _growing
+from texture_gafs.rules.refining._literals import LITERAL
+from texture_gafs.rules.refining.drafts import Body, Draft, as_body, matches_of
+from texture_gafs.rules.refining.moves import NO_RULE, Move
+from texture_gafs.rules.refining.tuning import Tuning
+
+_DEPTH = 3  # of a new rule; later rounds may extend it
+_MOST_SEEDS = 48  # in one round
+
+
+def _without(body: Body, position: int) -> Body:
+    return body[:position] + body[position + 1 :]
+
+
+def repointings(draft: Draft) -> list[Move]:
+    """Each rule as it is, which lets it give points to other outputs."""
+    return [Move(rule, body) for rule, body in enumerate(draft.bodies) if rule and draft.points.shape[1] > 1]
+
+
+def removals(draft: Draft) -> list[Move]:
+    """Of each rule, and of each literal."""
+    moves = [Move(rule, ()) for rule in range(1, len(draft.bodies))]
+    for rule, body in enumerate(draft.bodies):
+        moves += [Move(rule, _without(body, position)) for position in range(len(body)) if len(body) > 1]
+    return moves
+
+
+class Proposer:
+    """Takes the seeds, and the rules to revise, in turn over the rounds."""
+
+    def __init__(self, grid: _growing.Grid, seeds: list[Body], max_length: int, tuning: Tuning) -> None:
+        self._grid, self._seeds, self._max_length, self._tuning = grid, seeds, max_length, tuning
+        self._rng = np.random.default_rng(0)
+        n_columns, n_rows = grid.values.shape
+        self._scratch = _growing.Scratch(
+            np.zeros((n_columns, 64, 4), np.float32),
+            np.empty((2, n_rows), np.float32),
+            np.empty((5, _growing.N_RAMPS), np.float32),
+            np.empty(64, np.int64),
+            np.empty((2, n_columns)),
+            np.zeros((2, n_columns), LITERAL),
+        )
+
+    def _extensions(
+        self, body: Body, gradients: np.ndarray, hessians: np.ndarray, ridge: float, beam: int, depth: int
+    ) -> Iterator[Body]:
+        rules, lengths = np.zeros((beam, min(len(body) + depth, self._max_length)), LITERAL), np.empty(beam, np.int64)
+        if body:
+            rules[:, : len(body)] = list(map(tuple, body))
+        _growing.extend(self._grid, gradients, hessians, ridge, len(body), self._scratch, rules, lengths)
+        for rule, length in zip(rules, lengths.tolist(), strict=True):
+            grown = as_body(rule[:length])
+            yield from (grown[:stop] for stop in range(len(body) + 1, length + 1))
+
+    def _some(self, items: list, count: int) -> list:
+        return items if len(items) <= count else [items[each] for each in self._rng.permutation(len(items))[:count]]
+
+    def _new_rules(self, draft: Draft) -> Iterator[Body]:
+        n_outputs, tuning = len(draft.gradients), self._tuning
+        yield from self._some(self._seeds, _MOST_SEEDS + n_outputs)
+        # Outputs with more left to explain are tried more often.
+        urgency = np.square(draft.gradients).sum(axis=1) * self._rng.exponential(size=n_outputs)
+        for output in np.argsort(-urgency)[: 4 + n_outputs // 3]:
+            statistics = draft.gradients[output], draft.hessians[output]
+            yield from self._extensions((), *statistics, tuning.ridge, -(-tuning.beam // n_outputs), _DEPTH)
+
+    def _revisions(self, draft: Draft) -> Iterator[Move]:
+        places = [
+            (rule, position)
+            for rule, body in enumerate(draft.bodies)
+            for position in range(len(body) + (0 < len(body) < self._max_length))
+        ]
+        places = self._some(places, self._tuning.n_revised + len(places) // 10)
+        matches = matches_of([draft.bodies[rule] for rule, _ in places], self._grid.values)
+        for (rule, position), match in zip(places, matches, strict=True):
+            # The loss along the rule's own points, as if the rule were not there.
+            body, outputs = draft.bodies[rule], np.flatnonzero(draft.points[rule])
+            points = draft.points[rule, outputs].astype(np.float32)
+            gradients, hessians = points @ draft.gradients[outputs], np.square(points) @ draft.hessians[outputs]
+            ridge, rest = self._tuning.ridge * float(points @ points), _without(body, position)
+            for found in self._extensions(rest, gradients - hessians * match, hessians, ridge, 2, 1):
+                yield Move(rule, found)
+                yield Move(NO_RULE, found)
+
+    def additions(self, draft: Draft) -> list[Move]:
+        moves = [*(Move(NO_RULE, body) for body in self._new_rules(draft)), *self._revisions(draft)]
+        return list({(move.replaced, frozenset(move.body)): move for move in moves}.values())

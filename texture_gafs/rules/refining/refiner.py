@@ -1,0 +1,169 @@
+"""The search for the draft with the least objective plus price: grow leniently, prune, and repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from texture_gafs.rules.refining._fitting import Problem
+from texture_gafs.rules.refining._literals import SET
+from texture_gafs.rules.refining.columns import Column, make_grid
+from texture_gafs.rules.refining.drafts import Body, Draft, fit_draft
+from texture_gafs.rules.refining.losses import Loss
+from texture_gafs.rules.refining.moves import Appraisal, Move
+from texture_gafs.rules.refining.proposals import Proposer, removals, repointings
+from texture_gafs.rules.refining.tuning import Tuning
+
+_VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector loops have no tail
+_LEAST_VARIANCE = 0.01  # of a regression's standardised target: rules do not chase a fit past R² = 0.99
+_MOST_ROUNDS, _PATIENCE = 60, 2
+_STEPS_A_ROUND, _STEPS_TO_CONVERGE = 20, 300
+_OVERSHOOT = 1.4  # times a cap, before pruning back to it
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_conditions: float = np.inf
+    max_rules: float = np.inf
+    max_rule_length: int = 5
+    min_coverage: float = 0.0
+    penalty: float = 1.0
+
+    def excess(self, draft: Draft, slack: float = 1.0) -> tuple[float, float]:
+        """Conditions and rules past the caps."""
+        return draft.n_conditions - slack * self.max_conditions, draft.n_rules - slack * self.max_rules
+
+
+class Refiner:
+    def __init__(self, columns: list[Column], loss: Loss, weights: np.ndarray, limits: Limits, tuning: Tuning) -> None:
+        self.columns, self.loss, self.limits, self._tuning = columns, loss, limits, tuning
+        padding, total = -len(weights) % _VECTOR, float(weights.sum())
+        grid, knots = make_grid(columns, len(weights) + padding, tuning)
+        self.problem = Problem(
+            grid.values,
+            knots,
+            np.pad(loss.targets, ((0, 0), (0, padding))),
+            np.pad(weights, (0, padding)).astype(np.float32),
+            loss.kind,
+            total,
+            _LEAST_VARIANCE,
+            tuning.ridge,
+            tuning.centre_pull,
+            tuning.width_pull,
+            float(np.log(tuning.usual_width)),
+        )
+        self._empty = fit_draft(self.problem, [()], loss.base_points(weights)[None], 5, 0.0)
+        # What there is to explain, which a rare class makes small however many rows there are.
+        at_stake = min(total, 4 * float(self._empty.hessians.sum()))
+        scale = limits.penalty * (1 + tuning.price_per_row * at_stake / tuning.condition_price)
+        self.grid = grid._replace(price=scale * grid.price)
+        self._prices, self._point_price = self.grid.price.tolist(), scale * tuning.point_price * (len(loss.targets) > 1)
+        self._product_price = limits.penalty * tuning.product_price
+        self.unit_price = max(scale, 0.1) * tuning.condition_price
+
+    def _price(self, body: Body) -> float:
+        prices = (self._prices[each.column][each.allowed.bit_count() * (each.kind == SET)] for each in body)
+        return sum(prices) + self._product_price * max(len(body) - 1, 0)
+
+    def _cost(self, draft: Draft, share: float = 1.0) -> float:
+        price = sum(map(self._price, draft.bodies)) + self._point_price * np.count_nonzero(draft.points[1:])
+        return draft.objective + share * price
+
+    def _rank(self, draft: Draft) -> tuple[bool, float]:
+        """Less is better. A draft with no rule tells the user nothing, so any other within the caps beats it."""
+        return max(self.limits.excess(draft)) > 0 or not draft.n_rules, self._cost(draft)
+
+    def converged(self, bodies: list[Body], points: np.ndarray) -> Draft:
+        return fit_draft(self.problem, bodies, points, _STEPS_TO_CONVERGE, 2e-3 * self.unit_price * (1 + len(bodies) / 20))
+
+    def shrunk(self, bodies: list[Body], points: np.ndarray) -> Draft:
+        """The last fit."""
+        tolerance = 1e-4 * self.unit_price * (1 + len(bodies) / 20)
+        return fit_draft(self.problem, bodies, points, _STEPS_TO_CONVERGE, tolerance, self._tuning.shrinkage)
+
+    def _fitted(self, bodies: list[Body], points: np.ndarray) -> Draft:
+        return fit_draft(self.problem, bodies, points, _STEPS_A_ROUND, 0.01 * self.unit_price * (1 + len(bodies) / 20))
+
+    def _appraise(self, draft: Draft, moves: list[Move], share: float) -> tuple[Appraisal, np.ndarray, np.ndarray]:
+        """Also each move's profit, and the price of the literals that it adds."""
+        appraisal = Appraisal(draft, moves, self.problem.values, self._tuning.ridge, share * self._point_price)
+        old_prices = list(map(self._price, draft.bodies))
+        added = np.array([self._price(move.body) - old_prices[move.replaced] for move in moves])
+        profits = np.where(appraisal.is_idle, -np.inf, appraisal.gains - share * added)
+        if self.limits.min_coverage and draft.n_rules:
+            profits[appraisal.matches @ self.problem.weights < self.limits.min_coverage] = -np.inf
+        return appraisal, profits, added
+
+    def _grow_once(self, draft: Draft, proposer: Proposer) -> Draft:
+        moves = proposer.additions(draft) + repointings(draft)
+        if not moves:
+            return draft
+        appraisal, profits, added = self._appraise(draft, moves, self._tuning.leniency)
+        most = 1 + draft.n_rules // 3 + len(draft.gradients) // 3
+        ranked = np.argsort(-profits, kind="stable")[: min(np.count_nonzero(profits > 0.1 * self.unit_price), 6 * most)]
+        if len(ranked):
+            return self._fitted(*appraisal.made(appraisal.compatible(ranked, profits + added.clip(0), most)))
+        # Fitting the ramps often finds more than the appraisal promised.
+        profits[[len(move.body) <= len(draft.bodies[move.replaced]) for move in moves]] = -np.inf
+        return self._fitted(*appraisal.made([int(profits.argmax())])) if profits.max() > -np.inf else draft
+
+    def _grow(self, draft: Draft, proposer: Proposer) -> list[Draft]:
+        """The last draft, and the best."""
+        best, least, n_idle = draft, self._cost(draft, self._tuning.leniency), 0
+        for _ in range(_MOST_ROUNDS):
+            draft = self._grow_once(draft, proposer)
+            best, cost = min(best, draft, key=self._rank), self._cost(draft, self._tuning.leniency)
+            n_idle = 0 if cost < least - self.unit_price * (0.1 + draft.n_conditions / 100) else n_idle + 1
+            least = min(least, cost)
+            if n_idle >= _PATIENCE or max(self.limits.excess(draft, _OVERSHOOT)) > 1:
+                break
+        return [draft, best]
+
+    def _prune_once(self, draft: Draft, limits: Limits) -> Draft:
+        moves, (over_conditions, over_rules) = removals(draft), limits.excess(draft)
+        moves = [move for move in moves if not move.body] if over_rules > 0 else moves + repointings(draft)
+        appraisal, profits, added = self._appraise(draft, moves, 1.0)
+        n_gone = np.array([len(draft.bodies[move.replaced]) - len(move.body) for move in moves])
+        profits = np.where(n_gone > 0, appraisal.gains - added, profits)
+        if max(over_conditions, over_rules) > 0:
+            # The cheapest for each condition that has to go.
+            rates = np.where(n_gone > 0, profits / (1 if over_rules > 0 else n_gone.clip(1, over_conditions)), -np.inf)
+            most = int(max(over_rules, over_conditions / 2) // 3 + 1)
+            ranked = np.argsort(-rates, kind="stable")[: min(2 * most, np.count_nonzero(n_gone))]
+            if most > 1:
+                return self._fitted(*appraisal.made(appraisal.compatible(ranked, np.abs(profits) - added, most)))
+        else:
+            ranked = np.argsort(-profits, kind="stable")
+            if n_profitable := np.count_nonzero(profits > 0.05 * self.unit_price):
+                most = 1 + draft.n_rules // 3
+                taken = appraisal.compatible(ranked[: min(n_profitable, 3 * most)], profits - added, most)
+                if self._cost(pruned := self._fitted(*appraisal.made(taken))) < self._cost(draft):
+                    return pruned
+            ranked = ranked[n_gone[ranked] > 0]
+        # The appraisal cannot see the other ramps move to fill a gap, so a few are tried.
+        tried = []
+        for number in ranked[:3]:
+            tried.append(self._fitted(*appraisal.made([number])))
+            if self._cost(tried[-1]) < self._cost(draft):
+                break
+        return min(tried, key=lambda each: (not each.n_rules, self._cost(each)))
+
+    def prune(self, draft: Draft, limits: Limits) -> Draft:
+        """The best draft within the limits that removing things leads to."""
+        best, n_idle = None, 0
+        while True:
+            if max(limits.excess(draft)) <= 0:
+                gain = np.inf if best is None else self._cost(best) - self._cost(draft)
+                best = draft if best is None or (gain > 0 and draft.n_rules) else best
+                n_idle = 0 if gain > self.unit_price * draft.n_conditions / 200 else n_idle + 1
+                if n_idle >= _PATIENCE or draft.n_conditions <= 1:
+                    return best
+            draft = self._prune_once(draft, limits)
+
+    def refine(self, seeds: list[Body]) -> Draft:
+        length = int(min(self.limits.max_rule_length, self.limits.max_conditions))
+        proposer = Proposer(self.grid, [body for body in seeds if len(body) <= length], length, self._tuning)
+        best = self._empty
+        for _ in range(self._tuning.n_cycles):
+            grown, on_the_way = self._grow(best, proposer)
+            best = min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
+        return self.converged(best.bodies, best.points)

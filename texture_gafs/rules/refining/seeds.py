@@ -1,0 +1,46 @@
+"""AQ's covering rules as the refinement's first candidates."""
+
+import numpy as np
+
+from texture_gafs.rules.conditions import Condition
+from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.refining._growing import NUMERIC, UNORDERED
+from texture_gafs.rules.refining._literals import MISSING_CODE, RAMP, SET
+from texture_gafs.rules.refining.columns import KNOT_SCORES, Column
+from texture_gafs.rules.refining.drafts import Body, Literal
+
+
+def _literal(condition: Condition, number: int, column: Column, table: Encoded, width: float) -> Literal | None:
+    """None where the column offers no such literal."""
+    sign = 1 if condition.operator == ">" else -1
+    if condition.threshold is not None and column.knots is not None:
+        cut = (condition.threshold - column.offset) / column.scale
+        centre = float(np.interp(cut, column.knots, KNOT_SCORES))
+        zero, one = np.interp([centre - sign * width, centre + sign * width], KNOT_SCORES, column.knots).tolist()
+        return Literal(number, RAMP, sign, 0, centre, float(np.log(width)), zero, one) if zero != one else None
+    if condition.is_numeric:
+        return None if column.levels is None else Literal(number, SET, 0, 2 if sign > 0 else 1)
+    if not condition.is_categorical:
+        is_usable = column.kind != NUMERIC and condition.operator == "is missing"
+        return Literal(number, SET, 0, 1 << MISSING_CODE) if is_usable else None
+    if column.kind != UNORDERED or column.code_of is None:
+        return None
+    listed, coded = (
+        set(condition.values),
+        zip(table.categories[column.feature] or (), column.code_of.tolist(), strict=True),
+    )
+    codes = {code for value, code in coded if (value in listed) == (condition.operator == "in")}
+    return Literal(number, SET, 0, sum(1 << code for code in codes))
+
+
+def as_seeds(premises: list[tuple[Condition, ...]], columns: list[Column], table: Encoded, width: float) -> list[Body]:
+    """Each rule, with a ramp around each threshold, and each of its conditions alone."""
+    numbers: dict[str, list[int]] = {name: [] for name in table.names}
+    for number, column in enumerate(columns):
+        numbers[table.names[column.feature]].append(number)
+    seeds = []
+    for premise in premises:
+        found = (_literal(each, at, columns[at], table, width) for each in premise for at in numbers[each.feature])
+        body = tuple(filter(None, found))
+        seeds += [body, *((literal,) for literal in body)]
+    return list(filter(None, dict.fromkeys(seeds)))

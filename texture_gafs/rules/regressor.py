@@ -1,0 +1,103 @@
+"""Rules for a numeric target."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+
+from texture_gafs.rules.conditions import Rule
+from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.engine import Options
+from texture_gafs.rules.refined import RefinedRules, categories_in
+from texture_gafs.rules.refining.finishing import Finished
+from texture_gafs.rules.refining.losses import SquaredError
+from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
+
+
+def encode_target(y: Any) -> np.ndarray:
+    return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
+
+
+class AQRegressor(RegressorMixin, RefinedRules):
+    """Readable rules whose points add up to a number, for numeric, categorical and missing values.
+
+    AQ covers the low, middle and high targets, and those rules are refined against the squared error.
+
+    Parameters
+    ----------
+    crisp, max_conditions, max_rule_length, max_rules, penalty, min_coverage, nominal, max_samples, random_state
+        As for `AQClassifier`.
+
+    Attributes
+    ----------
+    ruleset_ : RuleSet
+    feature_importances_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> model = AQRegressor().fit([[x] for x in range(20)], [3] * 10 + [8] * 10)
+    >>> model.predict([[2], [15]]).round(1)
+    array([3., 8.])
+    """
+
+    def __init__(
+        self,
+        *,
+        crisp: bool = False,
+        max_conditions: int | None = None,
+        max_rule_length: int | None = None,
+        max_rules: int | None = None,
+        penalty: float = 1.0,
+        min_coverage: float = 0,
+        nominal: Sequence[int | str] | None = None,
+        max_samples: int | None = 50_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.crisp = crisp
+        self.max_conditions = max_conditions
+        self.max_rule_length = max_rule_length
+        self.max_rules = max_rules
+        self.penalty = penalty
+        self.min_coverage = min_coverage
+        self.nominal = nominal
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _ruleset(self, found: Finished, loss: SquaredError, table: Encoded, target: str) -> RuleSet:
+        if self.crisp:
+            unit, points = float(f"{found.unit * loss.deviation:.3g}"), found.points[:, 0].tolist()
+            points[0] += round(loss.mean / unit)
+        else:
+            unit, digits = 1.0, 3 - int(np.ceil(np.log10(loss.deviation)))
+            scaled = found.points[:, 0] * loss.deviation + loss.mean * (np.arange(len(found.points)) == 0)
+            points = [round(each, digits) for each in scaled.tolist()]
+        order = (rule for rule in np.argsort(-found.strengths, kind="stable") if rule and points[rule])
+        rules = tuple(Rule(found.premises[rule], ((target, points[rule]),)) for rule in order)
+        categories = categories_in(found.premises, table)
+        return RuleSet(rules, (target,), table.names, "sum", (points[0] + 0.0,), unit, categories=categories)
+
+    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
+        self._limits()
+        target = name if isinstance(name := getattr(y, "name", None), str) else "y"
+        (X, table), y = self._encoded(X, y), encode_target(y)
+        check_consistent_length(X, y)
+        given, alike = checked_weights(sample_weight, len(y)), np.zeros(len(y), int)
+        weights = evidence_weights(given, alike, alike[:1], None)
+        rows, weights = sample_rows(alike, weights, self.max_samples, check_random_state(self.random_state))
+        rows, weights = distinct_rows(table, y, rows, weights)
+        loss = SquaredError(y[rows], weights)
+        for found in self._refine(table.take(rows), loss, weights, Options()):
+            yield self._ruleset(found, loss, table, target).counted_on(X, y, given)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
+        self.ruleset_ = next(self.rulesets(X, y, sample_weight))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The target of each row."""
+        X = self._checked(X)
+        return self.ruleset_.predict(X)
