@@ -22,6 +22,7 @@ TABLES = (
     "breast-cancer",
     "primary-tumor",
 )
+MORE_TABLES = ("optdigits", "penbased", "letter", "magic", "ring", "saheart", "bupa", "mammographic")
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 PAPERS_PLATES = (38, 23, 57, 77)
 HARDER_PLATES = (4, 9, 19, 24, 29, 57, 84, 92)

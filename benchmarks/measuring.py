@@ -43,7 +43,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
-def folder_argument(description: str | None) -> Path:
+def arguments(description: str | None) -> tuple[Path, list[str]]:
+    """The data folder, and the parts of the benchmark that are wanted; none for all."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
-    return parser.parse_args().folder
+    parser.add_argument("parts", nargs="*")
+    given = parser.parse_args()
+    return given.folder, given.parts

@@ -70,7 +70,9 @@ def figures(tuning: Tuning, crisp: bool, task: tuple[str, int]) -> np.ndarray:
         model._tuning = tuning
         ruleset, seconds = model.fit(X, y).ruleset_, time.perf_counter() - started
         given = model.predict_proba(X_test)[np.arange(len(y_test)), y_test].clip(1e-3)
-        found.append((100 * model.score(X_test, y_test), -np.log(given).mean(), ruleset.n_conditions, ruleset.n_points, seconds))
+        found.append(
+            (100 * model.score(X_test, y_test), -np.log(given).mean(), ruleset.n_conditions, ruleset.n_points, seconds)
+        )
     return np.mean(found, axis=0)
 
 

@@ -21,8 +21,8 @@ def _signed_match(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
 def _measure(
     classes: np.ndarray, factors: np.ndarray, model: Any, X: Any, y: np.ndarray, sample_weight: Any = 1.0
 ) -> float:
-    winner, _, match, _ = model.ruleset_.decide(X)
-    signed = np.where(model.classes_[winner] == y, match, -match)
+    found = model.ruleset_.explainer.accounts(model.ruleset_.predictor.read(X))
+    signed = np.where(found["prediction"] == y, found["match"], -found["match"])
     return float(np.average(signed, weights=factors[np.searchsorted(classes, y)] * sample_weight))
 
 

@@ -30,7 +30,7 @@ class TableInput:
 
     def with_all_spellings(self, condition: Condition) -> Condition:
         """So that the exports, which compare text exactly, agree with the model on all that training saw."""
-        if not condition.is_nominal:
+        if not condition.is_categorical:
             return condition
         words = {word(str(value)) for value in condition.values}
         return replace(condition, values=tuple(each for each in self.values[condition.feature] if word(each) in words))

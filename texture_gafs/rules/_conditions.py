@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs._jit import helper, kernel
-from texture_gafs.rules._covering import MISSING_CODE, Covers
-from texture_gafs.rules._voting import ABOVE, AMONG, AT_MOST, KNOWN, MISSING, Table
+from texture_gafs.rules._bitsets import MISSING_CODE
+from texture_gafs.rules._covering import Covers
+from texture_gafs.rules._voting import ABOVE, AMONG, AT_MOST, KNOWN, MISSING, Ballots
 
 _ONE = np.uint64(1)
 
@@ -23,7 +24,7 @@ class Scales(NamedTuple):
 
 
 @helper
-def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Table) -> int:
+def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Ballots) -> int:
     """Write a condition for each end at which the range is closed. Returns the next free position."""
     lowest, highest = 0, scales.n_codes[feature] - 1
     while not allowed >> np.uint64(lowest) & _ONE:
@@ -43,7 +44,7 @@ def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: 
 
 
 @helper
-def _write_nominal(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Table) -> None:
+def _write_nominal(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Ballots) -> None:
     n_codes, n_allowed = scales.n_codes[feature], 0
     for code in range(n_codes):
         n_allowed += np.int64(allowed >> np.uint64(code) & _ONE)
@@ -58,7 +59,7 @@ def _write_nominal(scales: Scales, feature: int, allowed: np.uint64, condition: 
 
 
 @kernel
-def write_conditions(covers: Covers, rules: np.ndarray, scales: Scales, out: Table) -> None:
+def write_conditions(covers: Covers, rules: np.ndarray, scales: Scales, out: Ballots) -> None:
     """Fill in the conditions of the given rules. `out.floor` arrives filled with the usual floor."""
     condition = out.first_condition[0] = 0
     for position in range(len(rules)):

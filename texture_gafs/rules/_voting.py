@@ -1,6 +1,6 @@
-"""Kernel: match rules flexibly, weigh their votes, and classify, for a whole batch of rule sets.
+"""Kernel: match rules flexibly, weigh their votes, and classify, for a whole batch of covers.
 
-`ruleset.py` and the two exports do the same arithmetic in the same order, so that all agree exactly.
+This is the search's fast fitness. For classic AQ it takes the predictor's steps, and so gives the model's answers.
 """
 
 import math
@@ -18,7 +18,7 @@ _LONGEST_STEP = 2.0
 _FIRST_WEIGHT = 3.0  # times the rule's precision
 
 
-class Table(NamedTuple):
+class Ballots(NamedTuple):
     """Rule sets in raw units. Each `first_*` array has one entry more, as in a CSR matrix."""
 
     first_rule: np.ndarray
@@ -45,7 +45,7 @@ class Verdicts(NamedTuple):
 
 
 @helper
-def _apply_condition(table: Table, condition: int, values: np.ndarray, match: np.ndarray) -> None:
+def _apply_condition(table: Ballots, condition: int, values: np.ndarray, match: np.ndarray) -> None:
     operator, floor = table.operator[condition], table.floor[condition]
     near, unknown = table.near, max(table.unknown, floor)
     if operator <= ABOVE:
@@ -67,7 +67,7 @@ def _apply_condition(table: Table, condition: int, values: np.ndarray, match: np
 
 
 @helper
-def _match_rule(table: Table, rule: int, values: np.ndarray, match: np.ndarray) -> None:
+def _match_rule(table: Ballots, rule: int, values: np.ndarray, match: np.ndarray) -> None:
     match.fill(1.0)
     for condition in range(table.first_condition[rule], table.first_condition[rule + 1]):
         _apply_condition(table, condition, values[table.feature[condition]], match)
@@ -176,7 +176,7 @@ def _round_to_print(votes: np.ndarray) -> None:
 
 
 @kernel
-def weigh(table: Table, values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+def weigh(table: Ballots, values: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
     """Fit `table.weight` and `table.base_votes` in place. `targets` is one-hot, classes × rows."""
     most_rules = 0
     for ruleset in range(len(table.base_votes)):
@@ -239,7 +239,7 @@ def _enter_class(
 
 
 @kernel
-def classify(table: Table, by_vote: bool, values: np.ndarray, truth: np.ndarray, out: Verdicts) -> None:
+def classify(table: Ballots, by_vote: bool, values: np.ndarray, truth: np.ndarray, out: Verdicts) -> None:
     """Classify `values` (features × rows) with each rule set: by summed votes, or by the best match."""
     match, tally, lead = np.empty(len(truth)), np.empty((3, len(truth))), np.empty((4, len(truth)))
     for ruleset in range(len(table.base_votes)):

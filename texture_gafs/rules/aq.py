@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from texture_gafs.errors import InputError, check_choice, check_count
-from texture_gafs.rules.base import RuleClassifier
+from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.binning import MAX_BINS
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
-from texture_gafs.rules.engine import PREFERENCES, TRIMS, Engine, Options
+from texture_gafs.rules.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
 from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
+from texture_gafs.rules.refining.learning import Task
 from texture_gafs.rules.refining.losses import LogLoss
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
@@ -146,19 +147,31 @@ class AQClassifier(RuleClassifier, RefinedRules):
         )
 
     def _sampled(
-        self, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
+        self, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray, most_rows: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         weights = evidence_weights(weights[rows], labels[rows], classes, self.class_weight)
-        limit = None if self.mode == "classic" else self.max_samples
-        sampled, weights = sample_rows(labels[rows], weights, limit, check_random_state(self.random_state))
+        sampled, weights = sample_rows(labels[rows], weights, most_rows, check_random_state(self.random_state))
         return rows[sampled], weights
+
+    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+        classes, labels = encode_labels(y)
+        sampled = self._sampled(classes, labels, weights, np.arange(len(labels)), most_rows)
+        rows, weights = distinct_rows(table, labels, *sampled)
+        return Task(table.take(rows), LogLoss(labels[rows], len(classes)), weights)
 
     def make_engine(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
     ) -> Engine:
-        """Bin and index some rows for covering. Criteria use this to try many subsets on one fold."""
+        """Bin and index some rows for covering."""
         options = self._options()
-        return Engine(table, labels, *self._sampled(classes, labels, weights, rows), options)
+        sampled = self._sampled(classes, labels, weights, rows, None if options.classic else self.max_samples)
+        return Engine(table, labels, *sampled, options)
+
+    def prepare_fold(
+        self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
+    ) -> CoveringFold:
+        """A search's fast fitness: the cover, with no refinement."""
+        return CoveringFold(self.make_engine(table, classes, labels, weights, split[0]), table, labels, split[1])
 
     def _classic(self, table: Encoded, labels: np.ndarray, weights: np.ndarray) -> RuleSet:
         engine = self.make_engine(table, self.classes_, labels, weights, np.arange(len(labels)))
@@ -184,11 +197,8 @@ class AQClassifier(RuleClassifier, RefinedRules):
         if options.classic:
             found = iter([self._classic(table, labels, given)])
         else:
-            rows, weights = distinct_rows(
-                table, labels, *self._sampled(self.classes_, labels, given, np.arange(len(labels)))
-            )
-            loss, options = LogLoss(labels[rows], len(self.classes_)), replace(options, max_rules=None)
-            found = (self._ruleset(each, table) for each in self._refine(table.take(rows), loss, weights, options))
+            task = self._task(table, self.classes_[labels], given, self.max_samples)
+            found = (self._ruleset(each, table) for each in self._refine(task))
         for ruleset in found:
             categories = categories_in([rule.conditions for rule in ruleset], table)
             yield replace(ruleset, categories=categories).counted_on(X, labels, given)

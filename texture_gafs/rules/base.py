@@ -14,6 +14,20 @@ from texture_gafs.errors import InputError
 from texture_gafs.rules.encoding import Encoded, as_table, encode, validate_columns
 from texture_gafs.rules.ruleset import RuleSet
 
+_MOST_FRACTIONAL_CLASSES, _MOST_WHOLE_CLASSES = 10, 20
+
+
+def is_measurement(y: Any) -> bool:
+    """Numbers with many values, which mean regression: fractions, or more whole numbers than would be classes."""
+    y = np.asarray(y).ravel()
+    if y.dtype.kind not in "fiu":
+        return False
+    counts = np.unique(y, return_counts=True)[1]
+    if (y % 1 != 0).any():
+        return len(counts) > _MOST_FRACTIONAL_CLASSES
+    # Classes that are merely numbered each have a fair share of the rows, whereas a count has rare values.
+    return len(counts) > _MOST_WHOLE_CLASSES and np.quantile(counts, 0.1) < max(3, np.median(counts) / 4)
+
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texture_gafs.rules._covering import MISSING_CODE
+from texture_gafs.rules._bitsets import MISSING_CODE
 from texture_gafs.rules._cuts import MAX_BOUNDARIES, Cuts, find_cuts
 
 MAX_BINS = MISSING_CODE - MAX_BOUNDARIES - 1

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texture_gafs.rules import _covering, _voting
+from texture_gafs.rules import _classic, _covering, _tolerant, _voting
 from texture_gafs.rules._conditions import Scales, write_conditions
 from texture_gafs.rules._covering import Covers
-from texture_gafs.rules._voting import Table, Verdicts
+from texture_gafs.rules._voting import Ballots, Verdicts
 from texture_gafs.rules.binning import fit_bins
 from texture_gafs.rules.conditions import Condition, Operator
 from texture_gafs.rules.encoding import Encoded, Value
 from texture_gafs.rules.indexing import build_index
 
-TRIMS = {"general": _covering.GENERAL, "minimal": _covering.MINIMAL, "specific": _covering.SPECIFIC}
+TRIMS = {"general": _classic.GENERAL, "minimal": _classic.MINIMAL, "specific": _classic.SPECIFIC}
 PREFERENCES = ("new", "total", "conditions")
 
 # Flexible matching in tolerant mode: a missed condition scores from _NEAR down to _FLOOR, and would
@@ -80,7 +80,7 @@ class Engine:
         self._weights = weights.astype(np.float32)
         self._priors = np.bincount(labels, weights, n_classes) / weights.sum()
         self._scales = self._make_scales()
-        self._settings = self._make_settings(weights)
+        self._settings = self._classic_settings(weights) if options.classic else _tolerant.Settings(options.penalty)
 
     def _make_scales(self) -> Scales:
         bins, index = self._bins, self._index
@@ -93,7 +93,7 @@ class Engine:
         floor = 0.0 if self.options.classic else _FLOOR
         return Scales(index.is_nominal, bins.n_codes, has_other, bins.cuts.threshold, reach, floor)
 
-    def _make_settings(self, weights: np.ndarray) -> _covering.Settings:
+    def _classic_settings(self, weights: np.ndarray) -> _classic.Settings:
         # Each preference outweighs the whole range of those after it, so one sum orders rules by all.
         options, step = self.options, self._index.weight_unit
         worth, scale = dict.fromkeys(PREFERENCES, 0.0), 1.0
@@ -102,7 +102,7 @@ class Engine:
             worth[name] = scale / step if counts_rows else scale
             scale *= 1 + (weights.sum() / step if counts_rows else len(self._values))
         preference = worth["new"], worth["total"], worth["conditions"]
-        return _covering.Settings(options.classic, options.maxstar, options.penalty, TRIMS[options.trim], preference)
+        return _classic.Settings(TRIMS[options.trim], preference)
 
     def _truncate(self, covers: Covers) -> np.ndarray:
         """The rules that stay. Each class's best rule is the last to go."""
@@ -117,16 +117,17 @@ class Engine:
             kept = kept[_rank_within(ruleset[kept], is_spare[kept], -gain[kept]) < options.max_rules]
         return kept
 
-    def induce(self, masks: np.ndarray, weighed: bool = True) -> Table:
+    def induce(self, masks: np.ndarray, weighed: bool = True) -> Ballots:
         """A rule set for each row of `masks`."""
         classic = self.options.classic
-        covers = _covering.cover(self._index, self._settings, np.array(masks, bool, order="C"))
+        star, masks = _classic.cover_batch if classic else _tolerant.cover_batch, np.array(masks, bool, order="C")
+        covers = _covering.cover(star, self._index, self._settings, self.options.maxstar, masks)
         kept = self._truncate(covers)
         label, coverage = covers.label[kept], covers.coverage[kept]
         precision = (coverage + 2 * self._priors[label]) / (coverage + covers.errors[kept] + 2)
         room = 2 * covers.first_selector[covers.first_rule[-1]]
         log_priors = np.log(np.maximum(self._priors / self._priors.max(), 1e-9))
-        table = Table(
+        table = Ballots(
             first_rule=np.searchsorted(kept, covers.first_rule),
             label=label,
             weight=coverage if classic else precision,
@@ -150,13 +151,13 @@ class Engine:
         """Other rows of the table, as `classify` wants them."""
         return self._bins.recode_nominals(np.ascontiguousarray(table.values.T.take(rows, axis=1)))
 
-    def classify(self, rules: Table, prepared: np.ndarray, truth: np.ndarray) -> Verdicts:
+    def classify(self, rules: Ballots, prepared: np.ndarray, truth: np.ndarray) -> Verdicts:
         shape = len(rules.base_votes), len(truth)
         verdicts = Verdicts(np.empty(shape, np.int64), np.empty(shape), np.empty(shape))
         _voting.classify(rules, not self.options.classic, prepared, truth, verdicts)
         return verdicts
 
-    def conditions(self, rules: Table, rule: int, table: Encoded) -> tuple[Condition, ...]:
+    def conditions(self, rules: Ballots, rule: int, table: Encoded) -> tuple[Condition, ...]:
         """One rule's conditions, with the table's names and values."""
         found = []
         for position in range(rules.first_condition[rule], rules.first_condition[rule + 1]):
@@ -178,3 +179,13 @@ class Engine:
         coded = zip(table.categories[feature] or (), self._bins.code_of[feature].tolist(), strict=True)
         listed = tuple(value for value, code in coded if allowed >> code & 1 != allows_others)
         return "not in" if allows_others else "in", listed
+
+
+class CoveringFold:
+    """Covers one fold's training rows on any subsets, and classifies its validation rows."""
+
+    def __init__(self, engine: Engine, table: Encoded, labels: np.ndarray, validation: np.ndarray) -> None:
+        self._engine, self._values, self._truth = engine, engine.prepare(table, validation), labels[validation]
+
+    def __call__(self, masks: np.ndarray) -> Verdicts:
+        return self._engine.classify(self._engine.induce(masks), self._values, self._truth)

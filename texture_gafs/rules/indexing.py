@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texture_gafs.rules._covering import MISSING_CODE, Index
+from texture_gafs.rules._bitsets import MISSING_CODE, Index
 from texture_gafs.rules.binning import Bins
 
 _ONE = np.uint64(1)

@@ -106,11 +106,8 @@ def legend_of(ruleset: Description) -> list[str]:
     lines, names = _how_to_decide(ruleset), list_names(ruleset)
     if ramp := next((each for each in ruleset.conditions if each.is_ramp), None):
         zero, one = map(show, ramp.ends[:: 1 if ramp.operator == ">" else -1])
-        lines.append(
-            f"A ramp such as {ramp.operator} {ramp.bound} counts 0 up to {zero}, 1 from {one} on, and in proportion between."
-            if ramp.operator == ">"
-            else f"A ramp such as <= {ramp.bound} counts 1 up to {one}, 0 from {zero} on, and in proportion between."
-        )
+        ends = f"0 up to {zero}, 1 from {one} on" if ramp.operator == ">" else f"1 up to {one}, 0 from {zero} on"
+        lines.append(f"A ramp such as {ramp.operator} {ramp.bound} counts {ends}, and in proportion between.")
         lines.append("Multiply a rule's points by what each of its conditions counts.")
     flexible = _flexible_matching(ruleset)
     lines += flexible or ['A missing value counts 0, unless the condition says "missing".']

@@ -1,6 +1,7 @@
 """What AQ's classifier and regressor share: cover the rows, refine the rules, and write them as a rule set."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -15,10 +16,12 @@ from texture_gafs.rules.base import RuleLearner
 from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.engine import Engine, Options
+from texture_gafs.rules.protocols import SubsetJudge
+from texture_gafs.rules.refining.columns import make_columns
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import learn, smaller_sizes
-from texture_gafs.rules.refining.losses import Loss
+from texture_gafs.rules.refining.learning import Learning, Task, smaller_sizes
 from texture_gafs.rules.refining.refiner import Limits
+from texture_gafs.rules.refining.subsets import RefinedSubsets
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.values import Value
@@ -55,11 +58,34 @@ class RefinedRules(RuleLearner):
         caps.pop("max_samples", None)
         return Limits(**caps, min_coverage=self.min_coverage, penalty=self.penalty)
 
-    def _refine(self, table: Encoded, loss: Loss, weights: np.ndarray, options: Options) -> Iterator[Finished]:
+    def _options(self) -> Options:
+        self._limits()
+        return Options()
+
+    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+        raise NotImplementedError
+
+    def _prepare(self, task: Task) -> Learning | None:
+        table, loss, weights = task
+        if not (columns := make_columns(table, loss.labels, weights)) or not loss.labels.any():
+            return None
+        options = replace(self._options(), max_rules=None)
         engine = Engine(table, loss.labels, np.arange(len(weights)), weights, options)
         covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
         cover = [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
-        return learn(table, loss, weights, cover, self._limits(), self._tuning, self.crisp)
+        return Learning(columns, task, cover, self._limits(), self._tuning)
+
+    def _refine(self, task: Task) -> Iterator[Finished]:
+        if (prepared := self._prepare(task)) is None:
+            return iter([Finished([()], task.loss.base_points(task.weights)[None], 1.0, np.zeros(1))])
+        return prepared.models(self.crisp)
+
+    def subset_judge(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int) -> SubsetJudge | None:
+        """Judges subsets by these rules' own objective, on a sample of the rows. None if they are not refined."""
+        if self._options().classic:
+            return None
+        prepared = self._prepare(self._task(table, y, weights, min(most_rows, self.max_samples or most_rows)))
+        return prepared and RefinedSubsets(prepared.refiner, prepared.seeds, len(table.names))
 
     def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
         """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
@@ -77,10 +103,9 @@ class RefinedRules(RuleLearner):
         folds = []
         for train, test in check_cv(cv, y, classifier=is_classifier(self)).split(X, y, groups):
             learner, figures = clone(self), []
-            for learner.ruleset_ in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train)):
-                figures.append(
-                    (learner.ruleset_.n_conditions, learner.score(_safe_indexing(X, test), _safe_indexing(y, test)))
-                )
+            for ruleset in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train)):
+                learner.ruleset_ = ruleset
+                figures.append((ruleset.n_conditions, learner.score(_safe_indexing(X, test), _safe_indexing(y, test))))
             folds.append(figures)
         caps = [*reversed(smaller_sizes(max(figures[0][0] for figures in folds))), np.inf]
         means = [np.mean([next(each for each in own if each[0] <= cap) for own in folds], axis=0) for cap in caps]

@@ -7,11 +7,13 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 
+from texture_gafs.rules.aq import AQClassifier
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded
-from texture_gafs.rules.engine import Options
+from texture_gafs.rules.engine import CoveringFold
 from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
+from texture_gafs.rules.refining.learning import Task
 from texture_gafs.rules.refining.losses import SquaredError
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
@@ -66,6 +68,21 @@ class AQRegressor(RegressorMixin, RefinedRules):
         self.max_samples = max_samples
         self.random_state = random_state
 
+    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+        alike = np.zeros(len(y), int)
+        weights = evidence_weights(weights, alike, alike[:1], None)
+        rows, weights = distinct_rows(
+            table, y, *sample_rows(alike, weights, most_rows, check_random_state(self.random_state))
+        )
+        return Task(table.take(rows), SquaredError(y[rows], weights), weights)
+
+    def prepare_fold(
+        self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
+    ) -> CoveringFold:
+        """A search's fast fitness: the cover of `labels`, which are ranges of the target."""
+        learner = AQClassifier(penalty=self.penalty, max_samples=self.max_samples, random_state=self.random_state)
+        return learner.prepare_fold(table, classes, labels, weights, split)
+
     def _ruleset(self, found: Finished, loss: SquaredError, table: Encoded, target: str) -> RuleSet:
         if self.crisp:
             unit, points = float(f"{found.unit * loss.deviation:.3g}"), found.points[:, 0].tolist()
@@ -84,13 +101,10 @@ class AQRegressor(RegressorMixin, RefinedRules):
         target = name if isinstance(name := getattr(y, "name", None), str) else "y"
         (X, table), y = self._encoded(X, y), encode_target(y)
         check_consistent_length(X, y)
-        given, alike = checked_weights(sample_weight, len(y)), np.zeros(len(y), int)
-        weights = evidence_weights(given, alike, alike[:1], None)
-        rows, weights = sample_rows(alike, weights, self.max_samples, check_random_state(self.random_state))
-        rows, weights = distinct_rows(table, y, rows, weights)
-        loss = SquaredError(y[rows], weights)
-        for found in self._refine(table.take(rows), loss, weights, Options()):
-            yield self._ruleset(found, loss, table, target).counted_on(X, y, given)
+        given = checked_weights(sample_weight, len(y))
+        task = self._task(table, y, given, self.max_samples)
+        for found in self._refine(task):
+            yield self._ruleset(found, task.loss, table, target).counted_on(X, y, given)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""

@@ -70,7 +70,8 @@ _ENDINGS = {
     rule = matches.index(max(matches))
     winner = classes[{rule_classes!a}[rule]]
     trust = max({precisions!a}[rule] * matches[rule], {least_trust!r})
-    return winner, {{label: (1 - trust) * prior + trust * (label == winner) for label, prior in zip(classes, {priors!a})}}
+    priors = zip(classes, {priors!a})
+    return winner, {{label: (1 - trust) * prior + trust * (label == winner) for label, prior in priors}}
 """,
 }
 

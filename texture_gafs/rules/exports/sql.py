@@ -148,8 +148,9 @@ def to_sql(ruleset: Description, table: str, decimal: str | None = None) -> str:
         or "1e0"
         for rule in ruleset
     ]
+    source = ".".join(map(_name, table.split(".")))
     steps = {
-        "numbered": f"SELECT source.*, ROW_NUMBER() OVER () AS {_ROW} FROM {'.'.join(map(_name, table.split('.')))} AS source",
+        "numbered": f"SELECT source.*, ROW_NUMBER() OVER () AS {_ROW} FROM {source} AS source",
         "inputs": f"SELECT {_ROW}{inputs}\n  FROM numbered",
         **_candidates(ruleset, predictor, matches),
         **_answers(ruleset, predictor),

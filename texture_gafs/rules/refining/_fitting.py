@@ -223,7 +223,9 @@ def _measure_curvature(
             curvature[point] = factor * curvature[point] + 0.1
         else:
             whole = means[points.output[point]] + 1e-9
-            curvature[point] = factor * max(curvature[point] - means[point] ** 2 / whole, 0.0) + points.ridge[point] + 0.01
+            curvature[point] = (
+                factor * max(curvature[point] - means[point] ** 2 / whole, 0.0) + points.ridge[point] + 0.01
+            )
             means[point] /= whole
     for number in range(len(rules.literals)):
         literal, sums, place = rules.literals[number], scratch.by_literal[number], len(points.output) + 2 * number

@@ -6,7 +6,7 @@ import numpy as np
 
 from texture_gafs._jit import REORDER, helper, kernel
 
-MISSING_CODE = 63
+MISSING_CODE = 63  # as in the covering kernels, whose folder this one's cache does not watch
 BLOCK = 256  # rows at a time, which keeps a model's working arrays in the cache
 # A column's quantiles at these normal scores are its knots.
 N_KNOTS, KNOT_STEP = 17, 0.5

@@ -2,17 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.encoding import Encoded
-from texture_gafs.rules.refining.columns import make_columns
+from texture_gafs.rules.refining.columns import Column
+from texture_gafs.rules.refining.drafts import Draft, matches_of
 from texture_gafs.rules.refining.finishing import Finished, Finisher
-from texture_gafs.rules.refining.losses import Loss
 from texture_gafs.rules.refining.refiner import Limits, Refiner
-from texture_gafs.rules.refining.seeds import as_seeds
+from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
 from texture_gafs.rules.refining.tuning import Tuning
+
+_MOST_EXACT_RULES = 32
+
+
+class Task(NamedTuple):
+    """The rows to learn from, each once."""
+
+    table: Encoded
+    loss: Any  # a Loss
+    weights: np.ndarray
 
 
 def smaller_sizes(n_conditions: int) -> list[int]:
@@ -21,25 +32,44 @@ def smaller_sizes(n_conditions: int) -> list[int]:
     return sorted((size for size in steps if size < n_conditions), reverse=True)
 
 
-def learn(
-    table: Encoded,
-    loss: Loss,
-    weights: np.ndarray,
-    cover: list[tuple[Condition, ...]],
-    limits: Limits,
-    tuning: Tuning,
-    crisp: bool,
-) -> Iterator[Finished]:
-    """The model, and then, for as long as they are asked for, those that are left at each of its `smaller_sizes`."""
-    columns = make_columns(table, loss.labels, weights)
-    if not columns or not loss.labels.any():
-        yield Finished([()], loss.base_points(weights)[None], 1.0, np.zeros(1))
-        return
-    refiner = Refiner(columns, loss, weights, limits, tuning)
-    finisher = Finisher(refiner, table, weights)
-    draft = refiner.refine(as_seeds(cover, columns, table, 0.6 * tuning.usual_width))
-    for size in (None, *smaller_sizes(draft.n_conditions)):
-        if size is not None:
-            pruned = refiner.prune(draft, replace(limits, max_conditions=size))
+class Learning:
+    """It needs some column, and the target, to vary."""
+
+    def __init__(
+        self, columns: list[Column], task: Task, cover: list[tuple[Condition, ...]], limits: Limits, tuning: Tuning
+    ) -> None:
+        self.refiner = Refiner(columns, task.loss, task.weights, limits, tuning)
+        self.seeds = as_seeds(cover, columns, task.table, 0.6 * tuning.usual_width)
+        self._task, self._cover, self._finisher = task, cover, Finisher(self.refiner, task.table, task.weights)
+
+    def _exact(self) -> Draft | None:
+        """The cover itself, if it makes no mistake. Ramps start wide, and may never find so sharp a concept."""
+        refiner, (table, loss, weights) = self.refiner, self._task
+        bodies = as_bodies(self._cover[:_MOST_EXACT_RULES], refiner.columns, table, 0)
+        if not bodies or not all(0 < len(body) <= refiner.limits.max_rule_length for body in bodies):
+            return None
+        covers = matches_of(bodies, refiner.problem.values)[:, : len(weights)] > 0
+        if not covers.any(axis=0).all() or any(not rows.any() or np.ptp(loss.labels[rows]) for rows in covers):
+            return None
+        means = np.array([loss.targets[:, rows].mean(axis=1) for rows in covers], float)
+        points = np.vstack([np.zeros(means.shape[1]), means - 0.5 * (means.shape[1] == 1)])
+        return refiner.prune(refiner.converged([(), *bodies], points), refiner.limits)
+
+    def _hardened(self, draft: Draft, crisp: bool) -> Draft:
+        """A ramp that has become a threshold may leave others with nothing to do."""
+        refiner = self.refiner
+        hardened = self._finisher.hardened(draft, -np.inf if crisp else refiner.tuning.least_evidence)
+        return draft if hardened is draft else refiner.prune(hardened, refiner.limits)
+
+    def models(self, crisp: bool) -> Iterator[Finished]:
+        """The model and then, for as long as they are asked for, those left at each of its `smaller_sizes`."""
+        refiner = self.refiner
+        draft = refiner.refine(self.seeds)
+        model, exact = self._hardened(draft, crisp), self._exact()
+        if exact is not None and refiner.cost(exact) < refiner.cost(model) + refiner.unit_price:
+            draft = model = exact
+        yield self._finisher.finish(model, crisp)
+        for size in smaller_sizes(model.n_conditions):
+            pruned = refiner.prune(draft, replace(refiner.limits, max_conditions=size))
             draft = refiner.converged(pruned.bodies, pruned.points)
-        yield finisher.finish(finisher.hardened(draft, -np.inf if crisp else tuning.least_evidence), crisp)
+            yield self._finisher.finish(self._hardened(draft, crisp), crisp)

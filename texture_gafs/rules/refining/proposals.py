@@ -34,7 +34,13 @@ def removals(draft: Draft) -> list[Move]:
 class Proposer:
     """Takes the seeds, and the rules to revise, in turn over the rounds."""
 
-    def __init__(self, grid: _growing.Grid, seeds: list[Body], max_length: int, tuning: Tuning) -> None:
+    def __init__(
+        self, grid: _growing.Grid, columns: np.ndarray, seeds: list[Body], max_length: int, tuning: Tuning
+    ) -> None:
+        self._values, self._columns = grid.values, columns
+        if len(columns) < len(grid.kind):
+            by_column = {name: getattr(grid, name)[columns] for name in grid._fields if name not in ("codes", "ramps")}
+            grid = grid._replace(codes=np.ascontiguousarray(grid.codes[:, columns]), **by_column)
         self._grid, self._seeds, self._max_length, self._tuning = grid, seeds, max_length, tuning
         self._rng = np.random.default_rng(0)
         n_columns, n_rows = grid.values.shape
@@ -53,7 +59,9 @@ class Proposer:
         rules, lengths = np.zeros((beam, min(len(body) + depth, self._max_length)), LITERAL), np.empty(beam, np.int64)
         if body:
             rules[:, : len(body)] = list(map(tuple, body))
+            rules["column"] = np.searchsorted(self._columns, rules["column"])
         _growing.extend(self._grid, gradients, hessians, ridge, len(body), self._scratch, rules, lengths)
+        rules["column"] = self._columns[rules["column"]]
         for rule, length in zip(rules, lengths.tolist(), strict=True):
             grown = as_body(rule[:length])
             yield from (grown[:stop] for stop in range(len(body) + 1, length + 1))
@@ -77,7 +85,7 @@ class Proposer:
             for position in range(len(body) + (0 < len(body) < self._max_length))
         ]
         places = self._some(places, self._tuning.n_revised + len(places) // 10)
-        matches = matches_of([draft.bodies[rule] for rule, _ in places], self._grid.values)
+        matches = matches_of([draft.bodies[rule] for rule, _ in places], self._values)
         for (rule, position), match in zip(places, matches, strict=True):
             # The loss along the rule's own points, as if the rule were not there.
             body, outputs = draft.bodies[rule], np.flatnonzero(draft.points[rule])

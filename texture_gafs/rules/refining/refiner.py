@@ -1,11 +1,13 @@
 """The search for the draft with the least objective plus price: grow leniently, prune, and repeat."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from texture_gafs.rules.refining._fitting import Problem
 from texture_gafs.rules.refining._literals import SET
+from texture_gafs.rules.refining._losses import SQUARED_ERROR
 from texture_gafs.rules.refining.columns import Column, make_grid
 from texture_gafs.rules.refining.drafts import Body, Draft, fit_draft
 from texture_gafs.rules.refining.losses import Loss
@@ -17,6 +19,7 @@ _VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector lo
 _LEAST_VARIANCE = 0.01  # of a regression's standardised target: rules do not chase a fit past R² = 0.99
 _MOST_ROUNDS, _PATIENCE = 60, 2
 _STEPS_A_ROUND, _STEPS_TO_CONVERGE = 20, 300
+_ROWS_FOR_FULL_PRICE = 30  # a handful of rows could never pay for the rules that they plainly show
 _OVERSHOOT = 1.4  # times a cap, before pruning back to it
 
 
@@ -35,7 +38,7 @@ class Limits:
 
 class Refiner:
     def __init__(self, columns: list[Column], loss: Loss, weights: np.ndarray, limits: Limits, tuning: Tuning) -> None:
-        self.columns, self.loss, self.limits, self._tuning = columns, loss, limits, tuning
+        self.columns, self.loss, self.limits, self.tuning = columns, loss, limits, tuning
         padding, total = -len(weights) % _VECTOR, float(weights.sum())
         grid, knots = make_grid(columns, len(weights) + padding, tuning)
         self.problem = Problem(
@@ -54,38 +57,44 @@ class Refiner:
         self._empty = fit_draft(self.problem, [()], loss.base_points(weights)[None], 5, 0.0)
         # What there is to explain, which a rare class makes small however many rows there are.
         at_stake = min(total, 4 * float(self._empty.hessians.sum()))
-        scale = limits.penalty * (1 + tuning.price_per_row * at_stake / tuning.condition_price)
+        scale = (
+            limits.penalty
+            * min(total / _ROWS_FOR_FULL_PRICE, 1)
+            * (1 + tuning.price_per_row * at_stake / tuning.condition_price)
+        )
         self.grid = grid._replace(price=scale * grid.price)
         self._prices, self._point_price = self.grid.price.tolist(), scale * tuning.point_price * (len(loss.targets) > 1)
-        self._product_price = limits.penalty * tuning.product_price
+        self._product_price = min(scale, limits.penalty) * tuning.product_price
         self.unit_price = max(scale, 0.1) * tuning.condition_price
 
     def _price(self, body: Body) -> float:
         prices = (self._prices[each.column][each.allowed.bit_count() * (each.kind == SET)] for each in body)
         return sum(prices) + self._product_price * max(len(body) - 1, 0)
 
-    def _cost(self, draft: Draft, share: float = 1.0) -> float:
+    def cost(self, draft: Draft, share: float = 1.0) -> float:
         price = sum(map(self._price, draft.bodies)) + self._point_price * np.count_nonzero(draft.points[1:])
         return draft.objective + share * price
 
     def _rank(self, draft: Draft) -> tuple[bool, float]:
         """Less is better. A draft with no rule tells the user nothing, so any other within the caps beats it."""
-        return max(self.limits.excess(draft)) > 0 or not draft.n_rules, self._cost(draft)
+        return max(self.limits.excess(draft)) > 0 or not draft.n_rules, self.cost(draft)
 
     def converged(self, bodies: list[Body], points: np.ndarray) -> Draft:
-        return fit_draft(self.problem, bodies, points, _STEPS_TO_CONVERGE, 2e-3 * self.unit_price * (1 + len(bodies) / 20))
+        return fit_draft(
+            self.problem, bodies, points, _STEPS_TO_CONVERGE, 2e-3 * self.unit_price * (1 + len(bodies) / 20)
+        )
 
     def shrunk(self, bodies: list[Body], points: np.ndarray) -> Draft:
         """The last fit."""
         tolerance = 1e-4 * self.unit_price * (1 + len(bodies) / 20)
-        return fit_draft(self.problem, bodies, points, _STEPS_TO_CONVERGE, tolerance, self._tuning.shrinkage)
+        return fit_draft(self.problem, bodies, points, _STEPS_TO_CONVERGE, tolerance, self.tuning.shrinkage)
 
     def _fitted(self, bodies: list[Body], points: np.ndarray) -> Draft:
         return fit_draft(self.problem, bodies, points, _STEPS_A_ROUND, 0.01 * self.unit_price * (1 + len(bodies) / 20))
 
     def _appraise(self, draft: Draft, moves: list[Move], share: float) -> tuple[Appraisal, np.ndarray, np.ndarray]:
         """Also each move's profit, and the price of the literals that it adds."""
-        appraisal = Appraisal(draft, moves, self.problem.values, self._tuning.ridge, share * self._point_price)
+        appraisal = Appraisal(draft, moves, self.problem.values, self.tuning.ridge, share * self._point_price)
         old_prices = list(map(self._price, draft.bodies))
         added = np.array([self._price(move.body) - old_prices[move.replaced] for move in moves])
         profits = np.where(appraisal.is_idle, -np.inf, appraisal.gains - share * added)
@@ -97,7 +106,7 @@ class Refiner:
         moves = proposer.additions(draft) + repointings(draft)
         if not moves:
             return draft
-        appraisal, profits, added = self._appraise(draft, moves, self._tuning.leniency)
+        appraisal, profits, added = self._appraise(draft, moves, self.tuning.leniency)
         most = 1 + draft.n_rules // 3 + len(draft.gradients) // 3
         ranked = np.argsort(-profits, kind="stable")[: min(np.count_nonzero(profits > 0.1 * self.unit_price), 6 * most)]
         if len(ranked):
@@ -108,10 +117,10 @@ class Refiner:
 
     def _grow(self, draft: Draft, proposer: Proposer) -> list[Draft]:
         """The last draft, and the best."""
-        best, least, n_idle = draft, self._cost(draft, self._tuning.leniency), 0
+        best, least, n_idle = draft, self.cost(draft, self.tuning.leniency), 0
         for _ in range(_MOST_ROUNDS):
             draft = self._grow_once(draft, proposer)
-            best, cost = min(best, draft, key=self._rank), self._cost(draft, self._tuning.leniency)
+            best, cost = min(best, draft, key=self._rank), self.cost(draft, self.tuning.leniency)
             n_idle = 0 if cost < least - self.unit_price * (0.1 + draft.n_conditions / 100) else n_idle + 1
             least = min(least, cost)
             if n_idle >= _PATIENCE or max(self.limits.excess(draft, _OVERSHOOT)) > 1:
@@ -136,34 +145,50 @@ class Refiner:
             if n_profitable := np.count_nonzero(profits > 0.05 * self.unit_price):
                 most = 1 + draft.n_rules // 3
                 taken = appraisal.compatible(ranked[: min(n_profitable, 3 * most)], profits - added, most)
-                if self._cost(pruned := self._fitted(*appraisal.made(taken))) < self._cost(draft):
+                if self.cost(pruned := self._fitted(*appraisal.made(taken))) < self.cost(draft):
                     return pruned
             ranked = ranked[n_gone[ranked] > 0]
         # The appraisal cannot see the other ramps move to fill a gap, so a few are tried.
         tried = []
         for number in ranked[:3]:
             tried.append(self._fitted(*appraisal.made([number])))
-            if self._cost(tried[-1]) < self._cost(draft):
+            if self.cost(tried[-1]) < self.cost(draft):
                 break
-        return min(tried, key=lambda each: (not each.n_rules, self._cost(each)))
+        return min(tried, key=lambda each: (not each.n_rules, self.cost(each)))
 
     def prune(self, draft: Draft, limits: Limits) -> Draft:
         """The best draft within the limits that removing things leads to."""
         best, n_idle = None, 0
         while True:
             if max(limits.excess(draft)) <= 0:
-                gain = np.inf if best is None else self._cost(best) - self._cost(draft)
+                gain = np.inf if best is None else self.cost(best) - self.cost(draft)
                 best = draft if best is None or (gain > 0 and draft.n_rules) else best
                 n_idle = 0 if gain > self.unit_price * draft.n_conditions / 200 else n_idle + 1
                 if n_idle >= _PATIENCE or draft.n_conditions <= 1:
                     return best
             draft = self._prune_once(draft, limits)
 
-    def refine(self, seeds: list[Body]) -> Draft:
+    def removal_losses(self, draft: Draft) -> Iterator[tuple[int, int, float, bool]]:
+        """For each literal: its rule, its column, what it costs to do without, and whether the rule should go too."""
+        gains = self._appraise(draft, removals(draft), 1.0)[0].gains
+        singly = iter(gains[draft.n_rules :].tolist())
+        for rule, (body, whole) in enumerate(zip(draft.bodies[1:], gains.tolist(), strict=False), 1):
+            for literal in body:
+                alone = next(singly) if len(body) > 1 else -np.inf
+                yield rule, literal.column, max(-max(alone, whole), 0.0), whole > alone
+
+    def noise(self, draft: Draft) -> float:
+        """About the variance of the summed loss: the loss itself for classes, and half the rows for Gaussian noise."""
+        return self.problem.total_weight / 2 if self.loss.kind == SQUARED_ERROR else draft.loss
+
+    def refine(self, seeds: list[Body], offered: np.ndarray | None = None, start: Draft | None = None) -> Draft:
+        """`offered` marks the columns that rules may use. From a `start`, one cycle is enough."""
         length = int(min(self.limits.max_rule_length, self.limits.max_conditions))
-        proposer = Proposer(self.grid, [body for body in seeds if len(body) <= length], length, self._tuning)
-        best = self._empty
-        for _ in range(self._tuning.n_cycles):
+        columns = np.arange(len(self.columns)) if offered is None else np.flatnonzero(offered)
+        usable = set(columns.tolist())
+        seeds = [body for body in seeds if len(body) <= length and all(each.column in usable for each in body)]
+        proposer, best = Proposer(self.grid, columns, seeds, length, self.tuning), start or self._empty
+        for _ in range(0 if not usable else 1 if start else self.tuning.n_cycles):
             grown, on_the_way = self._grow(best, proposer)
             best = min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
         return self.converged(best.bodies, best.points)

@@ -5,7 +5,7 @@ import numpy as np
 from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.refining._growing import NUMERIC, UNORDERED
-from texture_gafs.rules.refining._literals import MISSING_CODE, RAMP, SET
+from texture_gafs.rules.refining._literals import FIXED, MISSING_CODE, RAMP, SET
 from texture_gafs.rules.refining.columns import KNOT_SCORES, Column
 from texture_gafs.rules.refining.drafts import Body, Literal
 
@@ -15,6 +15,10 @@ def _literal(condition: Condition, number: int, column: Column, table: Encoded, 
     sign = 1 if condition.operator == ">" else -1
     if condition.threshold is not None and column.knots is not None:
         cut = (condition.threshold - column.offset) / column.scale
+        if not width:
+            sides = column.values[column.values <= cut], column.values[column.values > cut]
+            ends = [float(sides[0].max()), float(sides[1].min())][::sign] if all(map(len, sides)) else None
+            return Literal(number, FIXED, sign, 0, 0.0, 0.0, *ends) if ends else None
         centre = float(np.interp(cut, column.knots, KNOT_SCORES))
         zero, one = np.interp([centre - sign * width, centre + sign * width], KNOT_SCORES, column.knots).tolist()
         return Literal(number, RAMP, sign, 0, centre, float(np.log(width)), zero, one) if zero != one else None
@@ -33,14 +37,19 @@ def _literal(condition: Condition, number: int, column: Column, table: Encoded, 
     return Literal(number, SET, 0, sum(1 << code for code in codes))
 
 
-def as_seeds(premises: list[tuple[Condition, ...]], columns: list[Column], table: Encoded, width: float) -> list[Body]:
-    """Each rule, with a ramp around each threshold, and each of its conditions alone."""
+def as_bodies(premises: list[tuple[Condition, ...]], columns: list[Column], table: Encoded, width: float) -> list[Body]:
+    """With a ramp around each threshold, unless `width` is 0."""
     numbers: dict[str, list[int]] = {name: [] for name in table.names}
     for number, column in enumerate(columns):
         numbers[table.names[column.feature]].append(number)
-    seeds = []
-    for premise in premises:
-        found = (_literal(each, at, columns[at], table, width) for each in premise for at in numbers[each.feature])
-        body = tuple(filter(None, found))
-        seeds += [body, *((literal,) for literal in body)]
-    return list(filter(None, dict.fromkeys(seeds)))
+    found = (
+        (_literal(each, at, columns[at], table, width) for each in premise for at in numbers[each.feature])
+        for premise in premises
+    )
+    return [tuple(filter(None, literals)) for literals in found]
+
+
+def as_seeds(premises: list[tuple[Condition, ...]], columns: list[Column], table: Encoded, width: float) -> list[Body]:
+    """Each rule, and each of its conditions alone."""
+    bodies = as_bodies(premises, columns, table, width)
+    return list(filter(None, dict.fromkeys(seed for body in bodies for seed in (body, *zip(body, strict=True)))))

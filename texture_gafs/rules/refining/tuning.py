@@ -7,22 +7,22 @@ from dataclasses import dataclass
 class Tuning:
     """Prices are in nats of training loss, and widths are half-widths in normal scores."""
 
-    condition_price: float = 1.5
+    condition_price: float = 1.2
     set_price: float = 2.2  # a condition on categories has no ramp, whose prior would cost something too
     choice_price: float = 0.9  # for each nat that it takes to name a condition's column
     value_price: float = 0.7  # and its values
     product_price: float = 0.7  # for each condition of a rule after its first
-    point_price: float = 0.7
-    price_per_row: float = 3e-4  # in large tables, trifles are significant too
-    ridge: float = 0.04
+    point_price: float = 0.5
+    price_per_row: float = 2.4e-4  # in large tables, trifles are significant too
+    ridge: float = 0.03
     centre_pull: float = 0.5
     usual_width: float = 1.7
     width_pull: float = 5.0
     least_evidence: float = 0.0  # the log Bayes factor at which a ramp becomes a threshold
     shrinkage: float = 4.0  # of a rule's points, for each condition, since the search picked it for its luck too
     leniency: float = 0.6  # the share of the prices that is charged while growing
-    n_cycles: int = 2
-    beam: int = 3
+    n_cycles: int = 3
+    beam: int = 4
     n_revised: int = 8  # rules and conditions that one round tries to extend or replace
 
 
