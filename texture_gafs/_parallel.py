@@ -3,6 +3,7 @@
 The function may carry the data. Threads share it, and a Dask worker is sent it once.
 """
 
+import sys
 import uuid
 import warnings
 from collections import deque
@@ -45,12 +46,23 @@ def _in_order(submit: Callable[[Any], Any], ahead: int, arguments: Iterable[Any]
 
 def _through_joblib(parallel: Parallel, function: Callable[[Any], Any], arguments: Iterable[Any]) -> Iterator[Any]:
     results = parallel(map(delayed(function), arguments))
+    if isinstance(results, list):
+        yield from results
+        return
     try:
         for result in results:  # noqa: UP028 - `yield from` would close it aloud
             yield result
     finally:
         with warnings.catch_warnings(action="ignore"):  # of the tasks that an early stop cancels
             results.close()
+
+
+def _as_configured(settings: dict[str, Any], function: Callable[[Any], Any], argument: Any) -> Any:
+    """scikit-learn's settings belong to a thread, so a worker must be handed them."""
+    from sklearn import config_context
+
+    with config_context(**settings):
+        return function(argument)
 
 
 def _call_held(name: str, argument: Any) -> Any:
@@ -86,6 +98,8 @@ def _dask_workers(client: Any, function: Callable[[Any], Any]) -> Iterator[Worke
 def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil: bool) -> Iterator[Workers]:
     """Follows `joblib.parallel_config` where the caller has set a backend."""
     backend, _ = get_active_backend(prefer="threads" if releases_gil else None)
+    if sklearn := sys.modules.get("sklearn"):
+        function = partial(_as_configured, sklearn.get_config(), function)
     if hasattr(backend, "client") and n_jobs != 1:
         with _dask_workers(backend.client, function) as workers:
             yield workers
@@ -99,7 +113,7 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:
-        with Parallel(count, return_as="generator") as parallel:
+        with Parallel(count, return_as="generator" if backend.supports_return_generator else "list") as parallel:
             yield Workers(count, partial(_through_joblib, parallel, function))
 
 

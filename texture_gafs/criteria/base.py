@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
 
-from texture_gafs.criteria.components import are_principal_components, component_worth
+from texture_gafs.criteria.components import component_worth
 from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.criteria.splits import Split
-from texture_gafs.rules.base import RuleClassifier, encode_labels
+from texture_gafs.errors import InputError
+from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -39,12 +41,12 @@ class Problem:
 
     @cached_property
     def table(self) -> Encoded:
-        if isinstance(self.estimator, RuleClassifier):
+        if isinstance(self.estimator, RuleLearner):
             return encode(self.X, self.estimator.nominal)
         if isinstance(self.X, pd.DataFrame) and any(kind.kind in "mM" for kind in self.X.dtypes):
             # A pipeline may know what to do with dates. For the filters their order is enough.
             return encode(self.X.apply(lambda column: column.rank() if column.dtype.kind in "mM" else column))
-        return encode(self.X)
+        return encode(self.X.toarray() if issparse(self.X) else self.X)
 
     @cached_property
     def classes_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
@@ -58,16 +60,29 @@ class Problem:
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
 
     @cached_property
-    def component_worth(self) -> np.ndarray | None:
-        """None unless the columns are principal components and the target is classes."""
-        if not is_classifier(self.estimator) or not are_principal_components(self.table.values):
-            return None
+    def component_worth(self) -> np.ndarray:
+        if not is_classifier(self.estimator) or self.table.is_nominal.any() or np.isnan(self.table.values).any():
+            raise InputError("component_prior needs a classifier, and columns that are principal components.")
         return component_worth(self.table.values, self.classes_and_labels[1])
 
     @cached_property
     def n_validated(self) -> int:
         """How many different rows the splits score on."""
         return len(np.unique(np.concatenate([validation for _, validation in self.splits])))
+
+
+class FoldScorer:
+    """A scorer that is a mean over folds, and so can be raced."""
+
+    @property
+    def n_folds(self) -> int:
+        raise NotImplementedError
+
+    def on_fold(self, number: int, masks: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        return sum((self.on_fold(number, masks) for number in range(self.n_folds)), np.zeros(len(masks))) / self.n_folds
 
 
 class Criterion(BaseEstimator):

@@ -1,6 +1,6 @@
-"""Score subsets with AQ or an SVM without going through scikit-learn: same predictions, far less time.
+"""Score subsets with AQ or an SVM without going through scikit-learn: in far less time.
 
-One difference: a class that a training fold lacks still has a (very low) base vote there.
+The SVM and classic AQ give their models' predictions. Tolerant AQ gives those of its cover, before the refinement.
 """
 
 from collections.abc import Callable
@@ -15,23 +15,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from texture_gafs.criteria import _svm
-from texture_gafs.criteria.base import Problem
+from texture_gafs.criteria.base import FoldScorer, Problem
 from texture_gafs.criteria.splits import Split
-from texture_gafs.rules import AQClassifier
 from texture_gafs.rules._voting import Verdicts
+from texture_gafs.rules.protocols import ScoresMasks
 
 _MOST_SVM_ROWS = 5000  # the whole kernel matrix is held
 _MOST_CELLS = 2**17  # subsets × validation rows in one call
-
-
-class _RuleFold:
-    def __init__(self, problem: Problem, split: Split) -> None:
-        classes, labels = problem.classes_and_labels
-        self._engine = problem.estimator.make_engine(problem.table, classes, labels, problem.weights, split[0])
-        self._validation, self._truth = self._engine.prepare(problem.table, split[1]), labels[split[1]]
-
-    def __call__(self, masks: np.ndarray) -> Verdicts:
-        return self._engine.classify(self._engine.induce(masks), self._validation, self._truth)
 
 
 def _svm_parts(estimator: Any) -> tuple[Any, Any]:
@@ -97,34 +87,43 @@ def _is_plain_svm(problem: Problem) -> bool:
 
 
 def is_compiled(problem: Problem) -> bool:
-    return type(problem.estimator) is AQClassifier or _is_plain_svm(problem)
+    return isinstance(problem.estimator, ScoresMasks) or _is_plain_svm(problem)
 
 
-Worth = Callable[[Verdicts, np.ndarray], np.ndarray]  # what each verdict earns, given the true labels
+Measure = Callable[[Verdicts, np.ndarray, np.ndarray], np.ndarray]  # each subset's score, given labels and weights
 
 
 @dataclass(frozen=True)
-class CompiledScorer:
-    """The mean over folds of the weighted mean worth of the verdicts."""
-
+class CompiledScorer(FoldScorer):
     folds: list[tuple[Callable[[np.ndarray], Verdicts], np.ndarray, np.ndarray]]  # model, truth, row weights
-    worth: Worth
+    measure: Measure
     releases_gil = True
 
     @classmethod
     def of(
-        cls, problem: Problem, worth: Worth, weigh_rows: Callable[[np.ndarray], np.ndarray], margins_only: bool = False
+        cls,
+        problem: Problem,
+        measure: Measure,
+        weigh_rows: Callable[[np.ndarray], np.ndarray],
+        margins_only: bool = False,
     ) -> "CompiledScorer":
-        is_rules = type(problem.estimator) is AQClassifier
-        kind: Any = _RuleFold if is_rules else partial(_SVMFold, margins_only=margins_only)
-        labels = problem.classes_and_labels[1]
-        return cls([(kind(problem, split), labels[split[1]], weigh_rows(split[1])) for split in problem.splits], worth)
+        classes, labels = problem.classes_and_labels
+        prepare: Any = partial(_SVMFold, problem, margins_only=margins_only)
+        if isinstance(problem.estimator, ScoresMasks):
+            prepare = partial(problem.estimator.prepare_fold, problem.table, classes, labels, problem.weights)
+        return cls([(prepare(split), labels[split[1]], weigh_rows(split[1])) for split in problem.splits], measure)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(masks))
-        for classify, truth, weights in self.folds:
-            step = max(_MOST_CELLS // len(truth), 1)
-            for start in range(0, len(masks), step):
-                earned = self.worth(classify(masks[start : start + step]), truth)
-                total[start : start + step] += (earned * weights).sum(axis=1) / weights.sum()
-        return total / len(self.folds)
+    @property
+    def n_folds(self) -> int:
+        return len(self.folds)
+
+    def on_fold(self, number: int, masks: np.ndarray) -> np.ndarray:
+        classify, truth, weights = self.folds[number]
+        step = max(_MOST_CELLS // len(truth), 1)
+        parts = (classify(masks[start : start + step]) for start in range(0, len(masks), step))
+        return np.concatenate([self.measure(verdicts, truth, weights) for verdicts in parts])
+
+
+def mean_by_row(earned: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Not a matrix product, whose last digit depends on the size of the batch."""
+    return (earned * weights).sum(axis=1) / weights.sum()

@@ -8,24 +8,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-_FEWEST = 10
 _PRICE = 0.4  # of the share that chance alone gives a component
-
-
-def are_principal_components(values: np.ndarray) -> bool:
-    """Columns of falling variance, each exactly uncorrelated with the next. Measurements never are."""
-    if values.shape[1] < _FEWEST or not np.isfinite(values).all():
-        return False
-    deviations = values.std(axis=0)
-    if not (np.diff(deviations) < 0).all() or deviations[-1] == 0:
-        return False
-    scaled = (values - values.mean(axis=0)) / deviations
-    return bool(np.abs((scaled[:, 1:] * scaled[:, :-1]).mean(axis=0)).max() < 0.1 / np.sqrt(len(values)))
 
 
 def _reliability(shares: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """How much of each share is real. Its mean is fitted as noise + signal × variance ** power."""
-    log_variances = np.log(variances / variances[0])
+    log_variances = np.log(variances / variances.max())
 
     def misfit(guess: np.ndarray) -> float:
         log_means = guess[0] + np.logaddexp(0, guess[1] + guess[2] * log_variances)
@@ -44,6 +32,6 @@ def component_worth(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """
     centred, sizes = values - values.mean(axis=0), np.bincount(labels)
     between = sum(size * centred[labels == label].mean(axis=0) ** 2 for label, size in enumerate(sizes))
-    variances = centred.var(axis=0)
+    variances = np.maximum(centred.var(axis=0), 1e-300)
     shares = between / (len(labels) * variances * (len(sizes) - 1))
     return (shares * (2 * _reliability(shares, variances) - 1) - _PRICE / len(labels)).round(6)

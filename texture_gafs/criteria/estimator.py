@@ -8,11 +8,12 @@ from sklearn.base import ClassifierMixin, is_classifier
 from sklearn.metrics import check_scoring
 
 from texture_gafs.criteria.base import Criterion, Problem, Scorer
-from texture_gafs.criteria.compiled import CompiledScorer, is_compiled
+from texture_gafs.criteria.compiled import CompiledScorer, is_compiled, mean_by_row
 from texture_gafs.criteria.refitting import RefittingScorer
 from texture_gafs.errors import InputError
-from texture_gafs.rules import AQClassifier
+from texture_gafs.metrics import average_precision, roc_auc
 from texture_gafs.rules._voting import Verdicts
+from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
 
@@ -22,17 +23,38 @@ _TRUST_IN_WORTH = 24.0
 _RULE_SHARPNESS, _SVM_SHARPNESS = 1.0, 3.0
 
 
-def _is_right(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
-    return verdicts.predicted == truth
+def _is_right(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return mean_by_row(verdicts.predicted == truth, weights)
 
 
-def _is_safely_right(sharpness: float, verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(verdicts.margin * (sharpness / 2))
+def _is_safely_right(sharpness: float, verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return mean_by_row(0.5 + 0.5 * np.tanh(verdicts.margin * (sharpness / 2)), weights)
+
+
+def _log_likelihood(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the true class against its best rival."""
+    return -mean_by_row(np.logaddexp(0, -verdicts.margin), weights)
+
+
+def _ranking(measure: Any, verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.array([measure(truth == 1, margins * (2 * truth - 1), weights) for margins in verdicts.margin])
+
+
+_OF_COVERS = {"roc_auc": partial(_ranking, roc_auc), "average_precision": partial(_ranking, average_precision)}
 
 
 def _accuracy(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
     """scikit-learn's, less the checks that take longer than fitting a small model."""
     return float(np.average(np.ravel(model.predict(X)) == y, weights=sample_weight))
+
+
+def _brier_skill(
+    classes: np.ndarray, factors: np.ndarray, model: Any, X: Any, y: np.ndarray, sample_weight: Any = 1.0
+) -> float:
+    """1 less half the Brier score. Unlike smooth accuracy, it does not reward a model for being too sure."""
+    probabilities = model.predict_proba(X)
+    errors = np.square(probabilities).sum(axis=1) + 1 - 2 * (probabilities * (y[:, None] == model.classes_)).sum(axis=1)
+    return 1 - float(np.average(errors, weights=factors[np.searchsorted(classes, y)] * sample_weight)) / 2
 
 
 def _balanced_weights(problem: Problem, rows: np.ndarray) -> np.ndarray:
@@ -46,7 +68,7 @@ def _accuracy_scorer(problem: Problem) -> Scorer:
     return RefittingScorer(problem, _accuracy)
 
 
-class _Parsimonious(Criterion):
+class Parsimonious(Criterion):
     parsimony: float
     component_prior: bool
     rescores_finalists = True
@@ -55,18 +77,30 @@ class _Parsimonious(Criterion):
         """Whether the score is at best 1, with a binomial error. Any other's error is taken to follow its size."""
         return True
 
+    def judge(self, problem: Problem) -> Scorer:
+        """Scores subsets by the model that the user will get, which for refined rules `bind` does not."""
+        return (
+            RefittingScorer(problem, self._measure(problem))
+            if SmoothAccuracy.suits_rules(problem)
+            else self.bind(problem)
+        )
+
+    def _measure(self, problem: Problem) -> Any:
+        return check_scoring(problem.estimator, getattr(self, "scoring", None))
+
     def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""
         costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
         price = self.parsimony * cost_of(masks, costs) / np.sqrt(problem.n_validated)
-        if self.parsimony and self.component_prior and (worth := problem.component_worth) is not None:
+        if self.parsimony and self.component_prior:
+            worth = problem.component_worth
             # The more components there are to a row, the more of a cross-validated gain is luck.
             trust = _TRUST_IN_WORTH * len(worth) / len(problem.y)
             price += trust * cost_of(masks != (worth > 0), np.abs(worth))
         return scores - price * (np.sqrt(np.abs(1 - scores)) if self._is_rate() else np.abs(scores) / (1 + price))
 
 
-class EstimatorScore(_Parsimonious):
+class EstimatorScore(Parsimonious):
     """The cross-validated score of the selector's estimator: any classifier, regressor or pipeline.
 
     Parameters
@@ -76,12 +110,12 @@ class EstimatorScore(_Parsimonious):
     parsimony : float, default=0.05
         What each feature must add, in standard errors of the score, so that a smaller subset wins unless it
         is measurably worse. With 0 the highest score wins.
-    component_prior : bool, default=True
-        If the columns are principal components, favour those that part the classes' means and have a large
+    component_prior : bool, default=False
+        Say that the columns are principal components. Then favour those that part the classes' means and have a large
         variance. It has no effect where `parsimony` is 0.
     """
 
-    def __init__(self, scoring: Any = None, *, parsimony: float = _PARSIMONY, component_prior: bool = True) -> None:
+    def __init__(self, scoring: Any = None, *, parsimony: float = _PARSIMONY, component_prior: bool = False) -> None:
         self.scoring = scoring
         self.parsimony = parsimony
         self.component_prior = component_prior
@@ -103,10 +137,16 @@ class EstimatorScore(_Parsimonious):
             return _accuracy_scorer(problem)
         if self.scoring == "balanced_accuracy" and is_compiled(problem):
             return CompiledScorer.of(problem, _is_right, partial(_balanced_weights, problem))
+        if isinstance(estimator, ScoresMasks) and is_classifier(estimator) and SmoothAccuracy.suits(problem):
+            measures = {"neg_log_loss": _log_likelihood} | (
+                _OF_COVERS if len(problem.classes_and_labels[0]) == 2 else {}
+            )
+            if isinstance(self.scoring, str) and self.scoring in measures:
+                return CompiledScorer.of(problem, measures[self.scoring], problem.weights.take)
         return RefittingScorer(problem, check_scoring(estimator, self.scoring))
 
 
-class SmoothAccuracy(_Parsimonious):
+class SmoothAccuracy(Parsimonious):
     """Cross-validated accuracy in which a row earns more the more clearly it is right.
 
     A count of right answers jumps with every row near the boundary, and a search learns those jumps. This
@@ -115,15 +155,26 @@ class SmoothAccuracy(_Parsimonious):
     Parameters
     ----------
     parsimony : float, default=0.05
-    component_prior : bool, default=True
+    component_prior : bool, default=False
         Both as for `EstimatorScore`.
     """
 
     label = "smooth accuracy"
 
-    def __init__(self, *, parsimony: float = _PARSIMONY, component_prior: bool = True) -> None:
+    def __init__(self, *, parsimony: float = _PARSIMONY, component_prior: bool = False) -> None:
         self.parsimony = parsimony
         self.component_prior = component_prior
+
+    def _measure(self, problem: Problem) -> Any:
+        if not is_classifier(problem.estimator):
+            return super()._measure(problem)
+        classes, labels = problem.classes_and_labels
+        factors = class_factors(problem.estimator.class_weight, classes, np.bincount(labels, problem.weights))
+        return partial(_brier_skill, classes, factors)
+
+    @staticmethod
+    def suits_rules(problem: Problem) -> bool:
+        return isinstance(problem.estimator, ScoresMasks) and SmoothAccuracy.suits(problem)
 
     @staticmethod
     def suits(problem: Problem) -> bool:
@@ -131,11 +182,12 @@ class SmoothAccuracy(_Parsimonious):
 
     def bind(self, problem: Problem) -> Scorer:
         if not self.suits(problem):
-            raise InputError("SmoothAccuracy needs a tolerant AQClassifier or a plain RBF SVC; use EstimatorScore.")
-        if isinstance(problem.estimator, AQClassifier):
+            raise InputError("SmoothAccuracy needs tolerant AQ or a plain RBF SVC; use EstimatorScore.")
+        if isinstance(problem.estimator, ScoresMasks):
             # The search must want what the learner was told to want.
             classes, labels = problem.classes_and_labels
-            factors = class_factors(problem.estimator.class_weight, classes, np.bincount(labels, problem.weights))
+            wanted = getattr(problem.estimator, "class_weight", None)
+            factors = class_factors(wanted, classes, np.bincount(labels, problem.weights))
             weights, sharpness = problem.weights * factors[labels], _RULE_SHARPNESS
         else:
             weights, sharpness = problem.weights, _SVM_SHARPNESS

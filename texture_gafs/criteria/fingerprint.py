@@ -2,15 +2,23 @@
 
 import hashlib
 import inspect
+from ast import literal_eval
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
+from sklearn.base import clone
 
 from texture_gafs.criteria.base import Criterion, Problem
 
 _NO_EFFECT = ("n_jobs", "verbose")
+
+
+class _Described(str):
+    __repr__ = str.__str__
 
 
 def _describe(setting: Any) -> str:
@@ -37,10 +45,24 @@ def _describe(setting: Any) -> str:
     return repr(setting.item() if isinstance(setting, np.generic) else setting)
 
 
-def fingerprint(problem: Problem, criterion: Criterion, seed: int) -> str:
+def _digest(problem: Problem, criterion: Any, seed: int) -> str:
     digest = hashlib.sha256(_describe([problem.estimator, criterion, seed, problem.names]).encode())
-    digest.update(_describe(problem.table.categories).encode())
+    if issparse(problem.X):
+        columns: Any = problem.X.data, problem.X.indices, problem.X.indptr
+    else:
+        digest.update(_describe(problem.table.categories).encode())
+        columns = problem.table.values.T
     digest.update("\n".join(pd.Series(problem.y).astype(str)).encode())
-    for numbers in (*problem.table.values.T, problem.weights, *(rows for split in problem.splits for rows in split)):
+    for numbers in (*columns, problem.weights, *(rows for split in problem.splits for rows in split)):
         digest.update(np.nan_to_num(numbers.astype("<f8"), nan=np.inf).tobytes() + b"|")
     return digest.hexdigest()
+
+
+def fingerprints(problem: Problem, criterion: Criterion, seed: int) -> Iterator[str]:
+    """The problem's own, and then those of problems with the same scores."""
+    yield _digest(problem, criterion, seed)
+    if hasattr(criterion, "component_prior"):  # it changes no score, and format 1 has been written under either default
+        plain = _describe(clone(criterion).set_params(component_prior=False))
+        settings = sorted([*literal_eval(plain[plain.index("[") :]), ("component_prior", "False")])
+        for text in (plain, f"{type(criterion).__name__}{settings}"):
+            yield _digest(problem, _Described(text), seed)

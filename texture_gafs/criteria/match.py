@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.criteria.base import Criterion, Problem, Scorer
-from texture_gafs.criteria.compiled import CompiledScorer, is_compiled
+from texture_gafs.criteria.compiled import CompiledScorer, is_compiled, mean_by_row
 from texture_gafs.criteria.refitting import RefittingScorer
 from texture_gafs.errors import InputError
 from texture_gafs.rules._voting import Verdicts
@@ -14,8 +14,8 @@ from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.rules.weighting import class_factors
 
 
-def _signed_match(verdicts: Verdicts, truth: np.ndarray) -> np.ndarray:
-    return np.where(verdicts.predicted == truth, verdicts.match, -verdicts.match)
+def _signed_match(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return mean_by_row(np.where(verdicts.predicted == truth, verdicts.match, -verdicts.match), weights)
 
 
 def _measure(

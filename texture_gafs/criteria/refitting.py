@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import config_context, get_config
+from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from texture_gafs.criteria.base import Problem
-from texture_gafs.criteria.narrowing import estimator_for, take
+from texture_gafs.criteria.base import FoldScorer, Problem
+from texture_gafs.criteria.narrowing import COLUMN_SETTINGS, estimator_for, take, take_rows
 from texture_gafs.errors import InputError
+from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.search import SearchResult
 
 Measure = Callable[..., float]  # scikit-learn's scorer signature: (fitted, X, y, sample_weight=...)
@@ -27,39 +29,45 @@ def weight_arguments(estimator: Any, weights: np.ndarray | None) -> dict[str, np
             return {"sample_weight": weights}
         inner = weight_arguments(estimator[-1], weights)
         return {f"{estimator.steps[-1][0]}__{name}": value for name, value in inner.items()}
+    if isinstance(estimator, BaseSearchCV):
+        is_routed = get_config()["enable_metadata_routing"]
+        return {"sample_weight": weights} if is_routed else weight_arguments(estimator.estimator, weights)
     if not has_fit_parameter(estimator, "sample_weight"):
         raise InputError(f"{type(estimator).__name__} takes no sample weights.")
     return {"sample_weight": weights}
 
 
-class RefittingScorer:
+class RefittingScorer(FoldScorer):
     """The mean of `measure` over the folds. A subset on which the estimator fails scores NaN."""
 
     def __init__(self, problem: Problem, measure: Measure) -> None:
         self._estimator, self._names, self._measure = problem.estimator, problem.names, measure
         self._X, self._y, self._weights, self._splits = problem.X, problem.y, problem.sample_weight, problem.splits
         weight_arguments(self._estimator, self._weights)
+        estimator_for(self._estimator, self._names, np.arange(len(self._names)) > 0)  # refuses what cannot follow
+        self.releases_gil = isinstance(self._estimator, ScoresMasks)
         is_simple = not any("__" in name for name in self._estimator.get_params())
+        is_simple &= not any(isinstance(getattr(self._estimator, name, None), dict) for name in COLUMN_SETTINGS)
         if is_simple and isinstance(self._X, pd.DataFrame) and (self._X.dtypes == np.float64).all():
             self._X = self._X.to_numpy()  # only a composite estimator can need the names, and frames are slow
 
-    def score(self, mask: np.ndarray) -> float:
-        """One subset's score; a failure is raised."""
-        scores = []
-        for number, (train, validation) in enumerate(self._splits):
-            fit_weights, score_weights = (
-                None if self._weights is None else self._weights[rows] for rows in (train, validation)
-            )
-            with config_context(skip_parameter_validation=number > 0):
-                model = estimator_for(self._estimator, self._names, mask)
-                model.fit(take(self._X, train, mask), self._y[train], **weight_arguments(model, fit_weights))
-                arguments = {} if score_weights is None else {"sample_weight": score_weights}
-                scores.append(self._measure(model, take(self._X, validation, mask), self._y[validation], **arguments))
-        return float(np.mean(scores))
+    @property
+    def n_folds(self) -> int:
+        return len(self._splits)
 
-    def _score_or_nan(self, mask: np.ndarray) -> float:
+    def score(self, mask: np.ndarray, number: int = 0) -> float:
+        """One subset's score on one fold; a failure is raised."""
+        train, validation = self._splits[number]
+        fit_weights, score_weights = (take_rows(self._weights, rows) for rows in (train, validation))
+        with config_context(skip_parameter_validation=number > 0):
+            model = estimator_for(self._estimator, self._names, mask)
+            model.fit(take(self._X, train, mask), self._y[train], **weight_arguments(model, fit_weights))
+            arguments = {} if score_weights is None else {"sample_weight": score_weights}
+            return float(self._measure(model, take(self._X, validation, mask), self._y[validation], **arguments))
+
+    def _score_or_nan(self, mask: np.ndarray, number: int) -> float:
         try:
-            return self.score(mask)
+            return self.score(mask, number)
         except Exception as error:  # as scikit-learn's own searches do
             warnings.warn(f"Subsets on which the estimator fails are passed over: {error}", stacklevel=1)
             return np.nan
@@ -73,9 +81,10 @@ class RefittingScorer:
         in_failed, in_scored = (np.bitwise_or.reduce(history.packed_masks[rows]) for rows in (has_failed, ~has_failed))
         for column in np.flatnonzero(np.unpackbits(in_failed & ~in_scored)):
             try:
-                self.score(result.mask | (np.arange(len(self._names)) == column))
+                for number in range(self.n_folds):
+                    self.score(result.mask | (np.arange(len(self._names)) == column), number)
             except Exception as error:
                 raise InputError(f"The estimator cannot use column {self._names[column]!r}: {error}") from error
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        return np.array([self._score_or_nan(mask) for mask in masks])
+    def on_fold(self, number: int, masks: np.ndarray) -> np.ndarray:
+        return np.array([self._score_or_nan(mask, number) for mask in masks])

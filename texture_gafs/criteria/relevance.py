@@ -94,8 +94,6 @@ def rate_features(problem: Problem, by: str, rng: np.random.Generator) -> np.nda
     """A number for each feature, higher better. With "both", each counts by the better of its two ranks."""
     if by == "order":
         return -np.arange(len(problem.names), dtype=float)
-    if by == "both" and problem.component_worth is not None:
-        return problem.component_worth
     if by == "both":
         ranks = rankdata([mutual_information(problem), relieff(problem, rng)], axis=1)
         return ranks.max(axis=0) + ranks.min(axis=0) / (ranks.shape[1] + 1)

@@ -1,4 +1,4 @@
-"""Folds that respect classes and groups, for the search inside and the evaluation outside."""
+"""The one splitter. Its folds respect classes, groups and time, for the search inside and the evaluation outside."""
 
 import threading
 import warnings
@@ -13,6 +13,7 @@ from texture_gafs.errors import InputError
 Split = tuple[np.ndarray, np.ndarray]
 _WARNING_FILTERS = threading.Lock()  # they are global, so threads take turns to change them
 FOLDS = 5
+_FIRST_TRAINING_SHARE, _GAP = 0.4, 0.01  # of the rows, in time order
 _MOST_GROUPS_TO_PLACE = 100  # scikit-learn places them one by one, and so many balance out by chance
 
 
@@ -41,12 +42,37 @@ def _numbered(values: Any) -> np.ndarray | None:
     return None if values is None else pd.factorize(np.asarray(values).ravel(), sort=True, use_na_sentinel=False)[0]
 
 
-def make_folds(n_rows: int, labels: Any, groups: Any, n_folds: int, n_splits: int, seed: int) -> list[Split]:
+def _forward(times: np.ndarray, groups: np.ndarray | None, n_splits: int) -> list[Split]:
+    """Each split tests a later block, and trains on all before it but a gap. A group goes by its median time."""
+    if groups is not None:
+        middles = pd.Series(times).groupby(groups).median().rank(method="first")
+        times = middles.to_numpy()[groups]
+    ordered = np.sort(times)
+    first = max(_FIRST_TRAINING_SHARE, 1 - n_splits / FOLDS)
+    starts = np.unique(ordered[(np.linspace(first, 1, n_splits, endpoint=False) * len(times)).astype(int)])
+    splits = []
+    for start, stop in zip(starts, [*starts[1:], np.inf], strict=True):
+        last = ordered[max(np.searchsorted(ordered, start) - 1 - int(_GAP * len(times)), 0)]
+        splits.append(
+            (np.flatnonzero((times <= last) & (times < start)), np.flatnonzero((start <= times) & (times < stop)))
+        )
+    if not any(len(train) for train, _ in splits):
+        raise InputError("Cannot test on later rows: nearly all rows have the same time.")
+    return [split for split in splits if len(split[0])]
+
+
+def make_folds(
+    n_rows: int, labels: Any, groups: Any, n_folds: int, n_splits: int, seed: int, times: Any = None
+) -> list[Split]:
     """`n_splits` splits from shuffled `n_folds`-fold partitions, stratified unless `labels` is None.
 
-    A partition has fewer folds if the data allow no more.
+    A partition has fewer folds if the data allow no more. With `times`, nothing is shuffled: later rows test.
     """
     labels, groups = _numbered(labels), _numbered(groups)
+    if times is not None:
+        if pd.isna(times).any():
+            raise InputError(f"Row {np.argmax(pd.isna(times))} has no time.")
+        return _forward(np.asarray(_numbered(times)), groups, min(n_splits, 2 * n_folds))
     splits: list[Split] = []
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
@@ -55,7 +81,7 @@ def make_folds(n_rows: int, labels: Any, groups: Any, n_folds: int, n_splits: in
     return [split for split in splits if len(split[0]) and len(split[1])][:n_splits]
 
 
-def given_folds(cv: Any, X: Any, y: np.ndarray, groups: Any) -> list[Split]:
+def given_folds(cv: Any, X: Any, y: np.ndarray, groups: Any, times: Any = None) -> list[Split]:
     """The splits of a user's splitter or list. They must keep each group on one side."""
     rows = np.arange(len(y))
     splits = [(rows[train], rows[validation]) for train, validation in check_cv(cv).split(X, y, groups)]
@@ -64,4 +90,6 @@ def given_folds(cv: Any, X: Any, y: np.ndarray, groups: Any) -> list[Split]:
     numbered = _numbered(groups)
     if numbered is not None and any(np.isin(numbered[one], numbered[other]).any() for one, other in splits):
         raise InputError("cv puts rows of one group on both sides of a split. Use a group splitter, or leave cv unset.")
+    if (order := _numbered(times)) is not None and any(order[one].max() > order[other].min() for one, other in splits):
+        raise InputError("cv trains on rows that are later than those it tests. Leave cv unset, or give no times.")
     return splits

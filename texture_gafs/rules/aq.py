@@ -85,7 +85,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
     --------
     >>> model = AQClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
     >>> print(model.ruleset_.rules[0])
-    if x0 <= 4 then a
+    if x0 > 4 then b
     """
 
     def __init__(

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -47,9 +47,10 @@ class Checkpoint:
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: {error}") from error
 
-    def belongs_to(self, fingerprint: str) -> None:
-        """Tie it to the data and settings on which scores depend."""
-        if self._fingerprint not in (None, fingerprint):
+    def belongs_to(self, fingerprints: Iterator[str]) -> None:
+        """Tie it to the data and settings on which scores depend. It may have any of them, and is given the first."""
+        fingerprint = next(fingerprints)
+        if self._fingerprint not in (None, fingerprint) and self._fingerprint not in fingerprints:
             raise InputError(
                 f"The checkpoint {self.path} was made with other data, folds, estimator, criterion or random_state. "
                 "Delete it, or give another path."

@@ -16,6 +16,7 @@ from texture_gafs.search.simple import Exhaustive
 from texture_gafs.search.space import Space
 
 Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of scores and their masks
+_LEADERS = 4  # a raced subset must be able to join so many
 _TASK_SECONDS = 0.1  # long enough to hide the dispatch, short enough for limits and Ctrl-C
 
 
@@ -73,17 +74,21 @@ class _Run:
         self.parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # packed masks, scores, objectives
         self.told: list[float] = []  # for each position, what the search is sent
         self.trials: list[int] = []
+        self.races = False
         self.best = (-np.inf, np.nan, np.zeros(space.n_features, bool))  # objective, score, mask
         self.started, self.n_computed, self.task_size = time.monotonic(), 0, 1
 
-    def _compute(self, masks: np.ndarray, workers: Workers) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _compute(
+        self, masks: np.ndarray, bar: float | None, workers: Workers
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Masks and their scores, in order, a task at a time. Tasks grow or shrink to take `_TASK_SECONDS`."""
         done = 0
         while done < len(masks):
             wave = masks[done : done + self.task_size * workers.count * (1 if self.n_computed == 0 else 16)]
             n_tasks = -(-len(wave) // (self.task_size * workers.count)) * workers.count
             tasks, started = np.array_split(wave, min(n_tasks, len(wave))), time.monotonic()
-            for task, scores in zip(tasks, workers.map(tasks), strict=True):
+            given = tasks if bar is None else [(task, bar) for task in tasks]
+            for task, scores in zip(tasks, workers.map(given), strict=True):
                 self.n_computed += len(task)
                 yield task, np.asarray(scores, float)
             seconds_each = (time.monotonic() - started) * workers.count / len(wave)
@@ -116,11 +121,13 @@ class _Run:
             raise _StopError("time")
 
     def _score_new(self, masks: np.ndarray, keys: list[bytes], workers: Workers) -> None:
+        # It is settled before the batch, so that no score depends on how the batch is divided.
+        bar = [*[-np.inf] * _LEADERS, *sorted(self.told)][-_LEADERS] if self.races else None
         saved = {} if self.checkpoint is None else self.checkpoint.scores
         n_saved = next((position for position, key in enumerate(keys) if key not in saved), len(keys))
         if n_saved:
             self._record(masks[:n_saved], np.array([saved[key] for key in keys[:n_saved]]))
-        for task, scores in self._compute(masks[n_saved:], workers):
+        for task, scores in self._compute(masks[n_saved:], bar, workers):
             self._record(task, scores)
             self._report()
 
@@ -171,7 +178,7 @@ def _keys(packed: np.ndarray) -> list[bytes]:
 
 def run_search(
     search: Search,
-    scorer: Callable[[np.ndarray], np.ndarray],
+    scorer: Callable[[Any], np.ndarray],
     space: Space,
     seed: int | None,
     *,
@@ -183,6 +190,7 @@ def run_search(
     """The history depends on the seed alone, however the scoring is divided among workers."""
     search = search if space.n_genes else Exhaustive()  # everything is kept: one subset
     run = _Run(search, space, objective, limits or Limits(), checkpoint)
+    run.races = getattr(scorer, "takes_bar", False)
     proposals = search.propose(space, np.random.default_rng(seed))
     try:
         with workers_for(scorer, n_jobs, getattr(scorer, "releases_gil", False)) as workers:

@@ -36,7 +36,8 @@ class NovelBreeder(Breeder):
         self._promising = self._draw_promising()
         largest = max(min(space.most, _LARGEST_START), space.least, 1)
         sizes = np.unique(np.geomspace(max(space.least, 1), largest, max(size // 4, 1)).round())
-        leaders = [Individual(space.top(count).tobytes()) for count in (space.least, *sizes)]
+        promising = [*filter(space.allows, space.seeds), *(space.top(count) for count in (space.least, *sizes))]
+        leaders = [Individual(genes.tobytes()) for genes in promising]
         first = [leader for leader in leaders if self.is_new(leader)]
 
         def scattered() -> list[Individual]:

@@ -1,7 +1,7 @@
 """The subsets that the constraints allow.
 
 A search works on *genes*. A gene is one feature, or several that go together. Features that are always
-kept are no gene at all, so those two constraints cannot be broken.
+kept, or that a screening has closed, are no gene at all, so those two constraints cannot be broken.
 """
 
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ def _link(n_features: int, together: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 class Space:
-    """Features are given by position. `ranking` lists the genes, most promising first."""
+    """Features are given by position. `ranking` lists the genes, most promising first, and `seeds` subsets to try."""
 
     def __init__(
         self,
@@ -40,6 +40,7 @@ class Space:
         together: Sequence[Sequence[int]] = (),
         costs: Any = None,
         max_cost: float | None = None,
+        offered: np.ndarray | None = None,
     ) -> None:
         check_count("min_features", min_features, 0, n_features)
         if max_features is not None:
@@ -48,14 +49,16 @@ class Space:
         self.feature_costs = _checked_costs(costs, n_features)
         linked = _link(n_features, together)
         self.kept = np.isin(linked, linked[list(keep)])
-        self._gene_of = np.unique(linked[~self.kept], return_inverse=True)[1]
+        self._is_free = ~self.kept if offered is None else ~self.kept & np.isin(linked, linked[offered])
+        self.seeds: list[np.ndarray] = []
+        self._gene_of = np.unique(linked[self._is_free], return_inverse=True)[1]
         self.sizes = np.bincount(self._gene_of)
-        self.costs = np.bincount(self._gene_of, self.feature_costs[~self.kept])
+        self.costs = np.bincount(self._gene_of, self.feature_costs[self._is_free])
         self.n_genes = len(self.sizes)
         self.ranking = np.arange(self.n_genes)
         # The limits on what the genes add to the kept features.
         self.least = max(min_features - int(self.kept.sum()), 0)
-        self.most = min(max_features or n_features, n_features) - int(self.kept.sum())
+        self.most = min(max_features or n_features, int((self.kept | self._is_free).sum())) - int(self.kept.sum())
         self.budget = np.inf if max_cost is None else max_cost * (1 + 1e-12) - self.feature_costs[self.kept].sum()
         self._is_plain = self.n_genes == n_features
         self._fallback = self._find_any()
@@ -63,7 +66,7 @@ class Space:
     def rank_by(self, relevance: np.ndarray) -> None:
         """Order the genes by their most relevant feature."""
         best = np.full(self.n_genes, -np.inf)
-        np.maximum.at(best, self._gene_of, relevance[~self.kept])
+        np.maximum.at(best, self._gene_of, relevance[self._is_free])
         self.ranking = np.argsort(-best, kind="stable")
 
     def _find_any(self) -> np.ndarray:
@@ -91,12 +94,12 @@ class Space:
         if self._is_plain:
             return genes
         masks = np.tile(self.kept, (len(genes), 1))
-        masks[:, ~self.kept] = genes[:, self._gene_of]
+        masks[:, self._is_free] = genes[:, self._gene_of]
         return masks
 
     def genes(self, mask: np.ndarray) -> np.ndarray:
         """The genes of one subset."""
-        return np.bincount(self._gene_of, mask[~self.kept], self.n_genes) > 0
+        return np.bincount(self._gene_of, mask[self._is_free], self.n_genes) > 0
 
     def allows(self, genes: np.ndarray) -> Any:
         """For one row of genes, or for each of many."""

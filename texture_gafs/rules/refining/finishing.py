@@ -89,7 +89,8 @@ class Finisher:
         shares = self._matches(bodies) @ self._weights / self._weights.sum()
         for rule, (body, own) in enumerate(zip(draft.bodies, draft.points, strict=True)):
             has_one_sign = len(own) > 1 and own.min() * own.max() >= 0
-            if len(body) == 1 and (own.min() < 0 if has_one_sign else shares[rule] > 0.5 + 1e-6):
+            is_commoner = shares[rule] + 2e-6 * (own[0] < 0) > 0.5 + 1e-6
+            if len(body) == 1 and (own.min() < 0 if has_one_sign else is_commoner):
                 bodies[rule], points[0], points[rule] = (self._opposite(body[0]),), points[0] + own, -own
         return bodies, points
 

@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d, get_tags
@@ -17,45 +17,37 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
-from texture_gafs.criteria.compiled import is_compiled
-from texture_gafs.criteria.finalists import rescore_finalists
-from texture_gafs.criteria.fingerprint import fingerprint
-from texture_gafs.criteria.idle import without_idle_features
+from texture_gafs.criteria.fingerprint import fingerprints
 from texture_gafs.criteria.narrowing import estimator_for, take
-from texture_gafs.criteria.refitting import RefittingScorer, weight_arguments
-from texture_gafs.criteria.relevance import rate_features
-from texture_gafs.criteria.splits import FOLDS, Split, given_folds, make_folds
+from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.errors import InputError, check_count
-from texture_gafs.rules import AQClassifier
-from texture_gafs.rules.base import RuleClassifier, encode_labels
+from texture_gafs.rules import AQClassifier, AQRegressor
+from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
 from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
 from texture_gafs.rules.weighting import checked_weights
-from texture_gafs.search import Genetic, Point, Progress, Search, SearchResult, Space
+from texture_gafs.search import Genetic, Point, Progress, Search, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
-from texture_gafs.search.driver import Limits, NothingScoredError, run_search
+from texture_gafs.search.driver import Limits
+from texture_gafs.selection.folds import draw_folds
+from texture_gafs.selection.searching import Run
 
-_ENOUGH_VALIDATIONS, _MOST_PARTITIONS = 2000, 3
-
-
-def _default_n_splits(problem: Problem) -> tuple[int, int]:
-    """How many splits guide the search, and how many fresh ones judge its finalists.
-
-    Small data is noisy and cheap, so it is partitioned several times. Large data needs only part of one partition.
-    """
-    n_rows = len(problem.y)
-    if n_rows > 10_000:
-        return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
-    if not is_compiled(problem):
-        return FOLDS, 2 * FOLDS
-    repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS))
-    return FOLDS * repeats, 3 * FOLDS * repeats
+_DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
     """A copy whose every unset `random_state` is fixed, so that a subset always gets the same score."""
     states = {name: value for name, value in estimator.get_params().items() if name.split("__")[-1] == "random_state"}
     return clone(estimator).set_params(**{name: seed for name, value in states.items() if value is None})
+
+
+def _target(estimator: Any, y: Any) -> np.ndarray:
+    if not is_classifier(estimator):
+        return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y")
+    classes, labels = encode_labels(y)
+    if len(classes) < 2:
+        raise InputError("Selecting features needs at least two classes; y has 1 class.")
+    return classes[labels]
 
 
 def _estimator_has(method: str) -> Callable[["SubsetSelector"], bool]:
@@ -69,7 +61,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : scikit-learn classifier, regressor or pipeline, default=AQClassifier()
+    estimator : scikit-learn classifier, regressor or pipeline, optional
+        By default `AQClassifier()`, or `AQRegressor()` if y is a number with many values.
     search : Search, default=Genetic()
     criterion : Criterion, optional
         By default `SmoothAccuracy()` for AQ or an RBF SVM, and `EstimatorScore()` for anything else.
@@ -87,7 +80,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         What each feature costs. The default criteria and `NSGA2` then weigh cost instead of size.
     max_cost : float, optional
     max_evaluations : int, optional
-        Distinct subsets to score. For `Genetic` the default is 40 a column, from 300 to 4,000.
+        Distinct subsets to score. By default 14 for each column that is offered, from 200 to 1,000.
     max_time : float, optional
         Seconds after which the search stops with the best so far, as it does on Ctrl-C.
     callback : callable, optional
@@ -156,7 +149,14 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def _estimator(self) -> Any:
-        return AQClassifier() if self.estimator is None else self.estimator
+        return getattr(self, "seeded_estimator_", AQClassifier()) if self.estimator is None else self.estimator
+
+    def set_params(self, **params: Any) -> Self:
+        """A setting such as `estimator__penalty` or `search__patience` also reaches a part left at its default."""
+        for part, default in (("estimator", AQClassifier), ("search", Genetic), ("criterion", SmoothAccuracy)):
+            if params.get(part, getattr(self, part)) is None and any(name.startswith(f"{part}__") for name in params):
+                params[part] = default()
+        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._estimator)
@@ -167,6 +167,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.target_tags.required = True
         # A pipeline's tags do not tell whether it imputes.
         tags.input_tags.allow_nan = inner.input_tags.allow_nan or hasattr(self._estimator, "steps")
+        tags.input_tags.sparse = inner.input_tags.sparse
         tags.input_tags.string = inner.input_tags.string
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -174,20 +175,14 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     # Setting up
 
     def _checked(self, X: Any) -> Any:
+        if issparse(X) and get_tags(self).input_tags.sparse:
+            return check_array(X, accept_sparse="csc", ensure_all_finite="allow-nan")
         X = as_table(X)
         if not isinstance(X, pd.DataFrame) and not get_tags(self).input_tags.allow_nan:
             X = check_array(X, estimator=self, input_name="X")
         return X
 
-    def _target(self, y: Any) -> np.ndarray:
-        if not is_classifier(self._estimator):
-            return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y")
-        classes, labels = encode_labels(y)
-        if len(classes) < 2:
-            raise InputError("Selecting features needs at least two classes; y has 1 class.")
-        return classes[labels]
-
-    def _space(self, names: tuple[str, ...]) -> Space:
+    def _space(self, names: tuple[str, ...], offered: np.ndarray | None = None) -> Space:
         check_count("min_features", self.min_features)
         costs = self.costs
         if isinstance(costs, Mapping | pd.Series):
@@ -203,95 +198,54 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             ],
             costs=costs,
             max_cost=self.max_cost,
+            offered=offered,
         )
-
-    def _folds(self, problem: Problem, groups: Any, seed: int) -> tuple[list[Split], list[Split]]:
-        """The search's splits, and fresh ones if more can be drawn in the same way."""
-        if self.cv is not None and not isinstance(self.cv, Integral):
-            given = given_folds(self.cv, problem.X, problem.y, groups)
-            return [split for split in given if problem.weights[split[1]].any()] or given, []
-        n_folds = FOLDS if self.cv is None else int(self.cv)
-        check_count("cv", n_folds, 2)
-        n_splits, n_fresh = _default_n_splits(problem) if self.cv is None else (n_folds, 2 * n_folds)
-        rows = np.flatnonzero(problem.weights > 0)
-        labels = problem.y[rows] if is_classifier(problem.estimator) else None
-        draw = partial(make_folds, len(rows), labels, None if groups is None else np.asarray(groups)[rows], n_folds)
-        drawn = draw(n_splits, seed), draw(n_fresh, seed + 1000)
-        own, fresh = ([(rows[train], rows[validation]) for train, validation in splits] for splits in drawn)
-        return own, fresh
 
     # Fitting
 
-    def _search(self, problem: Problem, space: Space, seed: int, checkpoint: Checkpoint | None) -> SearchResult:
-        search = Genetic() if self.search is None else self.search
-        space.rank_by(rate_features(problem, search.relevance_needed(space), np.random.default_rng(seed)))
-        scorer = self.criterion_.bind(problem)
-        if checkpoint is not None and callable(getattr(self.criterion_, "scoring", None)):
-            checkpoint.check_scorer(scorer, space.n_features)
-        with with_progress_bar(self.callback, self.verbose) as callback:
-            limits, objective = (
-                Limits(self.max_evaluations, self.max_time, callback),
-                partial(self.criterion_.objective, problem),
-            )
-            try:
-                result = run_search(
-                    search,
-                    scorer,
-                    space,
-                    seed,
-                    objective=objective,
-                    limits=limits,
-                    checkpoint=checkpoint,
-                    n_jobs=self.n_jobs,
-                )
-            except NothingScoredError:
-                if isinstance(scorer, RefittingScorer):  # let the estimator say what is wrong, if it can
-                    scorer.score(space.features(space.top(1)[None])[0])
-                raise
-        if isinstance(scorer, RefittingScorer):
-            scorer.refuse_unusable_columns(result)
-        return result
+    def _seed(self) -> tuple[int, Checkpoint | None]:
+        is_seeded = self.random_state is not None
+        seed = int((check_random_state(self.random_state) if is_seeded else np.random.RandomState()).randint(2**31))
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, seed)
+        return seed if is_seeded or checkpoint is None else checkpoint.seed, checkpoint
 
-    def _winner(self, result: SearchResult, problem: Problem, fresh_splits: list[Split], space: Space) -> Point:
-        winner = result.best
-        if fresh_splits:
-            fresh = replace(problem, splits=fresh_splits)
-            winner = result.history.point(rescore_finalists(result.history, self.criterion_, fresh, self.n_jobs))
-        if isinstance(problem.estimator, AQClassifier) and getattr(self.criterion_, "parsimony", 0) > 0:
-            winner = without_idle_features(winner, problem, space)
-        return winner
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None) -> Self:
+        """Search, then fit the estimator on the chosen columns.
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Search, then fit the estimator on the chosen columns. No fold divides one of the `groups`."""
+        No fold divides one of the `groups`. Given `times`, every fold is tested on rows later than it trains on.
+        """
         for name, kind in (("search", Search), ("criterion", Criterion)):
             if not isinstance(getattr(self, name), kind | None):
                 raise InputError(f"{name} must be a {kind.__name__} object; got {getattr(self, name)!r}.")
         X = self._checked(X)
         validate_columns(self, X, y)
-        y = self._target(y)
-        check_consistent_length(X, y, groups)
+        estimator = (
+            self.estimator if self.estimator is not None else AQRegressor() if is_measurement(y) else AQClassifier()
+        )
+        y = _target(estimator, y)
+        check_consistent_length(X, y, groups, times)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
-        space = self._space(column_names(X))
+        make_space, (seed, checkpoint) = partial(self._space, column_names(X)), self._seed()
 
-        is_seeded = self.random_state is not None
-        source = check_random_state(self.random_state) if is_seeded else np.random.RandomState()
-        seed = int(source.randint(2**31))
-        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, seed)
-        if checkpoint is not None and not is_seeded:
-            seed = checkpoint.seed
-
-        problem = Problem(X, y, _seeded(self._estimator, seed), [], weights, space.feature_costs)
-        self.splits_, fresh_splits = self._folds(problem, groups, seed)
+        problem = Problem(X, y, _seeded(estimator, seed), [], weights, make_space().feature_costs)
+        self.splits_, fresh_splits = draw_folds(problem, self.cv, groups, times, seed)
         problem = replace(problem, splits=self.splits_)
         default = SmoothAccuracy() if SmoothAccuracy.suits(problem) else EstimatorScore()
         self.criterion_ = default if self.criterion is None else clone(self.criterion)
         if checkpoint is not None:
-            checkpoint.belongs_to(fingerprint(problem, self.criterion_, seed))
+            checkpoint.belongs_to(fingerprints(problem, self.criterion_, seed))
 
-        result = self._search(problem, space, seed, checkpoint)
+        sizes = np.ones(1) if groups is None else pd.Series(np.ravel(groups)).value_counts().to_numpy()
+        is_dependent = times is not None or not fresh_splits or sizes @ sizes >= _DEPENDENT_GROUP_SIZE * sizes.sum()
+        search = Genetic() if self.search is None else self.search
+        run = Run(
+            problem, search, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None, is_dependent
+        )
+        with with_progress_bar(self.callback, self.verbose) as callback:
+            result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
         if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
             try:
-                result = replace(result, best=self._winner(result, problem, fresh_splits, space))
+                result = replace(result, best=run.winner(result))
             except KeyboardInterrupt:
                 result = replace(result, stop_reason="interrupted")
         if result.stop_reason == "interrupted":
@@ -304,7 +258,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.seeded_estimator_ = estimator
         self.estimator_ = estimator_for(estimator, names, self.support_)
         self.estimator_.fit(take(X, slice(None), self.support_), y, **weight_arguments(estimator, weights))
-        if isinstance(self.estimator_, RuleClassifier):  # so that x7 is still called x7
+        if isinstance(self.estimator_, RuleLearner):  # so that x7 is still called x7
             self.estimator_.ruleset_ = self.estimator_.ruleset_.renamed([names[j] for j in self.result_.best.features])
         return self
 
@@ -312,8 +266,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         """Switch to another point of `result_.front` and refit the estimator there, without searching again."""
         X = self._as_in_fit(X)
         self.result_ = replace(self.result_, best=point)
-        weights = None if sample_weight is None else checked_weights(sample_weight, len(X))
-        return self._refit(self.seeded_estimator_, X, self._target(y), weights)
+        weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
+        return self._refit(self.seeded_estimator_, X, _target(self.seeded_estimator_, y), weights)
 
     # Using
 

@@ -1,0 +1,44 @@
+"""Stop scoring a subset once the folds so far show that it cannot join the leaders."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from texture_gafs.criteria.base import FoldScorer
+
+_DOUBT = 0.8  # standard errors that a subset may still make up
+
+
+class Race:
+    """A pure function of a batch of masks and the objective to beat. A subset that drops out gets an estimate.
+
+    Folds differ in difficulty, so each score is set against those of the `pacers` on the same fold.
+    """
+
+    takes_bar = True
+
+    def __init__(
+        self, scorer: FoldScorer, objective: Callable[[np.ndarray, np.ndarray], np.ndarray], pacers: np.ndarray
+    ) -> None:
+        self._scorer, self._objective = scorer, objective
+        self.releases_gil = getattr(scorer, "releases_gil", False)
+        paced = np.array([scorer.on_fold(number, pacers) for number in range(scorer.n_folds)])
+        paced = paced[:, np.isfinite(paced).all(axis=0)]
+        self._ease, self._deviation = np.zeros(scorer.n_folds), np.inf
+        if min(paced.shape) > 1:
+            self._ease = paced.mean(axis=1) - paced.mean()
+            residuals = paced - paced.mean(axis=0) - self._ease[:, None]
+            self._deviation = np.sqrt(np.square(residuals).sum() / np.prod(np.array(paced.shape) - 1))
+
+    def __call__(self, task: tuple[np.ndarray, float]) -> np.ndarray:
+        (masks, bar), n_folds = task, self._scorer.n_folds
+        totals, estimates, running = np.zeros(len(masks)), np.empty(len(masks)), np.arange(len(masks))
+        for number in range(n_folds):
+            totals[running] += self._scorer.on_fold(number, masks[running])
+            estimates[running] = (totals[running] + self._ease[number + 1 :].sum()) / (number + 1)
+            if number < n_folds - 1:
+                hope = _DOUBT * self._deviation * np.sqrt(1 / (number + 1) - 1 / n_folds)
+                running = running[self._objective(estimates[running], masks[running]) + hope >= bar]
+            if not len(running):
+                break
+        return estimates

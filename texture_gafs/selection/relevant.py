@@ -1,0 +1,147 @@
+"""Which features are relevant at all, and which could stand in for a chosen one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.stats import rankdata
+
+from texture_gafs.criteria.relevance import discretise, standardise
+from texture_gafs.rules.base import encode_labels, is_measurement
+from texture_gafs.rules.encoding import Encoded, encode, positions_of
+
+_MOST_ROWS, _SHUFFLES, _MOST_CLASSES = 2500, 399, 12
+_CELLS = (4, 8, 16) * 4  # in each of several partitions of the rows
+_COLUMNS_AT_ONCE = 256
+_MOST_STAND_INS = 3
+
+
+def _scores(table: Encoded) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised ranks, with a column for each common category, and each column's feature."""
+    blocks = [
+        rankdata(column, nan_policy="omit")[:, None]
+        if found is None
+        else column[:, None] == pd.Series(column).value_counts().index[:32].to_numpy()
+        for column, found in zip(table.values.T, table.categories, strict=True)
+    ]
+    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    return standardise(np.hstack(blocks, dtype=float)).astype(np.float32), owners
+
+
+def _alone(table: Encoded, scores: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """Shuffles × features: how far the classes differ in a feature's mean rank, and over its bins."""
+    codes, n_rows = discretise(table), labels.shape[1]
+    starts = np.r_[0, (codes.max(axis=1) + 1).cumsum()]
+    places = (codes + starts[:-1, None]).ravel(), np.tile(np.arange(n_rows), len(codes))
+    bins = csr_array((np.ones(codes.size, np.float32), places), (starts[-1], n_rows))
+    by_rank, by_bin = np.zeros((scores.shape[1], len(labels))), np.zeros((starts[-1], len(labels)))
+    for label in range(labels.max() + 1):
+        members = np.ascontiguousarray(label == labels.T, np.float32)
+        by_rank += np.square(scores.T @ members) / members[:, 0].sum()
+        by_bin += np.square(bins @ members) / members[:, 0].sum()
+    by_feature = np.zeros((len(codes), len(labels)))
+    np.add.at(by_feature, owners, by_rank)
+    by_bin = np.add.reduceat(by_bin / np.maximum(bins.sum(axis=1), 1)[:, None], starts[:-1])
+    return [np.cbrt(by_feature.T), np.cbrt(np.maximum(n_rows * (by_bin.T - 1), 0))]  # cube roots are nearly normal
+
+
+def _locally(
+    scores: np.ndarray, owners: np.ndarray, labels: np.ndarray, guides: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Shuffles × features: how far the classes differ in a feature among rows that are near each other.
+
+    As in ReliefF, that shows features which matter only together with others.
+    """
+    found, n_classes = np.zeros((scores.shape[1], len(labels))), int(labels.max()) + 1
+    for n_cells in _CELLS:
+        anchors = guides[rng.permutation(len(guides))[: max(min(n_cells, len(guides) // 20), 1)]]
+        cells = (np.square(anchors).sum(axis=1) - 2 * guides @ anchors.T).round(3).argmin(axis=1)
+        for rows in (np.flatnonzero(cells == cell) for cell in range(len(anchors))):
+            centred, own = scores[rows] - scores[rows].sum(axis=0) / max(len(rows), 1), labels.T[rows]
+            for label in range(n_classes == 2, n_classes):
+                found += np.square(centred.T @ (own == label).astype(np.float32)) / max(len(rows), 1)
+    by_feature = np.zeros((owners.max() + 1, len(labels)))
+    np.add.at(by_feature, owners, found)
+    return np.cbrt(by_feature.T)
+
+
+def _standardised(statistics: np.ndarray) -> np.ndarray:
+    """The real classes, in the first row, are treated as one of the shuffles, which keeps the test exact."""
+    return (statistics - statistics.mean(axis=0)) / np.maximum(statistics.std(axis=0), 1e-6)
+
+
+def _linked(scores: np.ndarray) -> np.ndarray:
+    """Each column's weight in the distance between rows: more where other columns share its variation.
+
+    It does not look at the classes. Without it, neighbours among hundreds of noisy columns are hardly near.
+    """
+    shared = np.zeros(scores.shape[1])
+    for start in range(0, scores.shape[1], _COLUMNS_AT_ONCE):
+        correlations = scores[:, start : start + _COLUMNS_AT_ONCE].T @ scores / len(scores)
+        shared[start : start + _COLUMNS_AT_ONCE] = np.sort(np.square(correlations))[:, -min(2, scores.shape[1])]
+    return np.sqrt(shared, dtype=np.float32)
+
+
+def relevant_features(
+    X: Any, y: Any, *, groups: Any = None, alpha: float = 0.02, random_state: Any = 0
+) -> pd.DataFrame:
+    """Test every feature against shuffled copies of the classes, alone and together with the others.
+
+    Parameters
+    ----------
+    X : table of numbers and categories
+    y : classes, or a numeric target, which is cut at its quintiles
+    groups : array, optional
+        One row of each group is used, since a group's rows are no independent evidence.
+    alpha : float, default=0.02
+        The chance of calling any feature relevant where none is.
+
+    Returns
+    -------
+    DataFrame
+        For each feature, `p_value`, which allows for the number of features, and whether it is `relevant`.
+
+    References
+    ----------
+    P. Westfall and S. Young, "Resampling-based multiple testing", Wiley, 1993: the step-down maximum.
+    """
+    table, rng, y = encode(X), np.random.default_rng(random_state), np.asarray(y).ravel()
+    labels = encode_labels(np.searchsorted(np.quantile(y, [0.2, 0.4, 0.6, 0.8]), y) if is_measurement(y) else y)[1]
+    rows = rng.permutation(len(y))
+    rows = (rows if groups is None else rows[~pd.Series(np.asarray(groups)[rows]).duplicated()])[:_MOST_ROWS]
+    table, labels = table.take(rows), np.unique(labels[rows], return_inverse=True)[1] % _MOST_CLASSES
+    shuffled = np.array([labels, *(rng.permutation(labels) for _ in range(_SHUFFLES))], np.int16)
+    scores, owners = _scores(table)
+    statistics = _alone(table, scores, owners, shuffled)
+    statistics += [_locally(scores, owners, shuffled, guides, rng) for guides in (scores, scores * _linked(scores))]
+    evidence = np.max(list(map(_standardised, statistics)), axis=0)
+    weakest_first = np.argsort(evidence[0], kind="stable")
+    rivals = np.maximum.accumulate(evidence[:, weakest_first], axis=1)
+    p_values = np.empty(len(table.names))
+    p_values[weakest_first] = np.maximum.accumulate((rivals >= evidence[0, weakest_first]).mean(axis=0)[::-1])[::-1]
+    return pd.DataFrame({"p_value": p_values, "relevant": p_values <= alpha}, table.names)
+
+
+def stand_ins(X: Any, chosen: Sequence[int | str], least: float = 0.8) -> dict[str, dict[str, float]]:
+    """For each chosen feature, up to three others that carry nearly the same information, with their likeness.
+
+    Likeness is the size of the rank correlation; with categories, that of the best-matched pairs of values.
+    """
+    table = encode(X)
+    positions = positions_of(chosen, table.names, "chosen")
+    table = table.take(np.random.default_rng(0).permutation(len(table.values))[:_MOST_ROWS])
+    (scores, owners), found = _scores(table), {}
+    for position in positions:
+        own = scores[:, owners == position]
+        squares = np.square(own.T @ scores / len(scores))
+        likeness = np.zeros((len(squares), len(table.names)))
+        np.maximum.at(likeness.T, owners, squares.T)
+        likeness = np.sqrt(likeness.mean(axis=0)).clip(0, 1) if len(squares) else np.zeros(len(table.names))
+        likeness[positions] = 0
+        best = np.argsort(-likeness, kind="stable")[:_MOST_STAND_INS]
+        found[table.names[position]] = {
+            table.names[each]: round(float(likeness[each]), 2) for each in best if likeness[each] >= least
+        }
+    return found
