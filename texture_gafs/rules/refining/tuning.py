@@ -7,14 +7,14 @@ from dataclasses import dataclass
 class Tuning:
     """Prices are in nats of training loss, and widths are half-widths in normal scores."""
 
-    condition_price: float = 1.2
-    set_price: float = 2.2  # a condition on categories has no ramp, whose prior would cost something too
-    choice_price: float = 0.9  # for each nat that it takes to name a condition's column
-    value_price: float = 0.7  # and its values
-    product_price: float = 0.7  # for each condition of a rule after its first
-    point_price: float = 0.5
-    price_per_row: float = 2.4e-4  # in large tables, trifles are significant too
-    ridge: float = 0.03
+    condition_price: float = 0.85
+    set_price: float = 1.9  # a condition on categories has no ramp, whose prior would cost something too
+    choice_price: float = 0.7  # for each nat that it takes to name a condition's column
+    value_price: float = 0.5  # and its values
+    product_price: float = 0.6  # for each condition of a rule after its first
+    point_price: float = 0.3
+    price_per_row: float = 1.7e-4  # in large tables, trifles are significant too
+    ridge: float = 0.05
     centre_pull: float = 0.5
     usual_width: float = 1.7
     width_pull: float = 5.0
@@ -27,4 +27,14 @@ class Tuning:
 
 
 GRADED = Tuning()
-CRISP = Tuning(usual_width=0.3, width_pull=30.0)
+CRISP = Tuning(
+    condition_price=1.6,
+    set_price=2.1,
+    choice_price=0.8,
+    product_price=1.0,
+    price_per_row=3.2e-4,
+    ridge=0.06,
+    usual_width=0.3,
+    width_pull=30.0,
+    shrinkage=7.0,
+)
