@@ -17,6 +17,7 @@ from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import Task
 from texture_gafs.rules.refining.losses import LogLoss
+from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
 from texture_gafs.values import Value
@@ -122,6 +123,10 @@ class AQClassifier(RuleClassifier, RefinedRules):
         self.class_weight = class_weight
         self.max_samples = max_samples
         self.random_state = random_state
+
+    @property
+    def _tuning(self) -> Tuning:
+        return CRISP if self.crisp else GRADED
 
     def _options(self) -> Options:
         check_choice("mode", self.mode, ("tolerant", "classic"))

@@ -22,7 +22,7 @@ from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import Learning, Task, smaller_sizes
 from texture_gafs.rules.refining.refiner import Limits
 from texture_gafs.rules.refining.subsets import RefinedSubsets
-from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
+from texture_gafs.rules.refining.tuning import Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.values import Value
 
@@ -43,7 +43,7 @@ class RefinedRules(RuleLearner):
 
     @property
     def _tuning(self) -> Tuning:
-        return CRISP if self.crisp else GRADED
+        raise NotImplementedError
 
     def _limits(self) -> Limits:
         caps = {name: getattr(self, name) for name in ("max_conditions", "max_rules", "max_rule_length", "max_samples")}

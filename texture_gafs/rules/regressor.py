@@ -15,6 +15,7 @@ from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import Task
 from texture_gafs.rules.refining.losses import SquaredError
+from texture_gafs.rules.refining.tuning import CRISP_REGRESSION, REGRESSION, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
 
@@ -67,6 +68,10 @@ class AQRegressor(RegressorMixin, RefinedRules):
         self.nominal = nominal
         self.max_samples = max_samples
         self.random_state = random_state
+
+    @property
+    def _tuning(self) -> Tuning:
+        return CRISP_REGRESSION if self.crisp else REGRESSION
 
     def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
         alike = np.zeros(len(y), int)

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -12,14 +11,16 @@ from texture_gafs.search.evolution import Breeder, Evolution
 from texture_gafs.search.operators import Individual
 from texture_gafs.search.simple import all_subsets, count_subsets
 from texture_gafs.search.space import Space
+from texture_gafs.search.surrogate import promise
 
 _LARGEST_START = 32  # features in a first individual
 _RANKS_ALIKE = 15  # a feature's chance to be added halves over this many ranks
 _ATTEMPTS = 20
 _SMALL_SPACE = 256
-_REFINED_SHARE = 0.2  # of a generation, at most, for single moves around the best
-_MOST_GENES_TO_SWEEP, _SWEPT_SHARE = 24, 0.8
-_NICHE = 2  # survivors differ in more genes than this
+_SWEPT, _SWEPT_SHARE = 3, 0.7  # good subsets whose neighbours are new to a generation, and their share of it
+_PARENTS = 8  # survivors whose neighbours compete with the offspring
+_ADDITIONS = 16  # neighbours that add a gene
+_NICHE = 3  # survivors differ in more genes than this
 _MUTATION_RATE = 0.3
 
 
@@ -98,10 +99,12 @@ class _GeneticBreeder(NovelBreeder):
         self._since_gain = 0
         self._unswept: list[tuple[float, int, Individual]] = []  # a heap, best first
         self._scores_met: set[float] = set()
+        self._scored: list[Individual] = []
         return super().start()
 
     def survive(self, scored: list[Individual]) -> None:
         """Keep the best, but pass over those that differ from a better survivor in only a gene or two."""
+        self._scored += scored
         for individual in sorted(scored, key=lambda each: each.count(1)):
             if individual.score not in self._scores_met:  # an equal score nearly always means the same model
                 self._scores_met.add(individual.score)
@@ -121,35 +124,49 @@ class _GeneticBreeder(NovelBreeder):
                     break
         self.population = (apart + crowded)[: self.settings.population_size]
 
-    def _neighbour(self) -> list[Individual]:
-        """One move from the best individual that still has neighbours untried."""
-        for leader in self.population:
-            for _ in range(_ATTEMPTS // 4):
-                child = Individual(leader)
-                self.move(child)
-                if bytes(child) not in self.seen:
-                    return [child]
-        return [child]
+    def _unseen(self, genes: np.ndarray) -> np.ndarray:
+        keys = dict.fromkeys(
+            np.ascontiguousarray(genes[self.space.allows(genes)]).view(f"V{genes.shape[1]}").ravel().tolist()
+        )
+        return np.frombuffer(b"".join(key for key in keys if key not in self.seen), bool).reshape(-1, genes.shape[1])
 
-    def _sweep(self, count: int) -> list[Individual]:
-        """Flip half of the genes, one at a time, of each of the best subsets that have not been swept yet."""
-        n_genes, found = self.space.n_genes, list[Individual]()
-        while len(found) < count and self._unswept:
-            parent = heapq.heappop(self._unswept)[2]
-            genes = self.operators.random.sample(range(n_genes), n_genes)
-            flipped = (self.allowed(parent.genes ^ (np.arange(n_genes) == gene)) for gene in genes)
-            found += islice(filter(self.is_new, flipped), n_genes // 2)
-        return found
+    def _taken(self, genes: np.ndarray) -> list[Individual]:
+        return list(filter(self.is_new, (Individual(each.tobytes()) for each in genes)))
+
+    def _removals(self) -> list[Individual]:
+        """Each subset that is one gene smaller than the leader."""
+        leader = self.population[0].genes
+        return self._taken(self._unseen(leader & (np.arange(len(leader)) != np.flatnonzero(leader)[:, None])))
+
+    def _neighbours(self, parents: list[Individual]) -> np.ndarray:
+        """Each with one gene flipped: any of its own, or one of the promising others."""
+        genes = np.array([each.genes for each in parents])
+        flips = self.rng.exponential(size=genes.shape) / self.chances * ~genes
+        rows, flipped = np.nonzero(
+            np.argsort(np.argsort(flips, axis=1), axis=1) < genes.sum(axis=1)[:, None] + _ADDITIONS
+        )
+        return genes[rows] ^ (np.arange(genes.shape[1]) == flipped[:, None])
+
+    def _most_promising(self, candidates: np.ndarray, count: int) -> list[Individual]:
+        if not len(candidates := self._unseen(candidates)):
+            return []
+        scores = np.array([each.score for each in self._scored])
+        genes = np.frombuffer(b"".join(self._scored), bool).reshape(len(scores), -1)
+        return self._taken(candidates[np.argsort(-promise(genes, scores, candidates), kind="stable")[:count]])
 
     def breed(self) -> list[Individual]:
         if self.settings.patience is not None and self._since_gain >= self.settings.patience:
             return []
-        size = self.settings.population_size
-        # Sweeps finish a search well where there are few genes, and would eat the budget where there are many.
-        swept = self._sweep(int(size * _SWEPT_SHARE)) if self.space.n_genes <= _MOST_GENES_TO_SWEEP else []
-        refined = swept + self.collect(self._neighbour, min(int(size * _REFINED_SHARE), (size - len(swept)) // 2))
-        return refined + self.collect(
-            lambda: self.mate(*self.operators.tournament(self.population, 2)), max(size - len(refined), size // 8)
+        size, found = self.settings.population_size, self._removals()
+        if unswept := [heapq.heappop(self._unswept)[2] for _ in range(min(_SWEPT, len(self._unswept)))]:
+            found += self._most_promising(self._neighbours(unswept), int(size * _SWEPT_SHARE))
+        mated = (
+            child.genes for _ in range(size) for child in self.mate(*self.operators.tournament(self.population, 2))
+        )
+        candidates = np.vstack([*mated, self._neighbours(self.population[:_PARENTS])])
+        found += self._most_promising(candidates, max(size - len(found), size // 8, 1))
+        return found + self.collect(
+            lambda: self.mate(*self.operators.tournament(self.population, 2)), size - len(found)
         )
 
 
@@ -169,10 +186,10 @@ class NovelEvolution(Evolution):
 class Genetic(NovelEvolution):
     """The default search, for a handful of features or for thousands.
 
-    It starts from small subsets that mutual information and ReliefF suggest. Each generation is part crossover
-    and part single moves around the best subsets; no subset is proposed twice; and survivors must differ from
-    each other. With at most 24 features the single moves are most of a generation. It ends by trying everything
-    if there are at most 256 subsets.
+    It starts from small subsets that refined rules, mutual information and ReliefF suggest. Each generation tries every
+    removal from the leader, and then those offspring and neighbours of the best subsets that a model of the scores so
+    far finds most promising. No subset is proposed twice, and survivors must differ from each other. It ends by trying
+    everything if there are at most 256 subsets.
 
     Parameters
     ----------

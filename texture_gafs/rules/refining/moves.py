@@ -12,7 +12,8 @@ from texture_gafs.rules.refining._fitting import BASE_RIDGE
 from texture_gafs.rules.refining.drafts import Body, Draft, matches_of
 
 NO_RULE = 0  # the base points are never replaced
-_NEGLIGIBLE = 0.02  # of an output's mean Hessian: a row with less is left out
+_ROWS_TO_REGRESS = 1500
+_FEW_ROWS = 10  # drawn rows, from which a rule's curvature would often come out too low
 _ROWS_TO_COMPARE = 2048
 _MOST_SHARED = 0.35  # of a move's worth, with the moves that are made beside it
 
@@ -43,9 +44,9 @@ class Appraisal:
         self._old, self.matches = matches[: len(draft.bodies)], matches[len(draft.bodies) :]
         slopes = (draft.gradients @ self.matches.T).astype(float)
         curvatures, savings = np.empty(slopes.shape), np.empty(slopes.shape)
-        self._outputs = []
+        self._outputs, wholes = [], draft.hessians @ np.square(self.matches).T
         for output, own_points in enumerate(draft.points.T):
-            own, slope, curvatures[output] = self._regress(output, ridge)
+            own, slope, curvatures[output] = self._regress(output, ridge, wholes[output])
             self._outputs.append(own)
             # Without the old rule, the new one finds more to explain.
             old_points = own_points[own.active[own.place]] * (own.place > 0)
@@ -62,7 +63,7 @@ class Appraisal:
             [move.body is draft.bodies[move.replaced] for move in moves]
         )
 
-    def _regress(self, output: int, ridge: float) -> tuple[_Output, np.ndarray, np.ndarray]:
+    def _regress(self, output: int, ridge: float, whole: np.ndarray) -> tuple[_Output, np.ndarray, np.ndarray]:
         """Also the part of each new rule's slope that the active ones explain, and the curvature that they leave."""
         points, hessians = self._draft.points[:, output], self._draft.hessians[output]
         is_active = points != 0
@@ -71,15 +72,24 @@ class Appraisal:
         old, new = self._old[active], self.matches
         ridges = np.where(active > 0, ridge, BASE_RIDGE)
         slopes = old @ self._draft.gradients[output] + ridges * points[active]
-        rows = np.flatnonzero(hessians > _NEGLIGIBLE * hessians.mean())
-        if len(rows) < 0.4 * len(hessians):
-            old, new, hessians = old.take(rows, axis=1), new.take(rows, axis=1), hessians[rows]
+        if len(hessians) > _ROWS_TO_REGRESS:
+            # Each row is drawn with a chance in proportion to its Hessian, or for certain if that is large.
+            least = hessians.sum(dtype=float) / _ROWS_TO_REGRESS
+            rows = np.flatnonzero(np.diff(np.floor(np.minimum(hessians / least, 1).cumsum() + 1e-9), prepend=0))
+            if len(rows) < 0.4 * len(hessians):
+                old, new, hessians = (
+                    old.take(rows, axis=1),
+                    new.take(rows, axis=1),
+                    np.maximum(hessians[rows], np.float32(least)),
+                )
         weighted = old * hessians
         gram, shared = (weighted @ old.T).astype(float), (weighted @ new.T).astype(float)
         gram.flat[:: len(gram) + 1] += ridges + 1e-5 * gram.diagonal()  # above single precision's noise
         inverse = np.linalg.inv(gram)
         explained = inverse @ shared
-        left = np.maximum(np.square(new) @ hessians - (shared * explained).sum(axis=0), 0) + ridge
+        drawn = np.square(new) @ hessians
+        unseen = np.maximum(whole - drawn, 0) * np.exp(-drawn / (_FEW_ROWS * hessians.min() + 1e-30))
+        left = np.maximum(drawn - (shared * explained).sum(axis=0), 0) + unseen + ridge
         place = ((np.cumsum(is_active) - 1) * is_active)[self._replaced]
         return _Output(active, inverse, explained, place), slopes @ explained, left
 

@@ -190,5 +190,7 @@ class Refiner:
         proposer, best = Proposer(self.grid, columns, seeds, length, self.tuning), start or self._empty
         for _ in range(0 if not usable else 1 if start else self.tuning.n_cycles):
             grown, on_the_way = self._grow(best, proposer)
-            best = min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
+            before, best = best, min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
+            if self.cost(before) - self.cost(best) < self.unit_price * best.n_conditions / 30:
+                break
         return self.converged(best.bodies, best.points)

@@ -1,6 +1,6 @@
 """The refinement's constants. `benchmarks/tuning.py` chose them, on tables that give none of the reported figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Tuning:
     usual_width: float = 1.7
     width_pull: float = 5.0
     least_evidence: float = 0.0  # the log Bayes factor at which a ramp becomes a threshold
-    shrinkage: float = 4.0  # of a rule's points, for each condition, since the search picked it for its luck too
+    shrinkage: float = 5.5  # of a rule's points, for each condition, since the search picked it for its luck too
     leniency: float = 0.6  # the share of the prices that is charged while growing
     n_cycles: int = 3
     beam: int = 4
@@ -38,3 +38,5 @@ CRISP = Tuning(
     width_pull=30.0,
     shrinkage=7.0,
 )
+REGRESSION = Tuning(condition_price=2.0, set_price=3.0, price_per_row=8e-4, ridge=4.0, shrinkage=3.0)
+CRISP_REGRESSION = replace(REGRESSION, usual_width=CRISP.usual_width, width_pull=CRISP.width_pull)
