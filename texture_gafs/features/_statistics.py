@@ -27,6 +27,17 @@ HARALICK = (
     "cluster_prominence",
     "max_probability",
 )
+# The further ones of the IBSI standard, which counts levels from 1.
+STANDARD = (
+    "glcm_joint_average",
+    "glcm_sum_average",
+    "glcm_autocorrelation",
+    "glcm_imc2",
+    "glcm_inverse_difference",
+    "glcm_inverse_difference_norm",
+    "glcm_homogeneity_norm",
+    "glcm_inverse_variance",
+)
 
 # Running sums over the cells of a histogram or a folded matrix.
 _SQUARES, _INFORMATION, _LEVEL_SUM, _LEVEL_SQUARES = range(4)
@@ -96,6 +107,51 @@ def first_order(values: np.ndarray, levels: np.ndarray, n_levels: int, logs: Log
             histogram[line[pixel]] += 1
         _describe_histogram(histogram, logs, out[patch])
     return out
+
+
+@kernel
+def moments(values: np.ndarray) -> np.ndarray:
+    """The first three of `FIRST_ORDER`, from patches × pixels."""
+    out = np.empty((len(values), 4))
+    for patch in range(len(values)):
+        _moments(values[patch], out[patch])
+    return out[:, :3]
+
+
+@helper(fastmath=REORDER)
+def _halve(upper: np.ndarray, lower: np.ndarray, means: np.ndarray, sums: np.ndarray) -> None:
+    across = down = diagonal = count = np.float32(0)
+    for column in range(len(means)):
+        first, second, third, fourth = (
+            upper[2 * column],
+            upper[2 * column + 1],
+            lower[2 * column],
+            lower[2 * column + 1],
+        )
+        means[column] = mean = (first + second + third + fourth) * np.float32(0.25)
+        is_valid, none = not math.isnan(mean), np.float32(0)
+        across += abs(first - second + third - fourth) if is_valid else none
+        down += abs(first + second - third - fourth) if is_valid else none
+        diagonal += abs(first - second - third + fourth) if is_valid else none
+        count += np.float32(is_valid)
+    sums[0], sums[1], sums[2], sums[3] = sums[0] + across, sums[1] + down, sums[2] + diagonal, sums[3] + count
+
+
+@kernel
+def haar(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One level of Haar's wavelets, on float32 patches: the block means, and the details' sizes with their mean."""
+    means, out = (
+        np.empty((len(values), values.shape[1] // 2, values.shape[2] // 2), np.float32),
+        np.zeros((len(values), 4)),
+    )
+    for patch in range(len(values)):
+        sums = out[patch]
+        for row in range(means.shape[1]):
+            _halve(values[patch, 2 * row], values[patch, 2 * row + 1], means[patch, row], sums)
+        for detail in range(3):
+            sums[detail] /= 4 * sums[3]
+        sums[3] = (sums[0] + sums[1] + sums[2]) / 3
+    return means, out
 
 
 @helper
@@ -186,11 +242,18 @@ def _entropy(counts: np.ndarray, total: int) -> float:
     return entropy
 
 
-@helper
+@helper(fastmath=REORDER)
 def _central_moment(counts: np.ndarray, total: int, order: int, mean: float) -> float:
     moment = 0.0
     for value in range(len(counts)):
-        moment += counts[value] * (value - mean) ** order
+        gap = value - mean
+        moment += (
+            counts[value]
+            * gap
+            * (gap if order > 1 else 1.0)
+            * (gap if order > 2 else 1.0)
+            * (gap if order > 3 else 1.0)
+        )
     return moment / total
 
 
@@ -222,21 +285,32 @@ def _describe_haralick(
     out[8] = _central_moment(level_sums, pairs, 3, sum_average)
     out[9] = _central_moment(level_sums, pairs, 4, sum_average)
     out[10] = most / (2 * pairs)
+    out[11], out[12], out[14] = sum_average / 2 + 1, sum_average + 2, math.sqrt(1 - math.exp(-2 * shared_bits))
+    out[13] = out[2] / 2 - out[0] + out[11] ** 2
+    out[15] = out[16] = out[17] = out[18] = 0.0
+    for difference in range(len(differences)):
+        share, scaled = differences[difference] / pairs, difference / len(differences)
+        out[15], out[16] = out[15] + share / (1 + difference), out[16] + share / (1 + scaled)
+        out[17], out[18] = out[17] + share / (1 + scaled**2), out[18] + (share / difference**2 if difference else 0.0)
     if pairs == 0:
         out.fill(np.nan)
 
 
 @kernel
 def haralick(levels: np.ndarray, width: int, n_levels: int, down: int, across: int, logs: Logs) -> np.ndarray:
-    """`HARALICK` of each patch at one offset, from patches × pixels."""
-    out, counts = np.empty((len(levels), len(HARALICK))), np.empty((n_levels + 1, n_levels + 1), np.int32)
+    """`COOCCURRENCE`, `HARALICK` and `STANDARD` of each patch at one offset, from patches × pixels."""
+    n_basic = len(COOCCURRENCE)
+    out, counts = (
+        np.empty((len(levels), n_basic + len(HARALICK) + len(STANDARD))),
+        np.empty((n_levels + 1, n_levels + 1), np.int32),
+    )
     cells, differences, sums = np.empty(levels[0].size, np.uint32), np.empty(n_levels, np.int64), np.empty(4, np.int64)
-    basic, scratch = np.empty(len(COOCCURRENCE)), np.empty((2, 2 * n_levels), np.int64)
+    scratch = np.empty((2, 2 * n_levels), np.int64)
     for patch in range(len(levels)):
         _count_pairs(levels[patch], width, down, across, cells, counts)
         _sum_cells(counts, logs, differences, sums)
-        _describe_pairs(differences, sums, logs, basic)
-        _describe_haralick(counts, differences, basic[5], scratch, out[patch])
+        _describe_pairs(differences, sums, logs, out[patch, :n_basic])
+        _describe_haralick(counts, differences, out[patch, 5], scratch, out[patch, n_basic:])
     return out
 
 

@@ -1,137 +1,113 @@
-"""The catalogue: every texture feature's name, the pass that computes it, and what that costs."""
+"""Banks of texture features, and computing any list of names on a stack of patches."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
-from itertools import combinations, product
+from functools import lru_cache
+from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 
 from texture_gafs.errors import InputError, check_choice
+from texture_gafs.features import colour as colours
 from texture_gafs.features import families
-from texture_gafs.features._patterns import RUN_LENGTH
 from texture_gafs.features._statistics import COOCCURRENCE, FIRST_ORDER, HARALICK
-from texture_gafs.features.families import Batch, Pass
+from texture_gafs.features.catalogue import CATALOGUE, EXTENDED, IBSI, MOMENTS, Feature
+from texture_gafs.features.families import DERIVED_BANDS, Batch, Pass
 from texture_gafs.image import GREY, RGB
 
-# (rows down, columns right). The matrices are symmetric, so upper right is the same as lower left.
-DIRECTIONS = {"h": (0, 1), "v": (1, 0), "ur": (1, -1), "ul": (1, 1)}
-_STEPS = (1, 2, 4, 8)
-_RADII = (1, 2, 3)
-_WAVELENGTHS = (3, 6, 12)
-
-
-@dataclass(frozen=True)
-class Feature:
-    """Column `column` of the pass `step`, which takes `cost` times as long as the first-order pass.
-
-    It is computed on `band`, or on grey if that is None.
-    """
-
-    name: str
-    step: Pass
-    column: int
-    cost: float
-    band: str | None = None
-
-
-def _columns(names: Iterable[str], step: Pass, cost: float) -> Iterator[Feature]:
-    return (Feature(name, step, column, cost) for column, name in enumerate(names))
-
-
-def _directed(stems: Sequence[str], suffix: str, steps: dict[str, Pass], cost: float) -> Iterator[Feature]:
-    """A feature in each direction, and its average over them."""
-    for direction, step in steps.items():
-        yield from _columns((f"{stem}_{direction}{suffix}" for stem in stems), step, cost)
-    average = (families.average, *steps.values())
-    yield from _columns((f"{stem}_avg{suffix}" for stem in stems), average, cost * len(steps))
-
-
-def _pair_features() -> Iterator[Feature]:
-    kinds = ((COOCCURRENCE, families.cooccurrence, 1.0), (HARALICK, families.haralick, 1.5))
-    for (stems, function, cost), length in product(kinds, _STEPS):
-        steps = {name: (function, down * length, across * length) for name, (down, across) in DIRECTIONS.items()}
-        for feature in _directed(stems, str(length) if length > 1 else "", steps, cost):
-            # Each direction of each Haralick statistic at each step would be 176 more near-copies.
-            if function is families.cooccurrence or "_avg" in feature.name:
-                yield feature
-
-
-def _filter_features() -> Iterator[Feature]:
-    for down, across in product(families.LAWS_TAPS, repeat=2):
-        if (down, across) != ("L5", "L5"):
-            yield Feature(f"laws_{down}{across}", (families.laws, down, across), 0, 8.0)
-    for wavelength in _WAVELENGTHS:
-        steps = {name: (families.gabor, wavelength, *direction) for name, direction in DIRECTIONS.items()}
-        yield from _directed(["gabor"], str(wavelength), steps, 8.0 + 2 * wavelength)
-
-
-def _plain_features() -> Iterator[Feature]:
-    yield from _columns(FIRST_ORDER, (families.first_order,), 1.0)
-    yield from _pair_features()
-    yield from _columns(("min", "p5", "median", "p95", "max", "peak", "dip"), (families.percentiles,), 4.0)
-    for radius in _RADII:
-        names = (f"lbp{radius}_{kind}" for kind in (*range(9), "other"))
-        yield from _columns(names, (families.binary_patterns, radius), 4.0)
-    yield from _filter_features()
-    runs = {"h": (families.run_lengths, False), "v": (families.run_lengths, True)}
-    yield from _directed(RUN_LENGTH, "", runs, 2.5)
-    for name in RGB:
-        yield from _columns((f"{name}_{stem}" for stem in FIRST_ORDER[:3]), (families.colour, name), 1.5)
-
-
-def _ratios(plain: dict[str, Feature]) -> Iterator[Feature]:
-    """A rule compares a feature with a number, never with another feature, so the telling ratios are offered."""
-    pairs = {f"{name}_rel": (name, "std") for name in plain if name.startswith(("laws", "gabor", "peak", "dip"))}
-    scales = [("contrast", step if step > 1 else "") for step in _STEPS] + [("gabor", each) for each in _WAVELENGTHS]
-    for (stem, scale), direction in product(scales, DIRECTIONS):
-        pairs[f"{stem}_{direction}{scale}_vs_avg"] = f"{stem}_{direction}{scale}", f"{stem}_avg{scale}"
-    for fine, coarse in combinations(_WAVELENGTHS, 2):
-        pairs[f"gabor_avg{fine}_vs_{coarse}"] = f"gabor_avg{fine}", f"gabor_avg{coarse}"
-    pairs["std_vs_mean"] = "std", "mean"
-    for name, pair in pairs.items():
-        part, whole = (plain[each] for each in pair)
-        step = (families.ratio, part.step, part.column, whole.step, whole.column)
-        yield Feature(name, step, 0, whole.cost + (0 if name.endswith("_vs_avg") else part.cost))
-
-
-_CATALOGUE = {feature.name: feature for feature in _plain_features()}
-_CATALOGUE |= {feature.name: feature for feature in _ratios(_CATALOGUE)}
+BANKS = ("default", "extended", "all", "ibsi")
 DEFAULT_NAMES = (*FIRST_ORDER, *(f"{stem}_{direction}" for direction in "hv" for stem in COOCCURRENCE))
+# These grow with an image's area, or are constant, so that a model could learn nothing lasting from them.
+_OF_SIZE = {name for name in IBSI if name.endswith("nonuniformity")} | {
+    "ngtdm_coarseness",
+    "ngtdm_busyness",
+    "ngtdm_strength",
+    "ngldm_percentage",
+}
+_OF_EACH_BAND = (
+    *DEFAULT_NAMES,
+    "p5",
+    "median",
+    "p95",
+    *(f"wavelet_avg{level}{end}" for level in "123" for end in ("", "_rel")),
+)
+_MOST_BANDS_IN_FULL, _MOST_BANDS_PAIRED = 32, 8
+
+
+def band_pairs(bands: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Those whose normalised differences are offered: all of a few bands, or else neighbours. The later comes first."""
+    pairs = combinations(bands, 2) if len(bands) <= _MOST_BANDS_PAIRED else pairwise(bands)
+    return [(later, earlier) for earlier, later in pairs]
+
+
+def _derived_names(bands: tuple[str, ...]) -> list[str]:
+    patterns = [name for name in EXTENDED if name.startswith("lbp")]
+    names = [f"half_{name}" for name in patterns[:20]] + [f"quarter_{name}" for name in patterns[10:20]]
+    if bands == RGB:
+        names += [
+            f"saturation_{name}" for name in (*MOMENTS, "p5", "p95", "wavelet_avg1", "wavelet_avg3", "correlation_avg")
+        ]
+    elif bands != GREY:
+        names += map("_".join, product(bands, _OF_EACH_BAND if len(bands) <= _MOST_BANDS_IN_FULL else MOMENTS[:2]))
+    return names + [f"nd_{one}_{other}_{moment}" for (one, other), moment in product(band_pairs(bands), MOMENTS[:2])]
+
+
+def _bank(bank: str, bands: tuple[str, ...]) -> list[str]:
+    check_choice("The feature bank", bank, BANKS)
+    if bank == "ibsi":
+        return [*(f"{stem}_avg" for stem in (*COOCCURRENCE, *HARALICK) if stem not in ("imc2", "sum_average")), *IBSI]
+    known = {"default": {}, "extended": EXTENDED, "all": CATALOGUE}[bank]
+    names = [*DEFAULT_NAMES, *(name for name, each in known.items() if bands == RGB or not each.is_of_colour)]
+    if bank == "all":
+        names = [name for name in names if name not in _OF_SIZE] + _derived_names(bands)
+    return list(dict.fromkeys(names))
 
 
 def feature_names(bank: str = "default", colour: bool = False) -> list[str]:
-    """The names in the "default" bank of 18 or the "extended" one, which starts with those 18."""
-    check_choice("The feature bank", bank, ("default", "extended"))
-    others = (name for name, feature in _CATALOGUE.items() if colour or feature.step[0] is not families.colour)
-    return list(dict.fromkeys([*DEFAULT_NAMES, *(others if bank == "extended" else ())]))
+    """The names in a bank: "default" (the paper's 18), "extended" or "all", which each start with those, or "ibsi"."""
+    return _bank(bank, RGB if colour else GREY)
 
 
 def _parsed(name: str, bands: tuple[str, ...]) -> Feature:
-    """A name is one of the catalogue's, alone or after a band's."""
+    """A name is one of the catalogue's, alone or after a band's, or a moment of two bands' normalised difference."""
     is_picture = bands in (GREY, RGB)
-    if not (is_picture and name in _CATALOGUE):
-        for band in RGB if is_picture else bands:
-            plain = _CATALOGUE.get(name[len(band) + 1 :]) if name.startswith(f"{band}_") else None
-            if plain is not None and plain.step[0] is not families.colour:
-                return replace(plain, name=name, band=band)
-    if name in _CATALOGUE and (is_picture or _CATALOGUE[name].step[0] is not families.colour):
-        return _CATALOGUE[name]
-    similar = get_close_matches(name, names_for("extended", bands), 1)
+    own = RGB if is_picture else bands
+    if not (is_picture and name in CATALOGUE):
+        for band in (*own, *DERIVED_BANDS[: 3 if set(RGB) <= set(own) else 2]):
+            plain = CATALOGUE.get(name[len(band) + 1 :]) if name.startswith(f"{band}_") else None
+            if plain is not None and not plain.is_of_colour:
+                return replace(plain, name=name, band=band, cost=plain.cost / {"half": 2, "quarter": 4}.get(band, 1))
+    if name in CATALOGUE and (is_picture or not CATALOGUE[name].is_of_colour):
+        return CATALOGUE[name]
+    stem, _, moment = name.rpartition("_")
+    if stem.startswith("nd_") and moment in MOMENTS:
+        for one, other in permutations([band for band in own if band in stem], 2):
+            if stem == f"nd_{one}_{other}":
+                return Feature(
+                    name, (families.moments, colours.normalised_difference, one, other), MOMENTS.index(moment), 2.0
+                )
+    similar = get_close_matches(name, names_for("all", bands), 1)
     hint = f" Did you mean {similar[0]!r}?" if similar else ""
     raise InputError(f"There is no texture feature named {name!r}.{hint}")
 
 
-def look_up(names: Iterable[str], bands: tuple[str, ...] = RGB) -> list[Feature]:
-    return [_parsed(str(name), bands) for name in names]
+@lru_cache(64)
+def _looked_up(names: tuple[str, ...], bands: tuple[str, ...]) -> tuple[Feature, ...]:
+    return tuple(_parsed(str(name), bands) for name in names)
+
+
+def look_up(names: Iterable[str], bands: tuple[str, ...] = RGB) -> tuple[Feature, ...]:
+    return _looked_up(tuple(names), bands)
 
 
 def names_for(features: str | Sequence[str], bands: tuple[str, ...]) -> list[str]:
-    """The names in a bank, or the given names, checked. Each band of a multi-band image has a bank of its own."""
+    """The names in a bank, or the given names, checked. Of many bands, each has a bank of its own, except in "all"."""
     if not isinstance(features, str):
         names = [each.name for each in look_up(features, bands)]
-    elif bands in (GREY, RGB):
-        names = feature_names(features, bands == RGB)
+    elif bands in (GREY, RGB) or features == "all":
+        names = _bank(features, bands)
     else:
         names = [f"{band}_{name}" for band, name in product(bands, feature_names(features))]
     if not names:
@@ -140,7 +116,7 @@ def names_for(features: str | Sequence[str], bands: tuple[str, ...]) -> list[str
 
 
 def uses_colour(names: Iterable[str], bands: tuple[str, ...]) -> bool:
-    return any(each.band is not None or each.step[0] is families.colour for each in look_up(names, bands))
+    return any(each.band not in (None, "half", "quarter") or each.is_of_colour for each in look_up(names, bands))
 
 
 def feature_costs(names: Sequence[str], bands: tuple[str, ...] = RGB) -> np.ndarray:
@@ -148,12 +124,35 @@ def feature_costs(names: Sequence[str], bands: tuple[str, ...] = RGB) -> np.ndar
     return np.array([feature.cost for feature in look_up(names, bands)])
 
 
+_Plan = dict[str | None, list[tuple[Pass, np.ndarray, np.ndarray]]]
+
+
+@lru_cache(64)
+def _plan(names: tuple[str, ...], bands: tuple[str, ...]) -> tuple[_Plan, np.ndarray]:
+    """For each band, its passes with their columns and where those go; then which features are ratios.
+
+    The divisors go after the features.
+    """
+    features = list(look_up(names, bands))
+    ratios = [position for position, each in enumerate(features) if each.divisor is not None]
+    features += [replace(each.divisor, band=each.band) for each in features if each.divisor is not None]
+    places: dict[str | None, dict[Pass, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+    # Haralick's pass goes first, since it gives the co-occurrence pass's columns too.
+    for position, each in sorted(enumerate(features), key=lambda pair: "haralick" not in repr(pair[1].step)):
+        places[each.band][each.step].append((each.column, position))
+    plan = {band: [(step, *np.array(pairs).T) for step, pairs in steps.items()] for band, steps in places.items()}
+    return plan, np.array(ratios, int)
+
+
 def compute(grey: Batch, names: Sequence[str]) -> np.ndarray:
     """Patches × names, running only the passes that those names need, a band at a time."""
-    features, out = look_up(names, grey.stack.bands), np.empty((grey.size, len(names)))
-    for band in dict.fromkeys(feature.band for feature in features):
+    plan, ratios = _plan(tuple(names), grey.stack.bands)
+    out = np.empty((grey.size, len(names) + len(ratios)))
+    for band, passes in plan.items():
         batch = grey if band is None else grey.of_band(band)
-        for position, feature in enumerate(features):
-            if feature.band == band:
-                out[:, position] = batch.run(feature.step)[:, feature.column]
-    return out
+        for step, columns, positions in passes:
+            out[:, positions] = batch.run(step).take(columns, axis=1)
+    if len(ratios):  # 0 where the divisor is, as on a flat patch
+        divisors = out[:, len(names) :]
+        out[:, ratios] /= np.where(np.abs(divisors) < 1e-9, np.inf, divisors)
+    return out[:, : len(names)]

@@ -27,9 +27,9 @@ def band_of(image: Image, band: str | None) -> tuple[np.ndarray, Range]:
         position = 0 if image.bands == GREY else image.bands.index(str(band))
         return image.pixels[..., position], image.ranges[position]
     if not image.is_multiband:
-        grey = np.zeros(image.pixels.shape[:-1])
-        for channel, weight in enumerate(_LUMA):
-            grey += weight * image.pixels[..., channel]
+        grey = _LUMA[0] * image.pixels[..., 0]
+        for channel in (1, 2):
+            grey += _LUMA[channel] * image.pixels[..., channel]
         return (grey if image.pixels.dtype.kind == "f" else np.rint(grey)).astype(image.pixels.dtype), image.ranges[0]
     has_rgb = set(RGB) <= set(image.bands)
     weights = zip(RGB, _LUMA, strict=True) if has_rgb else ((each, 1 / len(image.bands)) for each in image.bands)

@@ -24,9 +24,9 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    features : "default", "extended" or sequence of str, default="default"
-        The 18 features, the extended bank (with colour statistics if any training image has colour), or
-        just the named ones. Only what is asked for is computed. Multi-band images get a bank for each band.
+    features : "default", "extended", "all", "ibsi" or sequence of str, default="default"
+        The paper's 18, a larger bank (with colour statistics if any training image has colour), or just the named
+        ones. Only what is asked for is computed. Multi-band images get features for each band.
     levels : int, default=32
         Grey levels for histograms and co-occurrence matrices, from 2 to 256.
     grey_range : (low, high), optional
