@@ -5,21 +5,34 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from texture_gafs.errors import InputError
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
+def write_atomically(
+    path: str | os.PathLike[str], content: bytes | str | Iterable[bytes] | Callable[[BinaryIO], Any]
+) -> None:
+    """`content` may come in parts, or be a function that writes it."""
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as stream:
-                stream.write(content.encode() if isinstance(content, str) else content)
+                if callable(content):
+                    content(stream)
+                else:
+                    stream.writelines(
+                        [content.encode()]
+                        if isinstance(content, str)
+                        else [content]
+                        if isinstance(content, bytes)
+                        else content
+                    )
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.is_file():

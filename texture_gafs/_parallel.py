@@ -14,9 +14,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from joblib.parallel import get_active_backend
-
 from texture_gafs.errors import InputError
 
 _CONNECT_SECONDS = 5
@@ -44,7 +41,9 @@ def _in_order(submit: Callable[[Any], Any], ahead: int, arguments: Iterable[Any]
             future.cancel()
 
 
-def _through_joblib(parallel: Parallel, function: Callable[[Any], Any], arguments: Iterable[Any]) -> Iterator[Any]:
+def _through_joblib(parallel: Any, function: Callable[[Any], Any], arguments: Iterable[Any]) -> Iterator[Any]:
+    from joblib import delayed
+
     results = parallel(map(delayed(function), arguments))
     if isinstance(results, list):
         yield from results
@@ -67,6 +66,7 @@ def _as_configured(settings: dict[str, Any], function: Callable[[Any], Any], arg
 
 def _call_held(name: str, argument: Any) -> Any:
     from distributed import get_worker
+    from joblib import parallel_config
 
     # A task's own parallel work stays on its worker.
     with parallel_config(backend="sequential"):
@@ -97,6 +97,12 @@ def _dask_workers(client: Any, function: Callable[[Any], Any]) -> Iterator[Worke
 @contextmanager
 def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil: bool) -> Iterator[Workers]:
     """Follows `joblib.parallel_config` where the caller has set a backend."""
+    if n_jobs in (None, 1) and "joblib" not in sys.modules:  # then no backend is set, and predicting need not load it
+        yield Workers(1, partial(map, function))
+        return
+    from joblib import Parallel, effective_n_jobs
+    from joblib.parallel import get_active_backend
+
     backend, _ = get_active_backend(prefer="threads" if releases_gil else None)
     if sklearn := sys.modules.get("sklearn"):
         function = partial(_as_configured, sklearn.get_config(), function)
@@ -120,6 +126,8 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
 @contextmanager
 def dask_cluster(address: str) -> Iterator[None]:
     """Within this block, send parallel work to the Dask scheduler at `address`."""
+    from joblib import parallel_config
+
     try:
         from distributed import Client
     except ImportError as error:

@@ -50,13 +50,15 @@ def upgrade_model(content: dict[str, Any]) -> dict[str, Any]:
     """What format 1 did not record is left open, so that the model takes all that it took."""
     old = validated(content, _Model, "model file")
     how = asdict(old.input)
+    ruleset = upgrade_ruleset(old.ruleset)
     if isinstance(old.input, _Table):
+        ruleset["categories"] = how.pop("values")
         how |= {"decimal": None, "delimiter": None, "missing": []}
     else:
         ranges = {kind: [span] * len(RGB) for kind, span in how.pop("grey_ranges").items()}
         how["pixel_format"] = {"bands": RGB, "ranges": ranges, "dimmest": 0, "has_grey": True}
     return {
-        "ruleset": upgrade_ruleset(old.ruleset),
+        "ruleset": ruleset,
         "input": how,
         "estimate": old.estimate,
         "written_by": old.written_by,

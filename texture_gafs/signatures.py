@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 # Written into a picture's metadata, and after an array's last byte.
-MAP, LABELS = "texture-gafs map", "texture-gafs labels"
+MAP, LABELS, PLANES = "texture-gafs map", "texture-gafs labels", "texture-gafs values"
 _ENDS = 2**16  # bytes read at each end of a file
 
 _PATTERNS = {
@@ -12,12 +12,15 @@ _PATTERNS = {
     "checkpoint": r'\A\{"format": \d+, "seed": \d+, "fingerprint"',
     "results file": r'\A\{\s*"format":\s*\d+,\s*"data"',
     "report": r'\A\s*<!DOCTYPE html>.{0,400}(content="texture-gafs"|<title>Feature selection: )',
-    "table of predictions": r"\A[^\n]*\bprediction,(confidence,)?rule_number,rule,match,missed\b[^\n]*\n",
+    "table of predictions": r"\A[^\n]*\bprediction,((confidence,)?rule_number,rule,match,missed|(score,)?unfamiliar)\b",
     "text of rules": r"\AFeatures \(\d+\): ",
     "table of rules": r"\Arule,conditions,label,",
     "rule set": r'\A\{\s*"format":\s*\d+,\s*"rules"',
-    "Python export": r'\Adef \w+\(row\):\n    """Classify one row',
-    "SQL export": r"\ASELECT source\.\*, \(\n",
+    "Python export": r'\A(# Exported by texture-gafs|def \w+\(row\):\n    """Classify one row)',
+    "SQL export": r"\A(-- Exported by texture-gafs|SELECT source\.\*, \(\n)",
+    "ONNX export": r"\A.{0,8}texture-gafs",
+    "table of areas": r"\Afile,number,class,pixels,share,objects\n",
+    "image of values": PLANES,
     "map": MAP,
     "label map": LABELS,
 }
@@ -27,7 +30,7 @@ def _is_feature_table(header: str) -> bool:
     """A table to which someone has added a column, such as the classes, is theirs."""
     from texture_gafs.features.bank import feature_names
 
-    known = tuple(f"_{name}" for name in feature_names("extended", colour=True))
+    known = tuple(f"_{name}" for bank in ("all", "ibsi") for name in feature_names(bank, colour=True))
     first, *others = header.split(",")
     return first == "file" and all(name in ("top", "left", "object") or f"_{name}".endswith(known) for name in others)
 

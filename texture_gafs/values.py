@@ -1,5 +1,6 @@
 """How a value is written as text, and which spellings mean the same."""
 
+import re
 from typing import Any
 
 Value = bool | int | float | str
@@ -27,3 +28,14 @@ def show(value: Value) -> str:
 def word(text: str) -> str:
     """What spellings of one value share. Letter case tells apart only short codes, such as Aa and aa."""
     return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """Lines of a table: its first column to the left, and the others to the right."""
+    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+
+
+def label_key(label: str) -> str:
+    """1 and 1.0 are one class, but 007 and 7 are two."""
+    return label.replace(",", ".").rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+[.,]0+", label) else word(label)

@@ -1,5 +1,6 @@
-"""The six commands. Each is a thin layer over `texture_gafs.workflows`."""
+"""The commands. Each is a thin layer over `texture_gafs.workflows`."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
@@ -26,7 +27,10 @@ Given = dict[str, Any]
 Data = Annotated[
     list[Path] | None,
     Argument(
-        help="Nothing (embedded textures), image files (a class each), a folder with a subfolder a class, or a table."
+        help=(
+            "Nothing (embedded textures), image files (a class each), a folder with "
+            "a subfolder a class, a table or a manifest."
+        )
     ),
 ]
 ModelFile = Annotated[Path, Argument(help="A model that `fit` saved.")]
@@ -38,8 +42,10 @@ _FORMS = {
     "json": "rule set",
     "python": "Python export",
     "sql": "SQL export",
+    "onnx": "ONNX export",
 }
-Form = StrEnum("Form", ["text", "csv", "json", "python", "sql"])
+Form = StrEnum("Form", ["text", "csv", "json", "python", "sql", "onnx"])
+Report = Annotated[Path | None, Option(help="Also write a page about the model, as HTML.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -70,15 +76,15 @@ def _names(joined: list[str] | None) -> list[str]:
 
 
 def _features(given: str) -> str | list[str]:
-    return given.lower() if given.lower() in ("default", "extended", "eigen") else _names([given])
+    return given.lower() if given.lower() in ("default", "extended", "all", "ibsi", "eigen") else _names([given])
 
 
 def _load(data: list[Path] | None, reading: Given, n_jobs: int) -> Any:
     from texture_gafs import workflows
 
-    reading = {**reading, "features": _features(reading.get("features", "default"))}
+    reading = reading | ({"features": _features(reading["features"])} if "features" in reading else {})
     dataset = workflows.load(data or (), n_jobs=n_jobs, **reading)
-    for line in (f"{dataset.description}.", *(f"Note: {note}" for note in dataset.notes)):
+    for line in (f"{dataset.description}.", *(f"Note: {note}" for note in [*dataset.notes, dataset.split] if note)):
         say(line)
     return dataset
 
@@ -120,7 +126,7 @@ def compare(
         results = workflows.compare(
             dataset, _names(methods), _names(classifier), n_jobs=n_jobs, on_step=on_step, **limits
         )
-    for note in results.record["data"]["notes"][len(dataset.notes) :]:
+    for note in results.record["data"]["notes"][len(dataset.notes) + bool(dataset.split) :]:
         say(f"Note: {note}")
     results.save(out)
     emit(str(results))
@@ -128,7 +134,9 @@ def compare(
 
 
 @app.command()
-@with_options(reading=options.READING, limits=options.LIMITS, running=options.RUNNING)
+@with_options(
+    reading=options.READING | options.ONE_CLASS, limits=options.LIMITS | options.GOALS, running=options.RUNNING
+)
 def fit(
     data: Data = None,
     *,
@@ -138,19 +146,20 @@ def fit(
     ] = "ga",
     classifier: Annotated[str, Option(help="aq, aq15 or ripper.")] = "aq",
     checkpoint: Annotated[Path | None, Option(help="Save the search here as it goes, and resume from it.")] = None,
+    report: Report = None,
     force: Force = False,
     reading: Given,
     limits: Given,
     running: Given,
 ) -> None:
-    """Select features, induce rules, estimate their accuracy on unseen data, and save the model."""
+    """Select features, learn rules, estimate how they do on unseen data, and save the model."""
     from texture_gafs import workflows
 
-    check_destinations([(out, "model"), (checkpoint, "checkpoint")], data or (), force)
+    check_destinations([(out, "model"), (checkpoint, "checkpoint"), (report, "report")], data or (), force)
     with _running(**running) as n_jobs, progress() as on_step:
         dataset = _load(data, reading, n_jobs)
         model = workflows.fit(
-            dataset, method, classifier, checkpoint=checkpoint, n_jobs=n_jobs, on_step=on_step, **limits
+            dataset, method, classifier, checkpoint=checkpoint, report=report, n_jobs=n_jobs, on_step=on_step, **limits
         )
     if model.estimate is None and out.exists():  # a stopped run must not replace a finished one
         out = out.with_name(f"{out.stem}-interrupted{out.suffix}")
@@ -166,22 +175,56 @@ def fit(
 @with_options(reading=options.MASKS | options.SHEETS)
 def predict(
     model: ModelFile,
-    data: Annotated[list[Path], Argument(help="Images, folders of images, or tables.")],
+    data: Annotated[list[Path], Argument(help="Images, folders of images, tables or manifests.")],
     out: Out = None,
     copy: Annotated[list[str] | None, Option(help="Columns of a table to carry over, such as its ids.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
     force: Force = False,
     *,
     reading: Given,
 ) -> None:
-    """Write the class, confidence and deciding rule of each image or row, as CSV."""
-    from texture_gafs import Model, workflows
-    from texture_gafs.io.writing import to_csv
+    """Write the prediction, confidence and deciding rule of each image or row, as CSV."""
+    from texture_gafs import Model
+    from texture_gafs.io.writing import csv_parts
+    from texture_gafs.workflows.applying import prediction_parts
 
     check_csv_name(out)
     check_destinations([(out, "table of predictions")], [model, *data], force)
+    loaded = Model.load(model)
+    with nullcontext() if loaded.input.kind in ("table", "eigen") else announcing_compilation():
+        parts = prediction_parts(loaded, data, copy=copy or (), probabilities=probabilities, **reading)
+        emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
+
+
+def _rounded(name: str, column: Any) -> Any:
+    return (
+        column.round(4 if name in ("confidence", "match") else 6)
+        if column.dtype.kind == "f" and name != "prediction"
+        else column
+    )
+
+
+@app.command()
+@with_options(reading=options.TARGETS | options.LABELS | options.MASKS | options.SHEETS)
+def evaluate(
+    model: ModelFile,
+    data: Annotated[list[Path], Argument(help="A table or manifest, folders of classes, or images with --labels.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of text.")] = False,
+    report: Report = None,
+    force: Force = False,
+    *,
+    reading: Given,
+) -> None:
+    """Score a model on new labelled data. One that was edited by hand gets new counts and a new estimate."""
+    from texture_gafs import Model, workflows
+
+    check_destinations([(report, "report")], [model, *data], force)
     with announcing_compilation():
-        predictions = workflows.predict(Model.load(model), data, copy=copy or (), **reading)
-    emit(to_csv(predictions.round({"confidence": 4, "match": 4})), out)
+        found = workflows.evaluate(Model.load(model), data, report=report, **reading)
+    emit(json.dumps(found.to_dict(), indent=1, allow_nan=False) if as_json else str(found))
+    if found.renewed is not None:
+        found.renewed.save(model)
+        say(f"{model} had been edited. Its counts and estimate are now those of this data.")
 
 
 @app.command()
@@ -202,21 +245,24 @@ def show(
         "text": loaded.__str__,
         "csv": lambda: to_csv(loaded.ruleset.to_frame().reset_index()),
         "json": loaded.ruleset.to_json,
-        "python": loaded.ruleset.to_python,
-        "sql": lambda: loaded.ruleset.to_sql(table),
     }
-    emit(writers[form](), out)
+    if form == "onnx" and out is None:
+        raise InputError("An ONNX export is not text: name its file with -o.")
+    emit(writers[form]() if form in writers else loaded.export(form, table), out)
 
 
 @app.command()
 @with_options(reading=options.TEXTURES | options.MASKS, running=options.RUNNING)
 def extract(
     images: Annotated[list[Path], Argument(help="Images, or folders of images.")],
-    features: Annotated[str | None, Option(help="default (the 18), extended, or names joined by commas.")] = None,
+    features: Annotated[
+        str | None, Option(help="default (the 18), extended, all, ibsi, or names joined by commas.")
+    ] = None,
     model: Annotated[Path | None, Option(help="Extract exactly as this model does.")] = None,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Go on past files that cannot be used, and list them.")
     ] = False,
+    per_object: Annotated[bool, Option("--per-object", help="A row for each object of an image's mask.")] = False,
     patch_size: Annotated[int | None, Option(help="A row for each patch of this side, not for each image.")] = None,
     out: Out = None,
     force: Force = False,
@@ -230,36 +276,77 @@ def extract(
 
     check_csv_name(out)
     check_destinations([(out, "table of features")], [*images, model], force)
-    reading |= {"patch_size": patch_size, "skip_bad": skip_bad, "model": model and Model.load(model)}
+    reading |= {
+        "patch_size": patch_size,
+        "skip_bad": skip_bad,
+        "per_object": per_object,
+        "model": model and Model.load(model),
+    }
     with _running(**running) as n_jobs:
         table = workflows.extract(images, None if features is None else _features(features), n_jobs=n_jobs, **reading)
     emit(to_csv(table), out)
+
+
+def _map_into_folder(model: Path, images: list[Path], folder: Path, force: bool, **settings: Any) -> None:
+    from texture_gafs import Model
+    from texture_gafs.io.writing import to_csv
+    from texture_gafs.workflows import mapping
+    from texture_gafs.workflows.paths import image_files
+
+    if any(folder.resolve().is_relative_to(each.resolve()) for each in images):
+        raise InputError(
+            f"Cannot write into {folder}: its maps would be taken for images. Choose a folder outside them."
+        )
+    loaded, files = Model.load(model), list(image_files(images, None).paths)
+    check_destinations([(folder / mapping.AREAS, "table of areas")], [model], force)
+    for file, stem in zip(files, mapping.output_stems(files), strict=True):
+        outputs = mapping.outputs_of(folder, stem, file, loaded.is_one_class)
+        check_destinations([(path, kind) for kind, path in outputs.items()], [], force)
+    emit(to_csv(mapping.map_images(loaded, files, folder, **settings)))
+    say(f"Wrote the maps of {len(files):,} image{'s' * (len(files) > 1)}, and {mapping.AREAS}, to {folder}.")
 
 
 @app.command("map")
 @with_options(running=options.RUNNING)
 def draw_map(
     model: ModelFile,
-    image: Annotated[Path, Argument(help="The image to classify, pixel by pixel.")],
-    out: Annotated[Path, Option("--out", "-o", help="The picture to write: .png, .jpg, .tif, .pdf or .svg.")],
+    images: Annotated[list[Path], Argument(help="Images, or folders of images, to classify pixel by pixel.")],
+    out: Annotated[
+        Path, Option("--out", "-o", help="A folder or, for one image, a picture: .png, .jpg, .tif, .pdf or .svg.")
+    ],
     labels: Annotated[
-        Path | None, Option("--save-labels", help="Also save each pixel's class number: .npy, .png or .tif.")
+        Path | None,
+        Option("--save-labels", help="With a picture, also save each pixel's class number: .npy, .png or .tif."),
     ] = None,
-    step: Annotated[int | None, Option(help="Pixels between windows (default: a tenth of a window).")] = None,
-    mask: Annotated[Path | None, Option(help="A mask whose black pixels are left out.")] = None,
+    feature: Annotated[str | None, Option(help="Save this feature of each pixel instead: .tif, .npy or .png.")] = None,
+    step: Annotated[
+        int | None, Option(help="Pixels between a patch model's windows (default: a tenth of one).")
+    ] = None,
+    mask: Annotated[Path | None, Option(help="A mask, or a folder of masks, whose black pixels are left out.")] = None,
     force: Force = False,
     *,
     running: Given,
 ) -> None:
-    """Draw an image coloured by class, with a legend."""
+    """Draw an image coloured by class or, into a folder, write overlays, labels, probabilities and areas."""
     from texture_gafs import Model, workflows
     from texture_gafs.report import ClassMap
     from texture_gafs.values import show as on_one_line
 
-    ClassMap.check_names(out, labels)
-    check_destinations([(out, "map"), (labels, "label map")], [model, image, mask], force)
+    is_single, is_folder = len(images) == 1 and not images[0].is_dir(), out.is_dir() or not out.suffix
+    if (is_folder or not is_single) and (labels or feature or not is_folder):
+        raise InputError("A picture, --save-labels and --feature are for one image. For more, give -o a folder.")
     with _running(**running) as n_jobs:
-        drawn = workflows.map_image(Model.load(model), image, step=step, mask=mask, n_jobs=n_jobs)
+        if is_folder:
+            return _map_into_folder(model, images, out, force, step=step, masks=mask, n_jobs=n_jobs)
+        check_destinations(
+            [(out, "image of values" if feature else "map"), (labels, "label map")], [model, *images, mask], force
+        )
+        if feature is not None:
+            return workflows.map_feature(
+                Model.load(model), images[0], feature, out, step=step, mask=mask, n_jobs=n_jobs
+            )
+        ClassMap.check_names(out, labels)
+        drawn = workflows.map_image(Model.load(model), images[0], step=step, mask=mask, n_jobs=n_jobs)
     drawn.save_picture(out)
     if labels is not None:
         drawn.save_labels(labels)

@@ -25,30 +25,56 @@ TEXTURES = _group(
     range=(str, "LOW,HIGH: the pixel values of black and white (default: what the files declare or fit)."),
     normalise_lighting=(bool, "Give every patch or image the same mean and contrast."),
 )
-MASKS = _group("Images", masks=(Path, "A folder of masks named as the images; black pixels are left out."))
+MASKS = _group(
+    "Images", masks=(Path, "A folder of masks named as the images, or a manifest's column; black pixels are left out.")
+)
 SHEETS = _group(
     "Tables",
+    images=(str, "The column of a manifest that names the images (default: the first that does)."),
     sheet=(str, "The sheet of a workbook (default: the first with a table)."),
     decimal=(str, "The decimal mark, . or , where the file leaves it in doubt."),
     encoding=(str, "The encoding of a text file that is not UTF-8, such as cp1252."),
+)
+LABELS = _group(
+    "Images",
+    labels=(Path, "Label images, named as the images: a folder, a file or a manifest's column. Each value is a class."),
+    unlabelled=(str, "The value of --labels that is no class, such as 0 around brush strokes."),
+)
+TARGETS = _group(
+    "Tables",
+    target=(str, "The column to predict (default: the last)."),
+    groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
+)
+ONE_CLASS = _group("Images", one_class=(bool, "Learn from good parts alone, and score what departs from them."))
+GOALS = _group(
+    "What to aim at",
+    metric=(str, "accuracy (default), balanced_accuracy, f1, roc_auc, average_precision or log_loss."),
+    cost=(list[str], "CLASS=NUMBER: the cost of missing that class, where others cost 1."),
+    min_recall=(str, "[CLASS=]SHARE: find at least this share of a class (default: the rarest)."),
+    min_precision=(str, "[CLASS=]SHARE: be correct at least this often when naming a class."),
 )
 READING = {
     **_group(
         "Splits",
         seed=(int, "The same seed gives the same result (default 0)."),
         repeats=(int, "Held-out splits (default 5)."),
+        time=(str, "A column of dates or numbers: each split then tests later rows."),
+        shuffle=(bool, "Split at random, whatever groups or order the data seem to have."),
     ),
     **_group(
         "Images",
-        features=(str, "default (the 18), extended, eigen, or names joined by commas."),
+        features=(
+            str,
+            "all (the default of fit), default (the paper's 18), extended, ibsi, eigen, or names joined by commas.",
+        ),
         patch_size=(int, "Learn from patches of this side (default 30, if a class has few images)."),
-        patches=(int, "Patches a class to induce and search on (default 200)."),
+        patches=(int, "Patches a class to train and search on (default 200)."),
         whole_images=(bool, "Learn from whole images, however few there are."),
         noise=(float, "Add Gaussian noise of this many grey levels to each patch."),
         lighting=(float, "Scale each patch's brightness by up to this share, such as 0.2."),
-        labels=(Path, "A label image for a single image: each value or colour is a class."),
-        unlabelled=(str, "The value of --labels that is no class, such as 0."),
+        robust_to=(list[str], "What will vary, joined by commas: lighting, focus, rotation, scale, noise."),
     ),
+    **LABELS,
     **TEXTURES,
     **MASKS,
     **_group(
@@ -59,18 +85,21 @@ READING = {
     ),
     **_group(
         "Tables",
-        target=(str, "The column of classes (default: the last)."),
-        groups=(str, "A column whose equal values stay on one side of every split."),
+        task=(str, "classification or regression (default: regression for a number with many values)."),
         drop=(list[str], "Columns to leave out. Repeat it, or join names by commas."),
         nominal=(list[str], "Columns of numbers that are codes."),
         use=(list[str], "Columns to use although they look like identifiers."),
     ),
+    **TARGETS,
     **SHEETS,
 }
 LIMITS = _group(
     "Search",
     max_features=(int, "Keep at most this many features."),
     max_rules=(int, "Keep at most this many rules."),
+    max_conditions=(int, "Keep at most this many conditions in all."),
+    max_rule_length=(int, "At most this many conditions in a rule (default 5)."),
+    crisp=(bool, "Thresholds only, and whole points: a scorecard to use by hand."),
     max_evaluations=(int, "Score at most this many subsets in each search."),
     max_time=(float, "Stop each search after this many seconds."),
     balanced=(bool, "Count every class alike, so that rare ones are found, at a cost in accuracy."),

@@ -53,14 +53,15 @@ def _write_out(content: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def emit(content: str | bytes, path: Path | None = None) -> None:
-    """To a file or to standard output; text as UTF-8."""
-    if isinstance(content, str):
-        content = (content.removesuffix("\n") + "\n").encode(errors="backslashreplace")
+def emit(content: str | bytes | Iterable[str], path: Path | None = None) -> None:
+    """To a file or to standard output; text as UTF-8. It may come in parts, each of whole lines."""
+    texts = [content.removesuffix("\n") + "\n"] if isinstance(content, str) else content
+    parts = [texts] if isinstance(texts, bytes) else (text.encode(errors="backslashreplace") for text in texts)
     if path is not None:
-        return write_atomically(path, content)
+        return write_atomically(path, parts)
     try:
-        _write_out(content)
+        for part in parts:
+            _write_out(part)
     except BrokenPipeError:
         raise
     except OSError as error:

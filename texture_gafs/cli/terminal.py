@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
 from texture_gafs.errors import DataNote
 
 _SECONDS_BETWEEN_LINES = 10  # of progress, where standard error is a file
@@ -44,7 +41,7 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, _: event.Event) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                say("Compiling kernels. Each is compiled only once; all take about half a minute.")
+                say("Compiling kernels. Each is compiled only once; all take about a minute.")
 
         def on_end(self, _: event.Event) -> None:
             pass
@@ -56,6 +53,9 @@ def announcing_compilation() -> Iterator[None]:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal; otherwise a line now and then."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     console, tasks, last_line = Console(stderr=True), {}, 0.0
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)

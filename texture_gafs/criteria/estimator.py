@@ -18,6 +18,7 @@ from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
 
 _PARSIMONY = 0.05
+_RARER = "rarer_average_precision"
 _TRUST_IN_WORTH = 24.0
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
 _RULE_SHARPNESS, _SVM_SHARPNESS = 1.0, 3.0
@@ -36,11 +37,31 @@ def _log_likelihood(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) 
     return -mean_by_row(np.logaddexp(0, -verdicts.margin), weights)
 
 
-def _ranking(measure: Any, verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.array([measure(truth == 1, margins * (2 * truth - 1), weights) for margins in verdicts.margin])
+def _ranking(measure: Any, own: int, verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    is_own = truth == own
+    return np.array([measure(is_own, np.where(is_own, margins, -margins), weights) for margins in verdicts.margin])
 
 
-_OF_COVERS = {"roc_auc": partial(_ranking, roc_auc), "average_precision": partial(_ranking, average_precision)}
+def _rarer_average_precision(rarer: Any, model: Any, X: Any, y: np.ndarray, sample_weight: Any = 1.0) -> float:
+    scores = (model.predict_proba(X) * (model.classes_ == rarer)).sum(axis=1)
+    return average_precision(y == rarer, scores, np.broadcast_to(sample_weight, len(y)))
+
+
+def _rarer(problem: Problem) -> int:
+    return int(np.bincount(problem.classes_and_labels[1]).argmin())
+
+
+def _of_covers(problem: Problem) -> dict[str, Any]:
+    """The scorings that AQ's cover can stand in for."""
+    rankings = {
+        "roc_auc": (roc_auc, 1),
+        "average_precision": (average_precision, 1),
+        _RARER: (average_precision, _rarer(problem)),
+    }
+    of_two = {
+        name: partial(_ranking, *each) for name, each in rankings.items() if len(problem.classes_and_labels[0]) == 2
+    }
+    return {"neg_log_loss": _log_likelihood} | of_two
 
 
 def _accuracy(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
@@ -86,7 +107,9 @@ class Parsimonious(Criterion):
         )
 
     def _measure(self, problem: Problem) -> Any:
-        return check_scoring(problem.estimator, getattr(self, "scoring", None))
+        if (scoring := getattr(self, "scoring", None)) == _RARER:
+            return partial(_rarer_average_precision, problem.classes_and_labels[0][_rarer(problem)])
+        return check_scoring(problem.estimator, scoring)
 
     def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""
@@ -106,7 +129,8 @@ class EstimatorScore(Parsimonious):
     Parameters
     ----------
     scoring : str or callable, optional
-        As in scikit-learn. By default, the estimator's own `score`.
+        As in scikit-learn, or "rarer_average_precision" for that of the rarest class. By default,
+        the estimator's own `score`.
     parsimony : float, default=0.05
         What each feature must add, in standard errors of the score, so that a smaller subset wins unless it
         is measurably worse. With 0 the highest score wins.
@@ -138,12 +162,10 @@ class EstimatorScore(Parsimonious):
         if self.scoring == "balanced_accuracy" and is_compiled(problem):
             return CompiledScorer.of(problem, _is_right, partial(_balanced_weights, problem))
         if isinstance(estimator, ScoresMasks) and is_classifier(estimator) and SmoothAccuracy.suits(problem):
-            measures = {"neg_log_loss": _log_likelihood} | (
-                _OF_COVERS if len(problem.classes_and_labels[0]) == 2 else {}
-            )
+            measures = _of_covers(problem)
             if isinstance(self.scoring, str) and self.scoring in measures:
                 return CompiledScorer.of(problem, measures[self.scoring], problem.weights.take)
-        return RefittingScorer(problem, check_scoring(estimator, self.scoring))
+        return RefittingScorer(problem, self._measure(problem))
 
 
 class SmoothAccuracy(Parsimonious):

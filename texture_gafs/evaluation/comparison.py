@@ -1,46 +1,21 @@
 """Run every method on every split, and sum the outcomes up as one record of plain data."""
 
-import warnings
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-from texture_gafs._parallel import workers_for
-from texture_gafs.errors import InputError
 from texture_gafs.evaluation.methods import METHODS, Plan
+from texture_gafs.evaluation.nested import OnStep, run_nested
 from texture_gafs.evaluation.outcomes import Outcome, run_method
-from texture_gafs.evaluation.sample import Sample, Trial
+from texture_gafs.evaluation.sample import Sample
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 
-OnStep = Callable[[str, int, int], None]  # what is under way, the steps done, and all steps
 _COMPILED = {"aq", "aq15", "svm", "svm-unscaled"}
-
-
-class _Runner:
-    """Runs one method on one split. It keeps the latest split's features, since the next task wants them too."""
-
-    def __init__(self, sample: Sample, plan: Plan) -> None:
-        self._sample, self._plan = sample, plan
-        self._latest: dict[int, Trial] = {}
-
-    def __call__(self, task: tuple[int, str, str]) -> Outcome:
-        number, classifier, method = task
-        # The network's iterations are capped on purpose.
-        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        try:
-            trial = self._latest.get(number) or self._sample.trial(number, self._plan.seed)
-            self._latest = {number: trial}
-            with quiet if classifier == "nn" else nullcontext():
-                return run_method(method, classifier, trial, self._plan, number)
-        except ValueError as error:  # such as scikit-learn's, at too few rows
-            raise InputError(f"Cannot run {method} with {classifier} on this data: {error}") from error
 
 
 def _mean(values: list[Any]) -> float | None:
@@ -124,13 +99,8 @@ class Comparison:
 
 
 def run_comparison(sample: Sample, plan: Plan, n_jobs: int | None = None, on_step: OnStep | None = None) -> Comparison:
-    """Splits run in parallel, and the result is the same however many do."""
-    tasks = list(product(range(len(sample.splits)), plan.classifiers, plan.methods))
-    outcomes: dict[tuple[str, str], list[Outcome]] = {key: [] for key in product(plan.classifiers, plan.methods)}
-    report = on_step or (lambda *_: None)
-    report("Selecting and testing", 0, len(tasks))
-    with workers_for(_Runner(sample, plan), n_jobs, _COMPILED.issuperset(plan.classifiers)) as workers:
-        for done, (task, outcome) in enumerate(zip(tasks, workers.map(tasks), strict=True), 1):
-            outcomes[task[1:]].append(outcome)
-            report("Selecting and testing", done, len(tasks))
-    return Comparison(sample, outcomes)
+    keys = product(plan.classifiers, plan.methods)
+    procedures = {(classifier, method): partial(run_method, method, classifier, plan) for classifier, method in keys}
+    return Comparison(
+        sample, run_nested(sample, procedures, plan.seed, n_jobs, _COMPILED.issuperset(plan.classifiers), on_step)
+    )

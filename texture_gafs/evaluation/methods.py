@@ -17,12 +17,29 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from texture_gafs.criteria import AccuracyAndZeros, Criterion, EstimatorScore, EuclideanSeparability, MatchScore
+from texture_gafs.criteria import (
+    AccuracyAndZeros,
+    Criterion,
+    EstimatorScore,
+    EuclideanSeparability,
+    MatchScore,
+    Problem,
+    SmoothAccuracy,
+)
 from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.evaluation.sample import Trial
 from texture_gafs.rules import AQClassifier, RipperClassifier
 from texture_gafs.rules.base import RuleClassifier
-from texture_gafs.search import NSGA2, CrossGenerational, Exhaustive, Genesis, RandomSearch, Ranking, Sequential
+from texture_gafs.search import (
+    NSGA2,
+    CrossGenerational,
+    Exhaustive,
+    Genesis,
+    Genetic,
+    RandomSearch,
+    Ranking,
+    Sequential,
+)
 from texture_gafs.selection import SubsetSelector
 
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
@@ -52,9 +69,20 @@ class Plan:
     max_time: float | None = None
     max_rules: int | None = None
     balanced: bool = False
-    costs: tuple[float, ...] | None = None
+    costs: dict[str, float] | None = None
     population: int = 100
     generations: int = 40
+    crisp: bool = False
+    max_conditions: int | None = None
+    max_rule_length: int | None = None
+    component_prior: bool = False
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The settings of refined rules that were given."""
+        return {
+            name: value for name in ("crisp", "max_conditions", "max_rule_length") if (value := getattr(self, name))
+        }
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, 0, 2**31 - 1)
@@ -62,20 +90,22 @@ class Plan:
             check_choice("A method", method, METHODS)
         for classifier in self.classifiers:
             check_choice("A classifier", classifier, CLASSIFIERS)
-        for name in ("max_features", "max_evaluations", "max_rules"):
+        for name in ("max_features", "max_evaluations", "max_rules", "max_conditions", "max_rule_length"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        if self.balanced and self.classifiers != ("aq",):
-            raise InputError("balanced applies to the classifier aq only.")
+        for name in [*self.shape, *["balanced"] * self.balanced] if self.classifiers != ("aq",) else ():
+            raise InputError(f"{name} applies to the classifier aq only.")
         if self.max_rules is not None and "ripper" in self.classifiers:
             raise InputError("max_rules applies to AQ only, not to ripper.")
 
 
-def make_classifier(name: str, X: pd.DataFrame, max_rules: int | None = None, balanced: bool = False) -> Any:
+def make_classifier(
+    name: str, X: pd.DataFrame, max_rules: int | None = None, balanced: bool = False, **shape: Any
+) -> Any:
     """With the preparation that it needs."""
     classifier = CLASSIFIERS[name]()
     if isinstance(classifier, AQClassifier):
-        return classifier.set_params(max_rules=max_rules, class_weight="balanced" if balanced else None)
+        return classifier.set_params(max_rules=max_rules, class_weight="balanced" if balanced else None, **shape)
     if isinstance(classifier, RuleClassifier):
         return classifier
     if (X.dtypes == np.float64).all() and X.notna().all(axis=None):
@@ -92,54 +122,74 @@ def papers_criterion(classifier: Any) -> Criterion:
 
 
 class Method(NamedTuple):
-    """`search` is None for all features. A `criterion` of "default" cross-validates; the others use one hold-out."""
+    """`search` takes the plan and the number of features, and gives a search, a list of them, or None for no selection.
+
+    A `criterion` of "default" or "accuracy" cross-validates; the others use one hold-out.
+    """
 
     description: str
-    search: Callable[[Plan], Any] | None
+    search: Callable[[Plan, int], Any]
     criterion: str = "default"
 
 
+def _first_tens(_: Plan, total: int) -> list[Ranking]:
+    return [Ranking("order", size) for size in range(10, total + 1, 10) or range(1, total + 1)]
+
+
 METHODS = {
-    "all": Method("all features", None),
-    "sbs": Method("backward selection on Euclidean separability", lambda _: Sequential(), "separability"),
-    "genesis": Method("Vafaie and De Jong's GA on one hold-out", lambda _: Genesis(), "1992"),
-    "random": Method("random subsets, at GENESIS's 1,000 trials", lambda _: RandomSearch(1000), "1992"),
-    "ga": Method("the default selector: a GA on cross-validated scores", lambda _: None),
-    "sbs-fitness": Method("backward selection on the GA's fitness", lambda _: Sequential(), "1992"),
-    "genesis-separability": Method("GENESIS on Euclidean separability", lambda _: Genesis(), "separability"),
-    "exhaustive": Method("the exact optimum of the GA's fitness", lambda _: Exhaustive(), "1992"),
-    "sfs": Method("forward selection, cross-validated", lambda _: Sequential("forward")),
-    "sffs": Method("floating forward selection, cross-validated", lambda _: Sequential("forward", floating=True)),
-    "nsga2": Method("NSGA-II on score and size, cross-validated", lambda _: NSGA2()),
-    "mutual-information": Method("the top k by mutual information", lambda _: Ranking()),
-    "relieff": Method("the top k by ReliefF", lambda _: Ranking("relieff")),
-    "top-k": Method("the first k features, k chosen on one hold-out", lambda _: Ranking("order"), "2002"),
-    "top-k-cv": Method("the first k features, k chosen by cross-validation", lambda _: Ranking("order"), "accuracy"),
-    "top-k-mean": Method("the first k features, averaged over k = 10, 20, …", None),
-    "sfbs": Method("floating backward selection on one hold-out", lambda _: Sequential(floating=True), "2002"),
+    "all": Method("all features", lambda *_: None),
+    "sbs": Method("backward selection on Euclidean separability", lambda *_: Sequential(), "separability"),
+    "genesis": Method("Vafaie and De Jong's GA on one hold-out", lambda *_: Genesis(), "1992"),
+    "random": Method("random subsets, at GENESIS's 1,000 trials", lambda *_: RandomSearch(1000), "1992"),
+    "ga": Method("the default selector: a GA on cross-validated scores", lambda *_: Genetic()),
+    "sbs-fitness": Method("backward selection on the GA's fitness", lambda *_: Sequential(), "1992"),
+    "genesis-separability": Method("GENESIS on Euclidean separability", lambda *_: Genesis(), "separability"),
+    "exhaustive": Method("the exact optimum of the GA's fitness", lambda *_: Exhaustive(), "1992"),
+    "sfs": Method("forward selection, cross-validated", lambda *_: Sequential("forward")),
+    "sffs": Method("floating forward selection, cross-validated", lambda *_: Sequential("forward", floating=True)),
+    "nsga2": Method("NSGA-II on score and size, cross-validated", lambda *_: NSGA2()),
+    "mutual-information": Method("the top k by mutual information", lambda *_: Ranking()),
+    "relieff": Method("the top k by ReliefF", lambda *_: Ranking("relieff")),
+    "top-k": Method("the first k features, k chosen on one hold-out", lambda *_: Ranking("order"), "2002"),
+    "top-k-cv": Method("the first k features, k chosen by cross-validation", lambda *_: Ranking("order"), "accuracy"),
+    "top-k-mean": Method("the first k features, averaged over k = 10, 20, …", _first_tens, "2002"),
+    "sfbs": Method("floating backward selection on one hold-out", lambda *_: Sequential(floating=True), "2002"),
     "sun-bebis": Method(
-        "Sun and Bebis's GA on one hold-out", lambda plan: CrossGenerational(plan.population, plan.generations), "2002"
+        "Sun and Bebis's GA on one hold-out",
+        lambda plan, _: CrossGenerational(plan.population, plan.generations),
+        "2002",
     ),
 }
 
 
-def make_selector(name: str, classifier: Any, plan: Plan, seed: int, trial: Trial | None = None) -> SubsetSelector:
+def _default_criterion(classifier: Any, plan: Plan, trial: Trial) -> Criterion | None:
+    if not plan.component_prior:
+        return None
+    is_smooth = SmoothAccuracy.suits(Problem(trial.X, trial.y, classifier, []))
+    return SmoothAccuracy(component_prior=True) if is_smooth else EstimatorScore(component_prior=True)
+
+
+def make_selectors(name: str, classifier: Any, plan: Plan, trial: Trial) -> list[SubsetSelector]:
     method = METHODS[name]
     criteria = {
-        "default": None,
+        "default": _default_criterion(classifier, plan, trial),
         "accuracy": EstimatorScore("accuracy", parsimony=0),
         "separability": EuclideanSeparability(),
         "1992": papers_criterion(classifier),
         "2002": AccuracyAndZeros(),
     }
-    return SubsetSelector(
-        classifier,
-        search=method.search(plan) if method.search else None,
-        criterion=criteria[method.criterion],
-        cv=None if trial is None or method.criterion in ("default", "accuracy") else [trial.guide],
-        max_features=plan.max_features,
-        max_evaluations=None if name == "exhaustive" else plan.max_evaluations,
-        max_time=None if name == "exhaustive" else plan.max_time,
-        costs=plan.costs,
-        random_state=seed,
-    )
+    searches = method.search(plan, trial.X.shape[1]) or []
+    return [
+        SubsetSelector(
+            classifier,
+            search=search,
+            criterion=criteria[method.criterion],
+            cv=None if method.criterion in ("default", "accuracy") else [trial.guide],
+            max_features=plan.max_features,
+            max_evaluations=None if name == "exhaustive" else plan.max_evaluations,
+            max_time=None if name == "exhaustive" else plan.max_time,
+            costs=None if plan.costs is None else [plan.costs[name] for name in trial.X],
+            random_state=trial.seed,
+        )
+        for search in (searches if isinstance(searches, list) else [searches])
+    ]

@@ -1,15 +1,18 @@
 """Run one method with one classifier on one outer split."""
 
 import time
+import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from texture_gafs.criteria import EstimatorScore, EuclideanSeparability, MatchScore, Problem
-from texture_gafs.evaluation.methods import METHODS, Plan, make_classifier, make_selector
-from texture_gafs.evaluation.nested import fit_uninterrupted
+from texture_gafs.errors import InputError
+from texture_gafs.evaluation.methods import METHODS, Plan, make_classifier, make_selectors
+from texture_gafs.evaluation.nested import uninterrupted
 from texture_gafs.evaluation.sample import Trial
 from texture_gafs.rules import RuleSet
 from texture_gafs.rules.base import RuleClassifier
@@ -61,39 +64,41 @@ def _details(selector: SubsetSelector, problem: Problem) -> dict[str, Any]:
     return {"curves": curves, "front": front, "criterion": selector.criterion_.label}
 
 
-def _mean_over_k(classifier: Any, trial: Trial) -> tuple[float, float]:
-    total = trial.X.shape[1]
-    sizes = range(10, total + 1, 10) if total >= 10 else range(1, total + 1)
-    fitted = ((clone(classifier).fit(trial.X.iloc[:, :size], trial.y), size) for size in sizes)
-    accuracies = [model.score(trial.X_test.iloc[:, :size], trial.y_test) for model, size in fitted]
-    return float(np.mean(accuracies)), float(np.mean(sizes))
-
-
-def run_method(method: str, classifier_name: str, trial: Trial, plan: Plan, number: int) -> Outcome:
-    classifier = make_classifier(classifier_name, trial.X, plan.max_rules, plan.balanced)
+def _outcome(estimator: Any, classifier: Any, trial: Trial, shows_own_accuracy: bool) -> Outcome:
     names, started = list(trial.X.columns), time.perf_counter()
-    if method == "top-k-mean":
-        return Outcome(*_mean_over_k(classifier, trial), time.perf_counter() - started, names)
-    selector = None
-    if METHODS[method].search is None:
-        model, mask = clone(classifier).fit(trial.X, trial.y), np.ones(len(names), bool)
-    else:
-        selector = make_selector(method, classifier, plan, plan.seed + number, trial)
-        fit_uninterrupted(selector, trial.X, trial.y, groups=trial.groups)
-        model, mask = selector.estimator_, selector.support_
-    seconds = time.perf_counter() - started
-
+    fitted = uninterrupted(trial.fitted(estimator))
+    seconds, selector = time.perf_counter() - started, fitted if isinstance(fitted, SubsetSelector) else None
+    model, mask = (fitted, np.ones(len(names), bool)) if selector is None else (selector.estimator_, selector.support_)
     predicted = model.predict(trial.X_test.loc[:, mask])
     outcome = Outcome(float(np.mean(predicted == trial.y_test)), int(mask.sum()), seconds, names, mask, predicted)
     on_guide = Problem(trial.X, trial.y, classifier, [trial.guide])
     outcome.ruleset, outcome.fitness = getattr(model, "ruleset_", None), _fitness(on_guide, mask[None])[0]
-    if trial.eigen is not None:
-        outcome.variance_kept = float(trial.eigen.explained_variance_ratio_[mask].sum())
+    if (eigen := getattr(trial.features, "eigen", None)) is not None:
+        outcome.variance_kept = float(eigen.explained_variance_ratio_[mask].sum())
     if selector is not None:
         outcome.n_evaluated, outcome.stop_reason = selector.result_.n_evaluated, selector.result_.stop_reason
-        if METHODS[method].criterion != "separability":
+        if shows_own_accuracy:
             own = Problem(trial.X.loc[:, mask], trial.y, classifier, selector.splits_)
             outcome.search_accuracy = float(EstimatorScore("accuracy").bind(own)(mask[None, mask])[0])
-        if number == 0:
+        if trial.number == 0:
             outcome.details = _details(selector, on_guide)
     return outcome
+
+
+def run_method(method: str, classifier_name: str, plan: Plan, trial: Trial) -> Outcome:
+    """A method of several searches has their mean figures, and no subset of its own."""
+    classifier = make_classifier(classifier_name, trial.X, plan.max_rules, plan.balanced, **plan.shape)
+    # The network's iterations are capped on purpose.
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    try:
+        with quiet if classifier_name == "nn" else nullcontext():
+            estimators = make_selectors(method, classifier, plan, trial) or [classifier]
+            found = [
+                _outcome(each, classifier, trial, METHODS[method].criterion != "separability") for each in estimators
+            ]
+    except ValueError as error:  # such as scikit-learn's, at too few rows
+        raise InputError(f"Cannot run {method} with {classifier_name} on this data: {error}") from error
+    accuracy, n_features, seconds = np.mean(
+        [(each.accuracy, each.n_features, each.seconds) for each in found], axis=0
+    ).tolist()
+    return Outcome(accuracy, n_features, seconds * len(found), found[0].names) if found[1:] else found[0]

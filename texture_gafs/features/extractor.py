@@ -36,9 +36,9 @@ class Extractor:
     normalise_lighting: bool = False
     n_jobs: int | None = None
 
-    def describe(self, stack: Image) -> np.ndarray:
+    def describe(self, stack: Image, is_conformed: bool = False) -> np.ndarray:
         """Images × features, of one stack."""
-        stack = self.pixel_format.conform(stack)
+        stack = stack if is_conformed else self.pixel_format.conform(stack)
         return bank.compute(Batch(stack, self.levels, self.normalise_lighting), self.names)
 
     def transform(self, images: Any, masks: Any = None) -> np.ndarray:

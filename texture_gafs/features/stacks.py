@@ -18,7 +18,7 @@ def _masked(image: Image, mask: Any, position: int) -> Image:
     return image.within(np.asarray(mask) != 0)
 
 
-def _stacked(images: list[Image]) -> Image:
+def stacked(images: list[Image]) -> Image:
     valid = None
     if any(image.valid is not None for image in images):
         valid = np.stack([np.ones(each.size, bool) if each.valid is None else each.valid for each in images])
@@ -58,7 +58,7 @@ def stacks_of(images: Any, masks: Any = None, bands: tuple[str, ...] | None = No
     for image in each:
         is_full = (len(pending) + 1) * image.pixels.size > _STACK_PIXELS
         if pending and (is_full or _kind_of(image) != _kind_of(pending[0])):
-            yield _stacked(pending)
+            yield stacked(pending)
             pending = []
         pending.append(image)
-    yield _stacked(pending)
+    yield stacked(pending)

@@ -2,21 +2,26 @@
 
 from typing import Any, Protocol, Self
 
-import pandas as pd
-
+from texture_gafs.inputs.described import Described, ImageError
 from texture_gafs.inputs.eigen import EigenInput
-from texture_gafs.inputs.images import ImageError
+from texture_gafs.inputs.pixels import PixelInput
 from texture_gafs.inputs.table import TableInput
 from texture_gafs.inputs.texture import TextureInput
 
-__all__ = ["EigenInput", "ImageError", "Input", "TableInput", "TextureInput"]
+__all__ = ["Described", "EigenInput", "ImageError", "Input", "PixelInput", "TableInput", "TextureInput"]
 
 
 class Input(Protocol):
     """Each kind is a frozen dataclass, which the model's file holds as it is."""
 
-    def features(self, X: Any, names: list[str]) -> pd.DataFrame:
-        """The named features. An example that is seen in several parts has a row for each, under one index."""
+    def describe(self, X: Any, names: list[str], measurements: Any = None) -> Described:
+        """The named features of some examples."""
 
     def restricted(self, names: list[str]) -> Self:
         """With only what those features need. It refuses a name that it cannot give."""
+
+    def meaning(self, name: str) -> str:
+        """A feature in plain words."""
+
+    def method(self) -> list[str]:
+        """How the features are computed, for someone who has only an export."""

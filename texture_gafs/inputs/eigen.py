@@ -1,15 +1,15 @@
 """Aligned images, described by their projections."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
 from texture_gafs.features.flattening import flatten
 from texture_gafs.features.pixel_format import PixelFormat
 from texture_gafs.image import Image
-from texture_gafs.inputs.images import describe_each
+from texture_gafs.inputs.described import Described, describe_each, range_in_words
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,12 @@ class EigenInput:
         if any(len(vector) != self.shape[0] * self.shape[1] for vector in (self.mean, *self.components.values())):
             raise ValueError("the mean and each component need one number a pixel")
 
-    def features(self, X: Any, names: list[str]) -> pd.DataFrame:
-        mean, components = np.array(self.mean), np.array([self.components[name] for name in names])
+    @cached_property
+    def _vectors(self) -> dict[str | None, np.ndarray]:
+        return {name: np.array(vector) for name, vector in [(None, self.mean), *self.components.items()]}
+
+    def describe(self, X: Any, names: list[str], measurements: Any = None) -> Described:
+        mean, components = self._vectors[None], np.array([self._vectors[name] for name in names])
 
         def describe(image: Image) -> np.ndarray:
             (rows,) = flatten([self.pixel_format.check(image)], self.pixel_format, self.shape, self.equalise)
@@ -38,3 +42,20 @@ class EigenInput:
         if set(names) - set(self.components):
             raise ValueError("a feature has no component")
         return replace(self, components={name: self.components[name] for name in names})
+
+    def meaning(self, name: str) -> str:
+        return (
+            f"how much of {'discriminant' if name.startswith('ld') else 'principal component'} "
+            f"{name[2:]} the image holds"
+        )
+
+    def method(self) -> list[str]:
+        grey = (
+            f"The image, {self.shape[1]} by {self.shape[0]}, is made "
+            f"grey{', and its histogram is equalised' * self.equalise}."
+        )
+        product = (
+            "A feature is the pixels, row by row, less input.mean, times its "
+            "entry of input.components in the model file."
+        )
+        return [range_in_words(self.pixel_format), grey, product]

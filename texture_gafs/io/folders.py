@@ -46,7 +46,7 @@ _UNREADABLE = {
     ".dng",
     ".arw",
 }
-_MASK_WORD = re.compile(
+MASK_WORD = re.compile(
     r"(^|[-_. ])(masks?|labels?|gt|seg|segmentations?|annotations?|ground[-_ ]?truth)($|[-_. ])", re.I
 )
 _MOST_NAMESAKES = 20
@@ -122,10 +122,12 @@ def find_classes(paths: Sequence[Path]) -> tuple[dict[str, list[Path]], list[str
 
 def find_masks(images: Sequence[Path], folder: Path) -> list[Path]:
     """Each image's mask: x or x_mask for x, in a subfolder of the same name where names recur."""
+    if len(images) == 1 and folder.is_file():
+        return [folder]
     by_stem, by_bare_stem = defaultdict(list), defaultdict(list)
     for mask in find_images([folder])[0]:
         by_stem[mask.stem].append(mask)
-        by_bare_stem[_MASK_WORD.sub("", mask.stem)].append(mask)
+        by_bare_stem[MASK_WORD.sub("", mask.stem)].append(mask)
     masks = []
     for image in images:
         alike = by_stem[image.stem] or by_bare_stem[image.stem]
@@ -145,7 +147,7 @@ def masks_among(files: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
         by_stem[file.stem].append(file)
         by_place[file.parent, file.stem].append(file)
     for file in files:
-        stem = _MASK_WORD.sub("", file.stem)
-        is_named = stem != file.stem or _MASK_WORD.search(file.parent.name)
+        stem = MASK_WORD.sub("", file.stem)
+        is_named = stem != file.stem or MASK_WORD.search(file.parent.name)
         others = by_place[file.parent, stem] + (by_stem[stem][:_MOST_NAMESAKES] if is_named else [])
         yield from ((file, other) for other in dict.fromkeys(others) if other != file)

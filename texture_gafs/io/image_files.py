@@ -9,7 +9,6 @@ import numpy as np
 
 from texture_gafs.image import Image
 from texture_gafs.io.images import open_image
-from texture_gafs.io.labels import apply_mask
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,13 @@ class ImageFiles(Sequence[np.ndarray]):
     def __getitem__(self, position: Any) -> Any:
         return self.open(position).to_array()
 
+    def some(self, positions: slice) -> "ImageFiles":
+        return ImageFiles(self.paths[positions], self.masks and self.masks[positions])
+
     def open(self, position: int) -> Image:
         path = self.paths[position]
-        return apply_mask(open_image(path), path, None if self.masks is None else self.masks[position])
+        if self.masks is None:
+            return open_image(path)
+        from texture_gafs.io.labels import apply_mask
+
+        return apply_mask(open_image(path), path, self.masks[position])

@@ -1,6 +1,7 @@
 """Masks and label images, whose values stand for classes although smoothing or JPEG may have blurred them."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,12 @@ def looks_like_a_mask(image: Image) -> bool:
     if image.is_multiband or np.mean(middle[1:] == middle[:-1]) < 0.3:  # most photographs end here
         return False
     return bool(_flat(image.pixels[..., 0]).mean() > 0.6)
+
+
+def common_values(names: list[str]) -> dict[str, str]:
+    """For each value in a set of label images, its class, in order. A thin soft-edged mark never reaches full white."""
+    if any(name.startswith("#") for name in names):
+        return {name: name for name in sorted(set(names))}
+    values, counts = sorted(set(names), key=float), Counter(names)
+    is_white = "255" in counts and counts["255"] > (len(names) - counts["0"]) / 2
+    return {name: "255" if is_white and 255 - _JPEG_ERROR < float(name) < 255 else name for name in values}

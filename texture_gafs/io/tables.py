@@ -8,30 +8,24 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io import numbers
 from texture_gafs.io.delimited import read_delimited
 from texture_gafs.io.grid import Cells, Grid
+from texture_gafs.io.names import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 from texture_gafs.io.text import check_encoding
-from texture_gafs.io.typed_formats import read_arff, read_parquet
-from texture_gafs.io.workbooks import read_workbook
+from texture_gafs.io.typed_formats import read_arff, read_frame, read_parquet
 from texture_gafs.values import as_text
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET_SUFFIXES = (".parquet", ".pq")
+if TYPE_CHECKING:
+    import pandas as pd
+
 _REMEDY = " Correct it, or name the column with --nominal or --drop."
-
-
-def is_table_name(path: Path) -> bool:
-    suffixes = (*_TEXT_SUFFIXES, *_WORKBOOK_SUFFIXES, *_PARQUET_SUFFIXES, ".arff", ".numbers")
-    return path.suffix.lower() in suffixes and not path.is_dir()
 
 
 def _loosely(name: str) -> str:
@@ -67,7 +61,7 @@ class Table:
     ) -> None:
         if not len(grid.lines):
             raise InputError(f"{path} has a header but no rows.")
-        self.path, self.grid, self.notes, self.lines = path, grid, list(grid.notes), pd.Index(grid.lines)
+        self.path, self.grid, self.notes, self.line_numbers = path, grid, list(grid.notes), grid.lines
         self._given_decimal, self._usual = decimal, usual
         self._rows: np.ndarray | None = None
         self._latest: tuple[Any, Any] = None, None
@@ -84,6 +78,18 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self._position_of)
+
+    @cached_property
+    def lines(self) -> "pd.Index":
+        import pandas as pd
+
+        return pd.Index(self.line_numbers)
+
+    def _series(self, name: str, cells: np.ndarray) -> "pd.Series":
+        """pandas is loaded only here, since `predict` needs none of it."""
+        import pandas as pd
+
+        return pd.Series(cells, self.lines, cells.dtype, name, copy=False)
 
     @property
     def row_word(self) -> str:
@@ -108,7 +114,8 @@ class Table:
     def keep_rows(self, is_kept: np.ndarray) -> None:
         if not is_kept.all():
             self._rows = np.flatnonzero(is_kept) if self._rows is None else self._rows[is_kept]
-            self.lines, self._evidence = self.lines[is_kept], {}
+            self.line_numbers, self._evidence = self.line_numbers[is_kept], {}
+            self.__dict__.pop("lines", None)
 
     def _cells(self, name: str) -> Cells:
         with _naming(self.path):
@@ -124,7 +131,7 @@ class Table:
         return self._cells(name)
 
     def place(self, name: str, row: int) -> str:
-        return f"{self.path}, {self.row_word} {self.lines[row]}, column {name!r}"
+        return f"{self.path}, {self.row_word} {self.line_numbers[row]}, column {name!r}"
 
     # Text
 
@@ -134,23 +141,35 @@ class Table:
             self._latest = (name, len(text)), numbers.distinct(text)
         return self._latest[1]
 
-    def _as_text(self, name: str, respell: Callable[[str], str]) -> pd.Series:
+    def _as_text(self, name: str, respell: Callable[[str], str]) -> np.ndarray:
         text, typed = self._only(name)
         found, positions = self._distinct(name, text)
         spelt = np.array([*(respell(_tidy(each)) or None for each in found.to_pylist()), None], object)
         cells = spelt[positions.fill_null(-1).to_numpy()]
         if typed is not None:
-            codes, found = pd.factorize(typed)
-            cells = np.where(codes < 0, cells, np.array([*map(as_text, found), None], object)[codes])
-        return pd.Series(cells, self.lines, object, name, copy=False)
+            found, codes = np.unique(typed, return_inverse=True)
+            cells = np.where(np.isnan(typed), cells, np.array(list(map(as_text, found.tolist())), object)[codes])
+        return cells
 
-    def text(self, name: str) -> pd.Series:
+    def texts(self, name: str) -> np.ndarray:
         """The cells as typed; an empty one is None."""
         return self._as_text(name, str)
 
-    def nominal(self, name: str) -> pd.Series:
-        """As `text`, but "?" is missing too, and the code 3.0 is the code 3."""
+    def text(self, name: str) -> "pd.Series":
+        return self._series(name, self.texts(name))
+
+    def first_text(self, name: str) -> str | None:
+        """Of the first few cells, the first that is text. A column of bare numbers is not read for it."""
+        if self._position_of[name] in self.grid.parsed:
+            return None
+        return next(filter(None, map(_tidy, self._cells(name).text[:50].drop_null().to_pylist())), None)
+
+    def categories(self, name: str) -> np.ndarray:
+        """As `texts`, but "?" is missing too, and the code 3.0 is the code 3."""
         return self._as_text(name, lambda text: "" if text == "?" else re.sub(r"^(-?\d+)\.0$", r"\1", text))
+
+    def nominal(self, name: str) -> "pd.Series":
+        return self._series(name, self.categories(name))
 
     # Numbers
 
@@ -199,12 +218,12 @@ class Table:
             self.missing_spellings |= set(map(_tidy, spellings)) - {""}
         return parsed if typed is None else np.where(np.isnan(typed), parsed, typed), others
 
-    def _numbers(self, name: str, parsed: np.ndarray, others: np.ndarray, remedy: str) -> pd.Series:
+    def _numbers(self, name: str, parsed: np.ndarray, others: np.ndarray, remedy: str) -> np.ndarray:
         for row in others[:1]:
-            raise InputError(f"{self.place(name, row)}: {self.text(name).iloc[row]!r} is not a finite number.{remedy}")
-        return pd.Series(parsed, self.lines, name=name, copy=False)
+            raise InputError(f"{self.place(name, row)}: {self.texts(name)[row]!r} is not a finite number.{remedy}")
+        return parsed
 
-    def _already_parsed(self, name: str) -> pd.Series | None:
+    def _already_parsed(self, name: str) -> np.ndarray | None:
         self.refuse_repeats([name])
         parsed = self.grid.parsed.get(self._position_of[name])
         if parsed is None or (parsed.decimal and self._given_decimal not in (None, parsed.decimal)):
@@ -213,23 +232,29 @@ class Table:
         self.missing_spellings |= parsed.missing
         return self._numbers(name, values, np.flatnonzero(np.isinf(values)), _REMEDY)
 
-    def numeric(self, name: str) -> pd.Series:
+    def numbers(self, name: str) -> np.ndarray:
         if (column := self._already_parsed(name)) is not None:
             return column
         return self._numbers(name, *self._parse(name, self._only(name)), "")
 
-    def typed(self, name: str) -> pd.Series:
+    def numeric(self, name: str) -> "pd.Series":
+        return self._series(name, self.numbers(name))
+
+    def typed(self, name: str) -> "pd.Series":
+        return self._series(name, self._typed(name))
+
+    def _typed(self, name: str) -> np.ndarray:
         """Numbers if that is what the column holds, otherwise text. A word among measurements is an error."""
         if (column := self._already_parsed(name)) is not None:
             return column
         if self._position_of[name] in self.grid.categorical or numbers.are_padded_codes(
             (cells := self._only(name)).text
         ):
-            return self.nominal(name)
+            return self.categories(name)
         starts_with_a_word = cells.typed is None and not numbers.has_digits(cells.text[:1])
         found = self._distinct(name, cells.text)[0] if starts_with_a_word else None
         if found is not None and not numbers.has_digits(found) and not numbers.is_missing(found).all():
-            return self.nominal(name)
+            return self.categories(name)
         parsed, others = self._parse(name, cells)
         if len(others):
             known, texts = (
@@ -244,9 +269,14 @@ class Table:
                     self.notes.append(
                         f"Column {name!r} mixes numbers with text such as {texts[0]!r}, so it is read as categories."
                     )
-                return self.nominal(name)
+                return self.categories(name)
         has_unit = len(others) > 0 and not np.isfinite(parsed).any()
         return self._numbers(name, parsed, others, " Move the unit to the header." * has_unit + _REMEDY)
+
+
+def frame_table(frame: "pd.DataFrame", decimal: str | None = None) -> Table:
+    """Files that it names are looked for from the working folder."""
+    return Table(Path("DataFrame"), read_frame(frame), decimal)
 
 
 def read_table(
@@ -266,9 +296,11 @@ def read_table(
     if suffix == ".numbers":
         raise InputError(f"Cannot read {path}: export it as xlsx or CSV.")
     with _naming(path):
-        if suffix in _PARQUET_SUFFIXES:
+        if suffix in PARQUET_SUFFIXES:
             grid = read_parquet(path)
-        elif suffix in _WORKBOOK_SUFFIXES:
+        elif suffix in WORKBOOK_SUFFIXES:
+            from texture_gafs.io.workbooks import read_workbook
+
             grid = read_workbook(path, sheet)
         else:
             grid = (read_arff if suffix == ".arff" else read_delimited)(path, encoding)

@@ -1,8 +1,9 @@
-"""Parquet and ARFF, which declare each column's type."""
+"""Parquet, ARFF and DataFrames, which declare each column's type."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +53,24 @@ def read_parquet(path: Path) -> Grid:
     kinds = {each.name: each.type for each in schema}
     categorical = frozenset(n for n, name in enumerate(names) if name in kinds and pa.types.is_dictionary(kinds[name]))
     return Grid(list(map(str, names)), column, np.arange(n_rows) + 1, categorical=categorical)
+
+
+def read_frame(frame: Any) -> Grid:
+    """A pandas DataFrame, without its index."""
+    check_shape(*frame.shape, "The DataFrame")
+
+    def column(position: int) -> Cells:
+        cells = frame.iloc[:, position]
+        if cells.dtype == object:
+            return cells_of(
+                cells.where(cells.notna(), None)
+                .map(lambda cell: getattr(cell, "item", lambda: cell)(), "ignore")
+                .tolist()
+            )
+        return _typed_cells(pa.table({"cells": pa.array(cells, from_pandas=True)}).column(0).combine_chunks())
+
+    categorical = frozenset(n for n, kind in enumerate(frame.dtypes) if kind == "category")
+    return Grid(list(map(str, frame.columns)), column, np.arange(len(frame)) + 1, categorical=categorical)
 
 
 def _tokens(line: str) -> list[str]:

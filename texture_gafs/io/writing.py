@@ -1,18 +1,42 @@
 """A table as CSV that a spreadsheet will read as intended."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 _FORMULA = re.compile(r"\s*[=+@-].|[\t\r]", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 
 
-def _as_text(cell: object) -> object:
+def _cell(value: Any) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    if not isinstance(value, str):
+        return "" if value is None or value != value else str(value)
+    value = f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
 
 
-def to_csv(frame: pd.DataFrame) -> str:
-    texts = {name: column.map(_as_text) for name, column in frame.items() if column.dtype.kind not in "fiub"}
-    return pd.DataFrame(dict(frame.items()) | texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+def _cells(column: np.ndarray) -> Iterable[str]:
+    values = column.tolist()
+    if column.dtype.kind in "iu" or (column.dtype.kind == "f" and not np.isnan(column).any()):
+        return map(str, values)
+    return (
+        map(_cell, values)
+        if column.dtype.kind == "f"
+        else map({value: _cell(value) for value in set(values)}.__getitem__, values)
+    )
+
+
+def csv_parts(parts: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """The text of tables that follow each other under one header. Each different text is quoted once."""
+    for number, part in enumerate(parts):
+        lines = map(",".join, zip(*(_cells(np.asarray(part[name])) for name in part), strict=True))
+        yield "\n".join([*[",".join(map(_cell, part))] * (number == 0), *lines, ""])
+
+
+def to_csv(table: Mapping[str, Any]) -> str:
+    """Of a frame, or of a mapping from name to column."""
+    return "".join(csv_parts([table]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from texture_gafs.errors import listed
 from texture_gafs.report.findings import Record, Summary, conclusion, featured_method, title_of
-from texture_gafs.values import show
+from texture_gafs.values import aligned, show
 
 _MOST_LISTED = 30
 
@@ -75,14 +75,9 @@ def method_table(record: Record, for_terminal: bool = False) -> tuple[list[Colum
     return columns, rows
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-
-
 def summary_text(record: Record) -> str:
     columns, rows = method_table(record, for_terminal=True)
-    lines = [*_aligned([["method", *(each.heading for each in columns)], *rows]), ""]
+    lines = [*aligned([["method", *(each.heading for each in columns)], *rows]), ""]
     lines += [*textwrap.wrap(" ".join(conclusion(record)), 100), ""]
     chosen = [each for each in record["methods"] if each["features"] is not None and each["name"] != "all"]
     lines += ["Features chosen in the first split:"] if chosen else []

@@ -45,7 +45,7 @@ def _codes(column: Any, spelling: Spelling) -> np.ndarray:
     return np.where(codes == MISSING, np.nan, codes)[positions]
 
 
-def _by_name(X: Any, names: Sequence[str], wanted: Sequence[str]) -> list[Any]:
+def by_name(X: Any, names: Sequence[str], wanted: Sequence[str]) -> list[Any]:
     labels = list(X) if isinstance(X, Mapping) else list(X.columns)
     if not all(isinstance(label, str) for label in labels):
         _check_width(len(labels), names)
@@ -75,7 +75,7 @@ class Reader:
     def __call__(self, X: Any) -> np.ndarray:
         X = X.to_pandas() if hasattr(X, "to_pandas") else X
         if hasattr(X, "columns") or isinstance(X, Mapping):
-            columns = _by_name(X, self._names, self._wanted)
+            columns = by_name(X, self._names, self._wanted)
             n_rows = len(next(iter(X.values()))) if isinstance(X, Mapping) else len(X)
         else:
             X = X if isinstance(X, np.ndarray) else np.array(X, object)

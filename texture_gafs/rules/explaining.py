@@ -13,8 +13,7 @@ _BASE = "base points"
 class Explainer:
     def __init__(self, ruleset: Description, predictor: Predictor) -> None:
         self._ruleset, self._predictor = ruleset, predictor
-        self._points = np.zeros((len(ruleset) + 1, len(ruleset.classes)))  # the base points last
-        np.add.at(self._points, (predictor.term_rules, np.arange(len(ruleset.classes))), predictor.term_points[..., 0])
+        self._points = predictor.points
         self._name_list = list_names(ruleset).get
 
     def deciding_rules(self, matches: np.ndarray, winners: np.ndarray) -> np.ndarray:

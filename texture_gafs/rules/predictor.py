@@ -89,6 +89,8 @@ class Predictor:
         ]
         padded = np.array(list(zip_longest(*terms, fillvalue=(len(ruleset), 0.0))), float)
         self.term_rules, self.term_points = padded[..., 0].astype(np.intp), padded[..., 1:].copy()
+        self.points = np.zeros((len(ruleset) + 1, len(ruleset.classes)))  # the base points last
+        np.add.at(self.points, (self.term_rules, np.arange(len(ruleset.classes))), self.term_points[..., 0])
         self.rule_classes = np.array([ruleset.classes.index(rule.label) for rule in ruleset], np.intp)
         self.precisions = np.array([(rule.t_weight + 1) / (rule.coverage + 2) for rule in ruleset])
         self.priors = softmax(np.array(ruleset.base_points, float))[:, None]

@@ -151,6 +151,10 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _estimator(self) -> Any:
         return getattr(self, "seeded_estimator_", AQClassifier()) if self.estimator is None else self.estimator
 
+    def estimator_for(self, y: Any) -> Any:
+        """The estimator that was given, or the default for such a target."""
+        return self.estimator if self.estimator is not None else AQRegressor() if is_measurement(y) else AQClassifier()
+
     def set_params(self, **params: Any) -> Self:
         """A setting such as `estimator__penalty` or `search__patience` also reaches a part left at its default."""
         for part, default in (("estimator", AQClassifier), ("search", Genetic), ("criterion", SmoothAccuracy)):
@@ -219,9 +223,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 raise InputError(f"{name} must be a {kind.__name__} object; got {getattr(self, name)!r}.")
         X = self._checked(X)
         validate_columns(self, X, y)
-        estimator = (
-            self.estimator if self.estimator is not None else AQRegressor() if is_measurement(y) else AQClassifier()
-        )
+        estimator = self.estimator_for(y)
         y = _target(estimator, y)
         check_consistent_length(X, y, groups, times)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))

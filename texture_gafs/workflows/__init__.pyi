@@ -3,7 +3,11 @@ from .comparing import Results as Results
 from .comparing import compare as compare
 from .dataset import Dataset as Dataset
 from .dataset import Reading as Reading
+from .evaluating import Scorecard as Scorecard
+from .evaluating import evaluate as evaluate
 from .extracting import extract as extract
 from .fitting import fit as fit
 from .loading import load as load
+from .mapping import map_feature as map_feature
 from .mapping import map_image as map_image
+from .mapping import map_images as map_images

@@ -11,10 +11,9 @@ from typing import Any
 from texture_gafs import __version__
 from texture_gafs._atomic import taking_turns, write_atomically
 from texture_gafs.errors import InputError
-from texture_gafs.evaluation.comparison import OnStep, run_comparison
+from texture_gafs.evaluation.comparison import run_comparison
 from texture_gafs.evaluation.methods import Plan
-from texture_gafs.features import feature_costs
-from texture_gafs.inputs import TextureInput
+from texture_gafs.evaluation.nested import OnStep
 from texture_gafs.report import Gallery, featured_method, render, summary_text
 from texture_gafs.report.record import FORMAT
 from texture_gafs.workflows.dataset import Dataset
@@ -48,19 +47,19 @@ class Results:
 def make_plan(
     dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
 ) -> Plan:
-    if weigh_costs and not isinstance(dataset.input, TextureInput):
+    source: Any = dataset.examples.source
+    if weigh_costs and not hasattr(source, "offered"):
         raise InputError("--weigh-costs applies to texture features only.")
-    costs = None
-    if weigh_costs and isinstance(dataset.input, TextureInput):
-        costs = tuple(feature_costs(list(dataset.sample.X.columns), dataset.input.pixel_format.bands).tolist())
+    costs = source.offered() if weigh_costs else None
     methods, classifiers = (
         tuple(dict.fromkeys([names] if isinstance(names, str) else names)) for names in (methods, classifiers)
     )
-    return Plan(methods, classifiers, dataset.reading.seed, costs=costs, **limits)
+    has_components = dataset.kind == "eigen" and not (dataset.reading.lda or dataset.is_regression)
+    return Plan(methods, classifiers, dataset.reading.seed, costs=costs, component_prior=has_components, **limits)
 
 
 def _default_methods(dataset: Dataset) -> tuple[Sequence[str], list[str]]:
-    methods = _METHODS if dataset.sample.eigen is None else _EIGEN_METHODS
+    methods = _EIGEN_METHODS if dataset.kind == "eigen" else _METHODS
     if (n_features := dataset.n_features) <= _MOST_FEATURES_BACKWARD:
         return methods, []
     note = f"Backward selection is slow on {n_features} features, so it runs only if --methods names it."
@@ -79,25 +78,26 @@ def compare(
 ) -> Results:
     """Run each method with each classifier inside every split, and score it on the part held out.
 
-    `limits` are `max_features`, `max_rules`, `balanced`, `max_evaluations`, `max_time`, `population` and
-    `generations`.
+    `limits` are those of `fit`, with `population` and `generations`.
     """
+    if dataset.is_regression or dataset.reading.one_class:
+        raise InputError("compare needs classes. `fit` takes a numeric target, or one class.")
     methods, notes = (methods, []) if methods else _default_methods(dataset)
-    classifiers = classifiers or ["aq" if dataset.sample.eigen is None else "svm"]
+    classifiers = classifiers or ["svm" if dataset.kind == "eigen" else "aq"]
     plan = make_plan(dataset, methods, classifiers, weigh_costs, **limits)
     comparison = run_comparison(dataset.sample, plan, n_jobs, on_step)
     record = {
         "format": FORMAT,
         "data": {
             "description": dataset.description,
-            "kind": "eigen" if dataset.input is None else dataset.input.kind,
+            "kind": "texture" if dataset.kind == "pixels" else dataset.kind,
             "unit": dataset.unit,
             "classes": comparison.classes,
             "n_splits": len(dataset.sample.splits),
-            "notes": dataset.notes + notes,
+            "notes": [*dataset.notes, *filter(None, [dataset.split]), *notes],
         },
         "seed": plan.seed,
-        "settings": {**asdict(dataset.reading), **asdict(plan)},
+        "settings": {**asdict(dataset.reading), **asdict(plan), "costs": bool(plan.costs)},
         "versions": {
             "texture-gafs": __version__,
             "python": platform.python_version(),

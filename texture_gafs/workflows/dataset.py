@@ -2,53 +2,66 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from texture_gafs.criteria.splits import FOLDS, Split, make_folds
-from texture_gafs.errors import InputError, check_count, listed
-from texture_gafs.evaluation.sample import Sample
+from texture_gafs.errors import InputError, check_choice, check_count, listed
+from texture_gafs.evaluation.sample import Columns, Sample
+from texture_gafs.features.catalogue import CATALOGUE
+from texture_gafs.features.changes import CHANGES
 from texture_gafs.features.pixel_format import checked_range
 from texture_gafs.image import Range
-from texture_gafs.inputs import TableInput, TextureInput
 from texture_gafs.io.limits import check_limit
 from texture_gafs.workflows.paths import FilePath
+
+Kind = Literal["table", "manifest", "patches", "whole images", "eigen-features", "pixels", "one class"]
+_TABLES, _TEXTURES = ("table", "manifest"), ("patches", "whole images")
+_IMAGES = (*_TEXTURES, "pixels", "one class")
+
+
+def _option(default: Any, *kinds: str) -> Any:
+    return field(default=default, metadata={"kinds": kinds})
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The options of `load`. Each is also an option of `compare` and `fit` on the command line."""
+    """The options of `load`, with the kinds of data that each applies to. Each is an option of `fit` too."""
 
     seed: int = 0
     repeats: int = 5
-    # Images
-    features: str | Sequence[str] = "default"
-    patch_size: int | None = None
-    patches: int = 200
-    whole_images: bool = False
-    levels: int = 32
-    range: Range | str | None = None
-    normalise_lighting: bool = False
-    noise: float = 0.0
-    lighting: float = 0.0
-    masks: FilePath | None = None
-    labels: FilePath | None = None
-    unlabelled: str | None = None
-    # Eigen-features
-    components: float = 100
-    lda: bool = False
-    equalise: bool = False
-    # Tables
-    target: str | None = None
-    groups: str | None = None
-    drop: Sequence[str] = ()
-    nominal: Sequence[str] = ()
-    use: Sequence[str] = ()
-    sheet: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
+    shuffle: bool = False
+    features: str | Sequence[str] | None = _option(None, *_TEXTURES, "eigen-features", "pixels", "one class")
+    patch_size: int | None = _option(None, "patches")
+    patches: int = _option(200, "patches")
+    whole_images: bool = _option(False, "whole images")
+    levels: int = _option(32, *_TEXTURES)
+    range: Range | str | None = _option(None, *_IMAGES)
+    normalise_lighting: bool = _option(False, *_TEXTURES)
+    noise: float = _option(0.0, "patches")
+    lighting: float = _option(0.0, "patches")
+    robust_to: str | Sequence[str] = _option((), *_TEXTURES)
+    masks: FilePath | None = _option(None, *_IMAGES)
+    labels: FilePath | None = _option(None, "patches", "pixels")
+    unlabelled: str | None = _option(None, "patches", "pixels")
+    one_class: bool = _option(False, "one class")
+    components: float = _option(100, "eigen-features")
+    lda: bool = _option(False, "eigen-features")
+    equalise: bool = _option(False, "eigen-features")
+    images: str | None = _option(None, "manifest")
+    target: str | None = _option(None, *_TABLES)
+    task: str | None = _option(None, *_TABLES)
+    groups: str | None = _option(None, *_TABLES)
+    time: str | None = _option(None, *_TABLES)
+    drop: Sequence[str] = _option((), *_TABLES)
+    nominal: Sequence[str] = _option((), *_TABLES)
+    use: Sequence[str] = _option((), *_TABLES)
+    sheet: str | None = _option(None, *_TABLES)
+    decimal: str | None = _option(None, *_TABLES)
+    encoding: str | None = _option(None, *_TABLES)
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, 0, 2**31 - 1)
@@ -59,43 +72,81 @@ class Reading:
             check_count("The patch size", self.patch_size, 3)
         if not (0 <= self.noise <= 255 and 0 <= self.lighting < 1):
             raise InputError("Noise must be from 0 to 255 grey levels, and lighting a share from 0 to below 1.")
+        if self.task is not None:
+            check_choice("--task", self.task, ("classification", "regression"))
+        if self.shuffle and (self.groups or self.time):
+            raise InputError("--shuffle ignores groups and time, so give it without --groups and --time.")
+        for change in self.changes:
+            check_choice("Each of --robust-to", change, CHANGES)
 
     @property
     def grey_range(self) -> Range | None:
         return None if self.range is None else checked_range(self.range, "--range")
 
-    def allow_only(self, names: str, kind: str) -> None:
-        """An option that would have no effect is more likely a mistake than a wish."""
-        for name, value in vars(self).items():
-            if name not in ("seed", "repeats", *names.split()) and value not in (getattr(Reading, name), []):
-                raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+    @property
+    def changes(self) -> list[str]:
+        joined = self.robust_to if isinstance(self.robust_to, str) else ",".join(self.robust_to)
+        return list(dict.fromkeys(joined.lower().replace(",", " ").split()))
 
-    def folds(self, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
-        """Held-out splits from shuffled five-fold partitions."""
-        return make_folds(len(y), y, groups, FOLDS, self.repeats, self.seed)
+    @property
+    def asks_for_patches(self) -> bool:
+        """Whether an option is set that label images can serve only through patches."""
+        names = ("patch_size", "patches", "noise", "lighting", "levels", "normalise_lighting", "robust_to")
+        is_of_textures = self.features is not None and (isinstance(self.features, str) or self.features[0] in CATALOGUE)
+        return is_of_textures or any(getattr(self, name) not in (getattr(Reading, name), []) for name in names)
+
+    def allow_only(self, kind: Kind, from_manifest: bool = False) -> None:
+        """An option that would have no effect is more likely a mistake than a wish."""
+        for each in fields(self):
+            kinds = each.metadata.get("kinds", [kind])
+            applies = kind in kinds or (from_manifest and "manifest" in kinds)
+            if not applies and getattr(self, each.name) not in (each.default, []):
+                raise InputError(
+                    f"--{each.name.replace('_', '-')} does not apply to {'a table' if kind == 'table' else kind}."
+                )
+
+    def folds(self, y: np.ndarray, groups: np.ndarray | None, times: np.ndarray | None = None) -> list[Split]:
+        """Held-out splits from five-fold partitions."""
+        return make_folds(len(y), y if y.dtype == object else None, groups, FOLDS, self.repeats, self.seed, times)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Labelled rows with their held-out splits.
+    """Labelled examples with their held-out splits. Targets that are floats mean regression.
 
-    `final_rows` train the model that is kept. `input` is None for eigen-features, which are fitted later.
-    `view` gives a row's name and its picture, from 0 to 255; `view_whole` those of the image that a patch is from.
+    `examples` has the features that `fit` chooses among, and `final_rows` train the model that is kept. `split` says
+    how the splits were drawn; if `is_in_doubt`, a plain shuffle is measured too. `view` gives a row's name and its
+    picture, from 0 to 255, and `view_whole` those of the image that a patch is from.
     """
 
-    sample: Sample
+    examples: Sample
     reading: Reading
+    kind: Literal["table", "texture", "eigen", "pixels"]
     description: str
     unit: str
     final_rows: np.ndarray
-    input: TextureInput | TableInput | None
     notes: list[str] = field(default_factory=list)
+    split: str = ""
+    is_in_doubt: bool = False
+    target: str = "y"
     view: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
     view_whole: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
 
+    @cached_property
+    def sample(self) -> Sample:
+        """As `compare` sees it: with the paper's 18 texture features, unless others were named."""
+        source: Any = self.examples.source
+        return (
+            replace(self.examples, source=Columns(source.X, source.input)) if self.kind == "texture" else self.examples
+        )
+
+    @property
+    def is_regression(self) -> bool:
+        return self.examples.y.dtype != object
+
     @property
     def n_features(self) -> int:
-        return self.sample.features(self.sample.splits[0][0])[1][0].shape[1]
+        return self.sample.trial(0, 0).X.shape[1]
 
 
 def check_classes(classes: Sequence[Any], where: object) -> None:
@@ -107,6 +158,8 @@ def check_classes(classes: Sequence[Any], where: object) -> None:
 
 def note_lone_classes(y: np.ndarray, groups: np.ndarray | None, where: object) -> list[str]:
     """A class with one example, or one group, is never both learnt and tested."""
+    if y.dtype != object:
+        return []
     counts = Counter(y if groups is None else (label for label, _ in set(zip(y, groups, strict=True))))
     lone, unit = (
         sorted(label for label, count in counts.items() if count == 1),

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, check_count, notify
@@ -16,7 +18,7 @@ from texture_gafs.image import GREY, RGB, Image, Range
 from texture_gafs.inputs import TextureInput
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
-from texture_gafs.io.labels import apply_mask
+from texture_gafs.io.labels import apply_mask, read_objects
 from texture_gafs.model import Model
 from texture_gafs.workflows.paths import FilePath, Paths, image_files
 
@@ -44,6 +46,7 @@ class _Job:
     normalise_lighting: bool
     range: Range | None
     learnt: TextureInput | None
+    per_object: bool
 
     def _rows(self, image: Image, extractor: Extractor) -> tuple[dict[str, np.ndarray], np.ndarray]:
         if image.valid is not None and not image.valid.any():
@@ -55,6 +58,17 @@ class _Job:
         grid = extractor.map(image, self.patch_size, self.patch_size)
         tops, lefts = np.indices(grid.shape[:2]).reshape(2, -1) * self.patch_size
         return {"top": tops, "left": lefts}, grid.reshape(len(tops), -1)
+
+    def _objects(self, image: Image, mask: Path, extractor: Extractor) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """A mask of one value numbers nothing, so its connected parts are the objects."""
+        positions, values = read_objects(mask)
+        numbered = ndimage.label(positions >= 0, np.ones((3, 3)))[0] if len(values) == 1 else positions + 1
+        boxes = {number: box for number, box in enumerate(ndimage.find_objects(numbered), 1) if box is not None}
+        rows = [self._rows(image[box].within(numbered[box] == number), extractor)[1] for number, box in boxes.items()]
+        is_numbered = len(values) > 1 and values.shape[1] == 1
+        return {
+            "object": np.array([int(values[number - 1, 0]) if is_numbered else number for number in boxes])
+        }, np.concatenate(rows)
 
     def _extract(self, position: int) -> _Extracted:
         path = self.files.paths[position]
@@ -69,7 +83,12 @@ class _Job:
         try:
             # A grey picture has colour features too, in case another has colour.
             names = names_for(self.features, RGB if pixel_format.bands == GREY else pixel_format.bands)
-            places, values = self._rows(image, Extractor(names, pixel_format, self.levels, self.normalise_lighting))
+            extractor, masks = Extractor(names, pixel_format, self.levels, self.normalise_lighting), self.files.masks
+            places, values = (
+                self._objects(image, masks[position], extractor)
+                if masks and self.per_object
+                else self._rows(image, extractor)
+            )
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         is_known = whole.ranges is not None or pixel_type(whole) == "uint8"
@@ -128,28 +147,36 @@ def extract(
     range: Range | str | None = None,
     model: Model | None = None,
     masks: FilePath | None = None,
+    per_object: bool = False,
     skip_bad: bool = False,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Texture features: a row for each image or, with `patch_size`, for each patch of a grid over it.
 
+    With `per_object`, there is a row for each object of its mask.
+
     With `model`, images are read exactly as it reads them, and the features are its own unless others are named.
     """
+    if per_object and (masks is None or patch_size):
+        raise InputError("--per-object needs --masks, and no --patch-size.")
     learnt = None
     if model is not None:
         if not isinstance(model.input, TextureInput):
             raise InputError("--model needs a model of texture features.")
         if levels or normalise_lighting or range is not None:
             raise InputError("--model settles the levels, the lighting and the range, so leave those options out.")
-        learnt, features = model.input, features or model.ruleset.features_used
+        learnt, features = (
+            model.input,
+            features or [name for name in model.ruleset.features_used if name not in model.input.measurements],
+        )
         levels, normalise_lighting = learnt.levels, learnt.normalise_lighting
-        patch_size = patch_size or (learnt.window if learnt.by_patches else None)
+        patch_size = patch_size or (learnt.window if learnt.by_patches and not per_object else None)
     levels, features = 32 if levels is None else levels, "default" if features is None else features
     check_count("The number of grey levels", levels, 2, 256)
     if patch_size is not None:
         check_count("The patch size", patch_size, 2)
     given = None if range is None else checked_range(range, "--range")
-    job = _Job(image_files(data, masks), features, patch_size, levels, normalise_lighting, given, learnt)
+    job = _Job(image_files(data, masks), features, patch_size, levels, normalise_lighting, given, learnt, per_object)
     with workers_for(job, n_jobs, releases_gil=True) as workers:
         found = _alike(workers.map(np.arange(len(job.files))), skip_bad)
     _check_ranges(found)

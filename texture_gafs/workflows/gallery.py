@@ -1,6 +1,7 @@
 """Choose the pictures that a report shows."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,8 +41,8 @@ def _eigen(dataset: Dataset, comparison: Comparison, classifier: str) -> tuple[l
     """Of the first split: its leading components, and some of its test images under each method's subset."""
     sample = dataset.sample
     train, test = sample.splits[0]
-    eigen, _ = sample.features(train)
-    assert eigen is not None
+    projections: Any = sample.source.fit(train, sample.y[train])
+    eigen = projections.eigen
     components = eigen.components_[:_EIGEN_IMAGES].reshape(-1, *eigen.image_shape_)
     shown = [128 + 127 * each / np.abs(each).max() for each in components]
     rows = _spread(test, _RECONSTRUCTED)
@@ -58,5 +59,5 @@ def _eigen(dataset: Dataset, comparison: Comparison, classifier: str) -> tuple[l
 def make_gallery(dataset: Dataset, comparison: Comparison, featured: tuple[str, str]) -> Gallery:
     if dataset.view is None:
         return Gallery()
-    eigen = ([], {}) if dataset.sample.eigen is None else _eigen(dataset, comparison, featured[0])
+    eigen = _eigen(dataset, comparison, featured[0]) if dataset.kind == "eigen" else ([], {})
     return Gallery(_examples(dataset), _mistakes(dataset, comparison, featured), *eigen)

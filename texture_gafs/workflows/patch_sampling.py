@@ -1,23 +1,32 @@
-"""Draw patches for each held-out split, so that those which induce, guide and test share no pixel.
+"""Draw patches for each held-out split, so that those which train, validate and test share no pixel.
 
 A class with several images is split by image. An image that must serve several parts is dealt out in tiles.
 """
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from texture_gafs.criteria.splits import FOLDS
+from texture_gafs._parallel import workers_for
+from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.splits import FOLDS, make_folds
 from texture_gafs.errors import InputError
-from texture_gafs.evaluation.sample import Sample
+from texture_gafs.evaluation.sample import FeatureSource, Sample
+from texture_gafs.features.changes import changed
 from texture_gafs.features.extractor import Extractor
 from texture_gafs.features.patches import cut, disturb, tile, valid_region
+from texture_gafs.features.stacks import stacked
 from texture_gafs.workflows.dataset import Reading
 from texture_gafs.workflows.sources import Survey
 
-INDUCE, GUIDE, TEST, FINAL = range(4)
+TRAIN, VALIDATION, TEST, FINAL = range(4)
+COLUMNS = ["image", "split", "part", "top", "left", "tile", "copy"]
 
 
 class _Duty(NamedTuple):
@@ -29,26 +38,53 @@ class _Duty(NamedTuple):
     by_tile: bool
 
 
-def _parts_of(n_images: int, split: int, seed: int) -> list[tuple[int, ...]]:
-    """The parts that each of a class's images serves. Successive splits test every image in turn."""
-    if n_images == 1:
-        return [(INDUCE, GUIDE, TEST)]
-    n_folds = min(n_images, FOLDS)
-    order = np.random.default_rng([seed, split // n_folds]).permutation(n_images)
-    is_tested = order % n_folds == split % n_folds
-    if (~is_tested).sum() == 1:
-        return [(TEST,) if tested else (INDUCE, GUIDE) for tested in is_tested]
-    rank = np.argsort(np.argsort(order + n_images * is_tested))
-    return [(TEST,) if tested else ((INDUCE, GUIDE)[place % 2],) for tested, place in zip(is_tested, rank, strict=True)]
+def _by_image(images: Survey, positions: list[int], reading: Reading) -> np.ndarray:
+    """Splits × images: each one's part, from the one splitter. Each of these classes has several groups."""
+    y, groups = images.y[positions], None if images.groups is None else images.groups[positions]
+    n_folds = min(FOLDS, pd.Series(positions if groups is None else groups).groupby(y).nunique().min())
+    parts = np.full((reading.repeats, len(positions)), TEST)
+    for own, (train, _) in zip(
+        parts, cycle(make_folds(len(y), y, groups, n_folds, reading.repeats, reading.seed)), strict=False
+    ):
+        own[train] = TRAIN
+        if len(np.unique(train if groups is None else groups[train])) > 1:
+            own[train[make_folds(len(train), y[train], take_rows(groups, train), 2, 1, reading.seed)[0][1]]] = (
+                VALIDATION
+            )
+    return parts
 
 
-def _duties(n_images: int, reading: Reading) -> list[list[_Duty]]:
-    duties = [[_Duty(-1, (FINAL,), -(-reading.patches // n_images), n_images == 1)] for _ in range(n_images)]
-    for split in range(reading.repeats):
-        served = _parts_of(n_images, split, reading.seed)
-        for own, parts in zip(duties, served, strict=True):
-            own.append(_Duty(split, parts, -(-(reading.patches // 2) // served.count(parts)), len(parts) > 1))
-    return duties
+def _served(images: Survey, reading: Reading) -> dict[int, list[tuple[int, ...]]]:
+    """For each different image, the parts that it serves in each split."""
+    classes = list(images.distinct_by_class().values())
+    groups = np.arange(len(images)) if images.groups is None else images.groups
+    several = [position for positions in classes if len(set(groups[positions])) > 1 for position in positions]
+    parts = dict(zip(several, _by_image(images, several, reading).T.tolist(), strict=True)) if several else {}
+    served: dict[int, list[tuple[int, ...]]] = {}
+    for positions in classes:
+        for position in positions:
+            if position not in parts:  # its tiles serve all three, and its near-copies none
+                served[position] = [(TRAIN, VALIDATION, TEST) * (position == positions[0])] * reading.repeats
+                continue
+            trains = [{parts[each][split] for each in positions} - {TEST} for split in range(reading.repeats)]
+            served[position] = [
+                (TRAIN, VALIDATION) if own == {part} else (part,)
+                for part, own in zip(parts[position], trains, strict=True)
+            ]
+    return served
+
+
+def _duties(images: Survey, reading: Reading) -> Iterator[tuple[int, list[_Duty]]]:
+    served = _served(images, reading)
+    for positions in images.distinct_by_class().values():
+        counts = Counter(each for position in positions for each in enumerate(served[position]))
+        for position in positions:
+            duties = [_Duty(-1, (FINAL,), -(-reading.patches // len(positions)), len(served[positions[0]][0]) == 3)]
+            for split, parts in enumerate(served[position]):
+                duties += [
+                    _Duty(split, parts, -(-(reading.patches // 2) // counts[split, parts]), len(parts) > 1)
+                ] * bool(parts)
+            yield position, duties
 
 
 def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, size: int) -> Iterator[tuple]:
@@ -67,26 +103,51 @@ def _draw(images: Survey, position: int, duties: list[_Duty], reading: Reading, 
             if reading.noise or reading.lighting:
                 patches = disturb(patches, reading.noise, reading.lighting, disturbing)
             place = np.column_stack([corners, tiles if duty.by_tile else np.full(len(tiles), -1)])
-            yield patches, np.hstack([np.tile([position, duty.split, part], (len(place), 1)), place])
+            place = np.hstack(
+                [np.tile([position, duty.split, part], (len(place), 1)), place, np.zeros((len(place), 1), int)]
+            )
+            yield patches, place
+            for number, (change, copy) in enumerate(product(reading.changes, (0, 1)), 1):
+                copies = (changed(patches[row], change, copy, disturbing) for row in range(len(patches)))
+                yield stacked(list(copies)), place + number * (np.arange(len(COLUMNS)) == len(COLUMNS) - 1)
 
 
-def sample_patches(images: Survey, extractor: Extractor, reading: Reading, size: int) -> tuple[Sample, pd.DataFrame]:
-    """The sample, and each row's image, split, part, top, left and tile. One image is held at a time."""
-    if clash := images.clash():
-        raise InputError(clash)
-    features, places = [], []
-    for positions in images.distinct_by_class().values():
-        for position, duties in zip(positions, _duties(len(positions), reading), strict=True):
-            for patches, place in _draw(images, position, duties, reading, size):
-                features.append(extractor.transform(patches))
-                places.append(place)
-    origins = pd.DataFrame(np.concatenate(places), columns=["image", "split", "part", "top", "left", "tile"])
-    split_of, part_of = origins["split"].to_numpy(), origins["part"].to_numpy()
-    splits, guides = [], []
-    for split in range(reading.repeats):
-        train, test = (np.flatnonzero((split_of == split) & wanted) for wanted in (part_of != TEST, part_of == TEST))
-        splits.append((train, test))
-        guides.append((np.flatnonzero(part_of[train] == INDUCE), np.flatnonzero(part_of[train] == GUIDE)))
-    X = pd.DataFrame(np.concatenate(features), columns=extractor.names)
-    groups = origins.groupby(["image", "tile"]).ngroup().to_numpy()
-    return Sample(X, images.y[origins["image"]], groups, splits, guides), origins
+@dataclass(frozen=True)
+class Patches:
+    """The same patches whenever they are drawn. One image is held at a time."""
+
+    images: Survey
+    reading: Reading
+    size: int
+
+    def _of_image(self, extractor: Extractor, task: tuple[int, list[_Duty]]) -> tuple[np.ndarray, np.ndarray]:
+        drawn = list(_draw(self.images, *task, self.reading, self.size))
+        return np.concatenate([extractor.transform(patches) for patches, _ in drawn]), np.concatenate(
+            [place for _, place in drawn]
+        )
+
+    def describe(self, extractor: Extractor, n_jobs: int | None = None) -> tuple[np.ndarray, pd.DataFrame]:
+        """Their features, and each one's image, split, part, top, left, tile and copy (0 if it is unchanged)."""
+        if clash := self.images.clash():
+            raise InputError(clash)
+        with workers_for(partial(self._of_image, extractor), n_jobs, releases_gil=True) as workers:
+            features, places = map(np.concatenate, zip(*workers.map(_duties(self.images, self.reading)), strict=True))
+        return features, pd.DataFrame(places, columns=COLUMNS)
+
+    def sample(self, source: FeatureSource, origins: pd.DataFrame) -> Sample:
+        split_of, part_of, image_of = (origins[name].to_numpy() for name in ("split", "part", "image"))
+        splits, guides = [], []
+        for split in range(self.reading.repeats):
+            train, test = (
+                np.flatnonzero((split_of == split) & wanted) for wanted in (part_of != TEST, part_of == TEST)
+            )
+            splits.append((train, test))
+            guides.append((np.flatnonzero(part_of[train] == TRAIN), np.flatnonzero(part_of[train] == VALIDATION)))
+        specimens = (
+            image_of
+            if self.images.groups is None
+            else np.where(origins["tile"] < 0, -1 - self.images.groups[image_of], image_of)
+        )
+        groups = origins.groupby([specimens, "tile"]).ngroup().to_numpy()
+        changes = np.array(["", *np.repeat(self.reading.changes, 2)])[origins["copy"]] if self.reading.changes else None
+        return Sample(source, self.images.y[image_of], groups, splits, guides, changes=changes)

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from texture_gafs.errors import InputError, notify
 from texture_gafs.io.folders import find_images, find_masks
-from texture_gafs.io.image_files import ImageFiles
+
+if TYPE_CHECKING:
+    from texture_gafs.io.image_files import ImageFiles
 
 FilePath = str | os.PathLike[str]
 Paths = FilePath | Sequence[FilePath]
@@ -20,7 +23,9 @@ def as_paths(data: Paths) -> list[Path]:
     return paths
 
 
-def image_files(data: Paths, masks: FilePath | None) -> ImageFiles:
+def image_files(data: Paths, masks: FilePath | None) -> "ImageFiles":
+    from texture_gafs.io.image_files import ImageFiles
+
     files, notes = find_images(as_paths(data))
     if not files:
         raise InputError("Give at least one image.")

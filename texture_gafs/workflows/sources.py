@@ -3,46 +3,62 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import skimage.data
+import pandas as pd
 
+from texture_gafs.dependence.linking import joined
+from texture_gafs.dependence.pictures import groups_of_matches, marks_of, matching_images
+from texture_gafs.dependence.rows import Dependence
 from texture_gafs.errors import InputError, listed
-from texture_gafs.features.pixel_format import FormatFinder, PixelFormat
+from texture_gafs.features.colour import plane
+from texture_gafs.features.pixel_format import FormatFinder, PixelFormat, range_of
 from texture_gafs.features.pixels import for_display
-from texture_gafs.image import Image, Range, as_image
-from texture_gafs.io.folders import find_classes, find_masks, masks_among
-from texture_gafs.io.image_files import ImageFiles
-from texture_gafs.io.images import open_image
-from texture_gafs.io.labels import looks_like_a_mask, read_labels
-from texture_gafs.workflows.dataset import Reading, check_classes
-from texture_gafs.workflows.paths import as_paths
-
-EMBEDDED = ("brick", "grass", "gravel", "moon")
+from texture_gafs.image import Image, as_image
+from texture_gafs.workflows.dataset import Reading
+from texture_gafs.workflows.tabular import Labelled
 
 
 @dataclass(frozen=True)
 class Source:
-    """One image of one class. `region`, if set, gives the pixels that belong to the class."""
+    """One image with its class or target. `region`, if set, gives the pixels that belong to the class."""
 
-    label: str
+    label: Any
     name: str
     read: Callable[[], Image | np.ndarray]
     region: Callable[[], np.ndarray] | None = None
 
 
 @dataclass(frozen=True)
-class Survey(Sequence[Image]):
-    """The images of `sources`, as a sequence. `originals` gives each the position of the first with its pixels."""
+class Collection:
+    """Images from any form of data. `table` holds what a manifest says of each."""
 
     sources: list[Source]
+    title: str
+    notes: list[str] = field(default_factory=list)
+    dependence: Dependence = field(default_factory=Dependence)
+    table: Labelled | None = None
+    column: str | None = None
+    is_masked: bool = False
+
+
+@dataclass(frozen=True)
+class Survey(Sequence[Image]):
+    """The images of a collection, as a sequence. `originals` gives each the position of the first with its pixels."""
+
+    collection: Collection
     originals: np.ndarray
     shapes: np.ndarray
     pixel_format: PixelFormat
+    groups: np.ndarray | None
+    split: str
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.collection.sources
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -52,11 +68,9 @@ class Survey(Sequence[Image]):
 
     @cached_property
     def y(self) -> np.ndarray:
-        return np.array([source.label for source in self.sources], object)
-
-    @cached_property
-    def groups(self) -> np.ndarray | None:
-        return None if len(set(self.originals)) == len(self) else self.originals
+        return np.array(
+            [source.label for source in self.sources], float if isinstance(self.sources[0].label, float) else object
+        )
 
     def distinct_by_class(self) -> dict[str, list[int]]:
         found: dict[str, dict[int, int]] = defaultdict(dict)
@@ -80,10 +94,29 @@ class Survey(Sequence[Image]):
         return self.sources[position].name, for_display(self[position])
 
 
-def survey(sources: list[Source], grey_range: Range | None = None) -> Survey:
+def _near_copies(
+    marks: list[np.ndarray], originals: np.ndarray, sources: list[Source]
+) -> tuple[np.ndarray | None, str]:
+    pairs = matching_images(marks)
+    pairs = pairs[:, originals[pairs[0]] != originals[pairs[1]]]
+    if not pairs.size:
+        return None, ""
+    labels = pd.factorize(np.array([each.label if isinstance(each.label, str) else "" for each in sources], object))[0]
+    example = " and ".join(sources[position].name for position in pairs[:, 0])
+    how = (
+        f"{len(np.unique(pairs)):,} images are flips, turns, re-saves or "
+        f"overlapping crops of others, such as {example}."
+    )
+    return groups_of_matches(pairs, labels), f"{how} They stay on one side of every split."
+
+
+def survey(collection: Collection, reading: Reading) -> Survey:
     """Read every image once, so that a broken one is named before any long work begins."""
     first_with: dict[Any, int] = {}
-    originals, shapes, finder = [], [], FormatFinder(grey_range)
+    sources, marks = collection.sources, []
+    originals, shapes, finder = [], [], FormatFinder(reading.grey_range)
+    # Aligned images are all alike by design, and regions of one image are split by tile.
+    seeks_copies = not reading.shuffle and reading.features != "eigen" and sources[0].region is None
     for position, source in enumerate(sources):
         image = as_image(source.read())
         if image.valid is not None and not image.valid.any():
@@ -97,53 +130,15 @@ def survey(sources: list[Source], grey_range: Range | None = None) -> Survey:
         part = None if image.valid is None and source.region is None else source.label
         originals.append(first_with.setdefault((digest, image.size, part), position))
         shapes.append(image.size)
-    return Survey(sources, np.array(originals), np.array(shapes), finder.result())
-
-
-def embedded_textures() -> list[Source]:
-    return [Source(name, name, getattr(skimage.data, name)) for name in EMBEDDED]
-
-
-def embedded_faces() -> list[Source]:
-    """scikit-image's 25×25 crops: 100 faces, then 100 pieces of background."""
-    images = skimage.data.lfw_subset()
-    labels = ["face"] * 100 + ["other"] * 100
-    return [Source(label, f"{label} {n % 100 + 1}", images[n].copy) for n, label in enumerate(labels)]
-
-
-def from_files(paths: list[Path], reading: Reading) -> tuple[list[Source], list[str]]:
-    classes, notes = find_classes(paths)
-    check_classes(list(classes), listed(paths))
-    labelled = [(label, file) for label, files in classes.items() for file in files]
-    files = [file for _, file in labelled]
-    for mask, image in masks_among(files):
-        if (
-            looks_like_a_mask(one := open_image(mask))
-            and not looks_like_a_mask(other := open_image(image))
-            and one.size == other.size
-        ):
-            raise InputError(
-                f"{mask} seems to be the mask of {image}, not an image to learn from. Move the masks to a folder "
-                "of their own, and name it with --masks or --labels."
-            )
-    images = ImageFiles(files, None if reading.masks is None else find_masks(files, as_paths(reading.masks)[0]))
-    return [Source(label, str(file), partial(images.open, n)) for n, (label, file) in enumerate(labelled)], notes
-
-
-def from_label_image(paths: list[Path], reading: Reading) -> tuple[list[Source], list[str]]:
-    if len(paths) != 1 or paths[0].is_dir() or reading.labels is None or reading.masks is not None:
-        raise InputError("--labels goes with exactly one image, and without --masks.")
-    image, (classes, names) = open_image(paths[0]), read_labels(reading.labels)
-    if classes.shape != image.size:
-        raise InputError(f"The label image {reading.labels} is not the size of {paths[0]}.")
-    unlabelled = None if reading.unlabelled is None else str(reading.unlabelled).lower()
-    if unlabelled is not None and unlabelled not in names:
-        raise InputError(f"{reading.labels} has no value {unlabelled}; its values are {listed(names)}.")
-    sources = [
-        Source(name, f"Class {name} of {reading.labels}", lambda: image, partial(np.equal, classes, number))
-        for number, name in enumerate(names)
-        if name != unlabelled
-    ]
-    check_classes([source.label for source in sources], reading.labels)
-    note = f"Every value of {reading.labels} is a class: {listed(names)}. Leave one out with --unlabelled."
-    return sources, [note] if unlabelled is None else []
+        if seeks_copies:
+            grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
+            marks.append(marks_of(grey if image.valid is None else np.where(image.valid, grey, np.float32(0))))
+    copies, dependence = np.array(originals), collection.dependence
+    near, how = _near_copies(marks, copies, sources) if seeks_copies else (None, "")
+    groups = (
+        None
+        if reading.shuffle
+        else joined([dependence.groups, near, copies if len(set(originals)) < len(copies) else None])
+    )
+    split = "" if reading.shuffle else f"{dependence.how} {how}".strip()
+    return Survey(collection, copies, np.array(shapes), finder.result(), groups, split)

@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from texture_gafs.dependence.linking import joined
+from texture_gafs.dependence.order import as_times
+from texture_gafs.dependence.rows import Dependence, Rows
 from texture_gafs.errors import InputError, listed
-from texture_gafs.evaluation.sample import Sample
+from texture_gafs.evaluation.sample import Columns, Sample
 from texture_gafs.inputs import TableInput
-from texture_gafs.io.tables import Table, read_table
-from texture_gafs.values import word
+from texture_gafs.io.tables import Table
+from texture_gafs.rules.base import is_measurement
+from texture_gafs.values import as_text, label_key, show, word
 from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, note_lone_classes
-from texture_gafs.workflows.identifiers import copied_rows, gives_class_away, holds_dates, why_an_identifier
+from texture_gafs.workflows.identifiers import Screened, are_more_than_chance, is_numbering, row_numbers, screen
 
 _NO_LABEL = ("?", "#N/A")
 _COLUMNS_TO_JUDGE = 50
+_LEAST_STAMP = 1e7  # of a column that may hold dates as 20140131, or seconds since 1970
 
 
 def _check_header(table: Table, target: str, labels: pd.Series) -> None:
@@ -42,34 +44,48 @@ def _one_spelling(column: pd.Series, key: Callable[[str], str] = word) -> pd.Ser
     return column.map(spelling).astype(object).where(column.notna(), None)
 
 
-def _label_key(label: str) -> str:
-    """1 and 1.0 are one class, but 007 and 7 are two."""
-    return label.replace(",", ".").rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+[.,]0+", label) else word(label)
+def _numbers(table: Table, target: str, reading: Reading) -> pd.Series | None:
+    """The targets, if they call for regression."""
+    if reading.task == "regression":
+        return table.numeric(target)
+    if reading.task == "classification" or target in table.find_all(reading.nominal):
+        return None
+    try:
+        numbers = table.numeric(target)
+    except InputError:
+        return None
+    return numbers if is_measurement(numbers.dropna().to_numpy()) and table.typed(target).dtype != object else None
 
 
-def _labels(table: Table, target: str) -> tuple[np.ndarray, list[str]]:
-    """The labels as typed. Rows that have none are taken out of the table."""
+def read_targets(table: Table, target: str, reading: Reading) -> tuple[np.ndarray, list[str]]:
+    """Floats for a regression, or else the labels as typed. Rows that have none are taken out of the table."""
     labels, where = table.text(target), f"Column {target!r} of {table.path}"
     _check_header(table, target, labels)
+    labels = labels if (numbers := _numbers(table, target, reading)) is None else numbers
     is_labelled = labels.notna() & ~labels.isin(_NO_LABEL)
     unlabelled = list(labels.index[~is_labelled])
     notes = [f"Left out, as they have no {target}: {table.row_word} {listed(unlabelled)}."] if unlabelled else []
     table.keep_rows(is_labelled.to_numpy())
-    typed, labels = labels[is_labelled], _one_spelling(labels[is_labelled], _label_key)
+    if not is_labelled.any():
+        raise InputError(f"{where} is empty.")
+    if numbers is not None:
+        return numbers[is_labelled].to_numpy(), notes
+    typed, labels = labels[is_labelled], _one_spelling(labels[is_labelled], label_key)
     if respelt := [
         f"{one!r} as {other!r}" for one, other in dict(zip(typed, labels, strict=True)).items() if one != other
     ]:
         notes.append(f"Labels that differ only in spelling are one class: {listed(respelt)}.")
-    classes = sorted(labels.unique())
-    numbers = pd.to_numeric(pd.Series(classes, dtype=object).str.replace(",", "."), errors="coerce")
-    is_measured = len(classes) > 20 and numbers.notna().all() and (numbers % 1 != 0).any()
-    if is_measured or len(classes) > max(len(labels) / 2, 10):
+    return labels.to_numpy(object), notes
+
+
+def _check_targets(y: np.ndarray, where: str) -> None:
+    classes = pd.unique(y)
+    if y.dtype == object and len(classes) > max(len(y) / 2, 10):
         raise InputError(
-            f"{where} has {len(classes):,} different values in {len(labels):,} rows, so it does not hold classes. "
+            f"{where} has {len(classes):,} different values in {len(y):,} rows, so it does not hold classes. "
             "Name the column that does with --target."
         )
-    check_classes(classes, where)
-    return labels.to_numpy(object), notes
+    check_classes(sorted(classes) if y.dtype == object else classes[:2].tolist(), where)
 
 
 def _without_missing_spellings(column: pd.Series, spellings: set[str]) -> pd.Series:
@@ -81,71 +97,139 @@ def _without_missing_spellings(column: pd.Series, spellings: set[str]) -> pd.Ser
     return column if are_codes else column.where(~is_missing, None)
 
 
-def _groups(keys: list[Any]) -> np.ndarray | None:
-    """Rows that agree on any key, directly or through other rows, share a number. A missing key joins nothing."""
-    if not keys:
-        return None
-    rows, links = np.arange(len(keys[0])), []
-    for key in keys:
-        numbers = pd.factorize(key)[0]
-        _, first_rows, places = np.unique(numbers, return_index=True, return_inverse=True)
-        links.append(np.where(numbers < 0, rows, first_rows[places]))
-    graph = coo_array(
-        (np.ones(len(keys) * len(rows)), (np.tile(rows, len(keys)), np.concatenate(links))), (len(rows),) * 2
-    )
-    return connected_components(graph, directed=False)[1]
+@dataclass(frozen=True)
+class Labelled:
+    """A table's targets and features, and how its rows depend on each other."""
+
+    target: str
+    y: np.ndarray
+    X: pd.DataFrame
+    dependence: Dependence
+    input: TableInput
+    notes: list[str]
 
 
-def _screen(columns: dict[str, pd.Series], y: np.ndarray, used: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """The columns to leave out, the identifiers among them that repeat, and notes."""
-    doubted = [name for name in columns if name not in used] if len(columns) > 1 else []
-    dates = [name for name in doubted if holds_dates(columns[name])]
-    found = {name: why for name in doubted if name not in dates and (why := why_an_identifier(columns[name], y))}
-    reasons = listed([f"{name} ({why})" for name, why in found.items()])
-    notes = [f"Not used in rules, as they seem only to identify rows: {reasons}. Undo with --use."] if found else []
-    notes += [f"Dates are not used in rules: {listed(dates)}. Give an age or a month as a number."] if dates else []
-    for name in doubted:
-        if name not in [*found, *dates] and gives_class_away(columns[name], y):
-            notes.append(f"{name} alone gives the class. If it names a batch or a person, give it to --groups.")
-    return [*found, *dates], [name for name in found if columns[name].dropna().duplicated().any()], notes
+def as_positions(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's class, or the third that its target lies in, and the classes."""
+    return pd.factorize(y if y.dtype == object else np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y), sort=True)
 
 
-def table_dataset(path: Path, reading: Reading) -> Dataset:
-    table = read_table(path, sheet=reading.sheet, decimal=reading.decimal, encoding=reading.encoding)
-    dropped, nominal, used = map(table.find_all, (reading.drop, reading.nominal, reading.use))
-    dropped += [name for name in table.declared(table.grid.ignored) if name not in used]
-    grouping = [] if reading.groups is None else [table.find(reading.groups)]
-    remaining = [name for name in table.names if name not in dropped + grouping]
-    table.refuse_repeats(remaining)
-    if len(remaining) < 2 - (reading.target is not None):
-        raise InputError(
-            f"{path} needs a column of classes and at least one other; it has {listed(remaining) or 'none'}."
+def given_dependence(table: Table, reading: Reading) -> Dependence:
+    groups, times, how = None, None, []
+    if reading.groups is not None:
+        groups = table.nominal(name := table.find(reading.groups)).to_numpy()
+        how.append(f"Rows with the same {show(name)} stay on one side of every split.")
+    if reading.time is not None:
+        column = table.typed(name := table.find(reading.time))
+        if (times := as_times(column)) is None:
+            raise InputError(
+                f"Column {name!r} of {table.path} must hold numbers or dates, all spelt alike, for --time."
+            )
+        for row in np.flatnonzero(np.isnan(times))[:1]:
+            raise InputError(f"{table.place(name, row)}: there is no time.")
+        how.append(f"Each split tests rows with a later {show(name)}.")
+    return Dependence(groups, times, None, " ".join(how))
+
+
+def _found_dependence(rows: Rows, screened: Screened, columns: dict[str, pd.Series]) -> Dependence:
+    if screened.repeating:
+        name = min(screened.repeating, key=lambda name: columns[name].nunique())
+        return Dependence(
+            columns[name].to_numpy(), None, name, f"Rows with the same {show(name)} stay on one side of every split."
         )
-    target = table.find(reading.target or (table.declared([table.grid.target]) or remaining)[-1])
-    y, notes = _labels(table, target)
-
-    columns = {name: (table.nominal if name in nominal else table.typed)(name) for name in remaining if name != target}
-    spellings = {each for each in table.missing_spellings if each.lower() != "none"}  # often a real category
-    columns = {name: _without_missing_spellings(column, spellings) for name, column in columns.items()}
-    identifiers, repeating, more_notes = _screen(columns, y, used)
-    notes += more_notes
-    X = pd.DataFrame({name: _one_spelling(column) for name, column in columns.items() if name not in identifiers})
-    if not X.shape[1]:
-        raise InputError(f"{path} has no column left to learn from. {' '.join(notes)}".strip())
-    if not grouping and repeating:
-        grouping = [min(repeating, key=lambda name: columns[name].nunique())]
-        notes.append(f"Rows with the same {grouping[0]} stay on one side of every split. Choose another with --groups.")
-    keys = [table.nominal(name) for name in grouping]
-    if (copies := copied_rows(X)) is not None:
-        keys.append(copies)
-        notes.append(f"{len(X) - copies.max() - 1:,} rows are copies of others, and stay on their side of every split.")
-    groups = _groups(keys)
-    notes += note_lone_classes(y, groups, path)
-
-    values = {name: sorted(columns[name].dropna().unique()) for name in X if X[name].dtype == object}
-    sample = Sample(X.reset_index(drop=True), y, groups, reading.folds(y, groups))
-    description = (
-        f"{path.name}: {len(set(y))} classes of {target}, {len(y):,} rows, {X.shape[1]} feature{'s' * (X.shape[1] > 1)}"
+    stamps = [
+        name for name, column in rows.X.iloc[:, :200].items() if column.dtype != object and column.min() >= _LEAST_STAMP
+    ]
+    dates, counters = (
+        {name: times for name in names[:3] if (times := as_times(columns[name].ffill().bfill())) is not None}
+        for names in (
+            screened.dates,
+            [name for name in [*screened.identifiers, *stamps] if columns[name].dtype != object],
+        )
     )
-    how = TableInput("table", target, values, table.decimal, table.grid.delimiter, tuple(sorted(spellings)))
-    return Dataset(sample, reading, description, "rows", np.arange(len(y)), how, table.notes + notes)
+    return rows.dependence(dates, counters)
+
+
+def _only_names_rows(column: pd.Series, dependence: Dependence) -> bool:
+    """A measurement that is the same for all of a subject's rows, such as an age, is still a measurement."""
+    return dependence.times is not None or column.dtype == object or is_numbering(column)
+
+
+def _columns(table: Table, names: list[str], reading: Reading) -> tuple[dict[str, pd.Series], TableInput]:
+    nominal = table.find_all(reading.nominal)
+    columns = {name: (table.nominal if name in nominal else table.typed)(name) for name in names}
+    spellings = {each for each in table.missing_spellings if each.lower() != "none"}  # often a real category
+    how = TableInput("table", "", table.decimal, table.grid.delimiter, tuple(sorted(spellings)))
+    return {name: _without_missing_spellings(column, spellings) for name, column in columns.items()}, how
+
+
+def usable_columns(table: Table, reading: Reading) -> list[str]:
+    """All but those that are dropped, or that give the groups or the time."""
+    used = table.find_all(reading.use)
+    apart = table.find_all(reading.drop) + [name for name in table.declared(table.grid.ignored) if name not in used]
+    apart += [table.find(name) for name in (reading.groups, reading.time) if name is not None]
+    remaining = [name for name in table.names if name not in apart]
+    table.refuse_repeats(remaining)
+    return remaining
+
+
+def target_among(table: Table, names: list[str], reading: Reading) -> str:
+    if not names and reading.target is None:
+        raise InputError(f"{table.path} needs a column of classes and at least one other.")
+    return table.find(reading.target or (table.declared([table.grid.target]) or names)[-1])
+
+
+def read_labelled(table: Table, names: list[str], reading: Reading, is_manifest: bool = False) -> Labelled:
+    """`names` are the usable columns. Identifiers and dates are left out, but may say how to split."""
+    target, used = target_among(table, names, reading), table.find_all(reading.use)
+    y, notes = read_targets(table, target, reading)
+    _check_targets(y, f"Column {target!r} of {table.path}")
+    (labels, classes), (columns, how) = (
+        as_positions(y),
+        _columns(table, [name for name in names if name != target], reading),
+    )
+    screened = screen(
+        columns, labels, [name for name in columns if name not in used] if len(columns) + is_manifest > 1 else []
+    )
+    X = pd.DataFrame(
+        {name: _one_spelling(each) for name, each in columns.items() if name not in screened.left_out}, table.lines
+    )
+    if not X.shape[1] and not is_manifest:
+        remarks = (
+            " ".join(screened.notes) or f"It needs a column of classes and at least one other; it has {listed(names)}."
+        )
+        raise InputError(f"{table.path} has no column left to learn from. {remarks}")
+    X, notes = X.reset_index(drop=True), notes + screened.notes
+    copies = np.arange(len(y)) if is_manifest else row_numbers(X)
+    rows, dependence = Rows(X, labels, copies), given_dependence(table, reading)
+    if not (reading.shuffle or dependence.how):
+        dependence = _found_dependence(rows, screened, columns)
+    name = dependence.column
+    if name in X and name not in used and X.shape[1] + is_manifest > 1 and _only_names_rows(X[name], dependence):
+        notes.append(f"Not used in rules, as it seems only to identify rows: {show(str(name))}. Undo with --use.")
+        rows.X = X = X.drop(columns=name)
+    notes += rows.giveaways(classes) if y.dtype == object else []
+    are_copies = not reading.shuffle and dependence.times is None and are_more_than_chance(copies, X)
+    notes += [
+        f"{len(X) - copies.max() - 1:,} rows are copies of others, and stay on their side of every split."
+    ] * are_copies
+    dependence = replace(dependence, groups=joined([dependence.groups, copies if are_copies else None]))
+    return Labelled(target, y, X, dependence, replace(how, target=target), table.notes + notes)
+
+
+def table_dataset(table: Table, reading: Reading, frame: pd.DataFrame | None = None) -> Dataset:
+    """A `frame` that the table was made from lends its ordered categories."""
+    found = read_labelled(table, usable_columns(table, reading), reading)
+    X, y, dependence = found.X, found.y, found.dependence
+    for name, kind in () if frame is None else frame.dtypes.items():
+        if str(name) in X and getattr(kind, "ordered", False):
+            X[str(name)] = pd.Categorical(X[str(name)], list(map(as_text, kind.categories.tolist())), ordered=True)
+    notes = found.notes + note_lone_classes(y, dependence.groups, table.path)
+    splits = reading.folds(y, dependence.groups, dependence.times)
+    sample = Sample(Columns(X, found.input), y, dependence.groups, splits, times=dependence.times)
+    what = f"{len(set(y))} classes of {found.target}" if y.dtype == object else f"the number {found.target}"
+    description = f"{table.path.name}: {what}, {len(y):,} rows, {X.shape[1]} feature{'s' * (X.shape[1] > 1)}"
+    rows = np.arange(len(y))
+    return Dataset(
+        sample, reading, "table", description, "rows", rows, notes, dependence.how, dependence.is_in_doubt, found.target
+    )

@@ -1,0 +1,51 @@
+"""A table whose columns name image files."""
+
+import os
+from pathlib import Path
+
+from texture_gafs.errors import InputError, listed
+from texture_gafs.io.folders import is_image_name
+from texture_gafs.io.tables import Table
+
+_MOST_COLUMNS = 200
+
+
+def image_columns(table: Table, names: list[str]) -> list[str]:
+    """Those that start with an image's name."""
+    firsts = {name: table.first_text(name) for name in names[:_MOST_COLUMNS]}
+    return [name for name, first in firsts.items() if first and is_image_name(Path(first))]
+
+
+def _located(cell: str, folder: Path) -> Path | None:
+    """Beside the manifest or from the working folder, with either kind of slash."""
+    places = (start / name for name in (cell, cell.replace("\\", "/")) for start in (folder, Path()))
+    return next((place for place in places if os.path.isfile(place)), None)
+
+
+def has_files(table: Table, name: str) -> bool:
+    """A table of measurements often names the images that they came from, which are not there."""
+    return any(_located(cell, table.path.parent) for cell in table.text(name).dropna().iloc[:20])
+
+
+def files_in(table: Table, name: str) -> list[Path]:
+    found = []
+    for row, cell in enumerate(table.text(name)):
+        if cell is None or (path := _located(cell, table.path.parent)) is None:
+            raise InputError(
+                f"{table.place(name, row)}: {'it names no file' if cell is None else f'there is no file {cell}'}."
+            )
+        found.append(path)
+    return found
+
+
+def masks_in(
+    table: Table, others: list[str], masks: str | os.PathLike[str] | None
+) -> str | os.PathLike[str] | list[Path] | None:
+    """`masks` may name a column or a folder. By default a second column of files holds them."""
+    if masks is not None and os.path.exists(masks):
+        return masks
+    if masks is None and len(others) > 1:
+        raise InputError(
+            f"{table.path} has several columns of files: {listed(others)}. Name them with --masks and --drop."
+        )
+    return files_in(table, table.find(str(masks or others[0]))) if masks or others else None

@@ -1,0 +1,1 @@
+"""A model's answer at every pixel of an image, a strip at a time."""

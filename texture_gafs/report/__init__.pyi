@@ -1,0 +1,6 @@
+from .findings import featured_method as featured_method
+from .maps import ClassMap as ClassMap
+from .page import render as render
+from .pictures import Gallery as Gallery
+from .pictures import Picture as Picture
+from .tables import summary_text as summary_text

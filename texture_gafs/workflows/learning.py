@@ -1,0 +1,81 @@
+"""The procedure that `fit` runs on all the data, and again inside every split."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from texture_gafs.criteria.splits import FOLDS, make_folds
+from texture_gafs.evaluation.goals import Goal
+from texture_gafs.evaluation.methods import Plan, make_classifier, make_selectors
+from texture_gafs.evaluation.sample import Trial
+from texture_gafs.rules import AQClassifier, AQRegressor, RuleSet
+
+
+class Learnt(NamedTuple):
+    """`offered` are the features that the rules were given."""
+
+    ruleset: RuleSet
+    offered: list[str]
+    is_interrupted: bool
+
+
+def probabilities_for(ruleset: RuleSet, X: pd.DataFrame, classes: list[Any]) -> np.ndarray:
+    """With a column for each of `classes`, of which the training rows may have lacked some."""
+    found = np.zeros((len(X), len(classes)))
+    found[:, list(map(classes.index, ruleset.classes))] = ruleset.predict_proba(X)
+    return found
+
+
+@dataclass(frozen=True)
+class Procedure:
+    plan: Plan
+    goal: Goal
+    target: str
+
+    def learner(self, trial: Trial) -> Any:
+        plan = self.plan
+        if trial.y.dtype != object:
+            learner = AQRegressor(max_rules=plan.max_rules, **plan.shape)
+        else:
+            learner = make_classifier(plan.classifiers[0], trial.X, plan.max_rules, plan.balanced, **plan.shape)
+        if (changes := trial.sample.changes) is not None and isinstance(learner, AQClassifier | AQRegressor):
+            learner.penalty = float(np.sqrt(1 / np.mean(changes == "")))  # a changed copy is not a whole new example
+        return learner
+
+    def _validated(
+        self, learner: Any, X: pd.DataFrame, trial: Trial, classes: list[Any]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The classes and probabilities of training rows, each from rules that were fitted without it."""
+        folds = make_folds(len(X), trial.y, trial.groups, FOLDS, FOLDS, trial.seed, trial.times)
+        found = [
+            probabilities_for(clone(learner).fit(X.iloc[train], trial.y[train]).ruleset_, X.iloc[test], classes)
+            for train, test in folds
+        ]
+        return pd.Index(classes).get_indexer(np.concatenate([trial.y[test] for _, test in folds])), np.concatenate(
+            found
+        )
+
+    def __call__(self, trial: Trial, **search: Any) -> Learnt:
+        """`search` holds further settings of the selector."""
+        learner, offered, is_interrupted = self.learner(trial), list(trial.X), False
+        if selectors := make_selectors(self.plan.methods[0], learner, self.plan, trial):
+            criterion = self.goal.criterion(len(set(trial.y))) if trial.y.dtype == object else None
+            selector = trial.fitted(selectors[0].set_params(criterion=criterion or selectors[0].criterion, **search))
+            ruleset, offered = selector.estimator_.ruleset_, list(selector.get_feature_names_out())
+            is_interrupted = selector.result_.stop_reason == "interrupted"
+        else:
+            ruleset = trial.fitted(learner).ruleset_
+        if ruleset.is_regression:
+            rules = tuple(replace(rule, points=((self.target, rule.weight),)) for rule in ruleset)
+            ruleset = replace(ruleset, rules=rules, classes=(self.target,))
+        elif self.goal.moves_threshold and len(ruleset.classes) > 1:
+            validated = (
+                self._validated(learner, trial.X[offered], trial, list(ruleset.classes))
+                if self.goal.needs_validation
+                else (None, None)
+            )
+            ruleset = self.goal.decided(ruleset, *validated)
+        return Learnt(ruleset, offered, is_interrupted)
