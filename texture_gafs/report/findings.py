@@ -46,16 +46,14 @@ def _against_guessing(method: Summary) -> str:
         if method["accuracy"] < guessing + 0.05 * (1 - guessing) + method["accuracy_spread"]
         else ""
     )
-    return f"Always naming the commonest class would give {guessing:.1%}{verdict}."
+    return f"The majority-class baseline is {guessing:.1%}{verdict}."
 
 
 def conclusion(record: Record) -> list[str]:
     method, unit = featured_method(record), record["data"]["unit"]
     rules = "" if method["n_rules"] is None else f" and {method['n_rules']:.0f} rules"
     offered = f"{method['n_features']:.0f} of {method['n_features_offered']:.0f} features"
-    outcome = (
-        f"{100 * method['accuracy']:.1f}% of unseen {unit} were classified rightly (method: {title_of(method, record)})"
-    )
+    outcome = f"{100 * method['accuracy']:.1f}% of unseen {unit} were correct (method: {title_of(method, record)})"
     sentences = [f"With about {offered}{rules}, {outcome}."]
     if method["gain"] is not None:
         sentences.append(_against_all(method, record))

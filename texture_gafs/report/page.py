@@ -22,23 +22,30 @@ def _frequent_features(methods: list[dict[str, Any]], featured: dict[str, Any]) 
     return sorted(total, key=lambda name: (-own.get(name, 0), -total[name]))[:_MOST_FEATURES]
 
 
-def _commonest_confusions(classes: list[str], confusion: list[list[int]]) -> list[tuple[int, str, str]]:
+def commonest_confusions(classes: list[str], confusion: Any) -> list[tuple[int, str, str]] | None:
+    """What is shown in place of a matrix that is too wide."""
+    if confusion is None or len(classes) <= _MOST_CLASSES:
+        return None
     cells = (
         (count, classes[i], classes[j]) for i, row in enumerate(confusion) for j, count in enumerate(row) if i != j
     )
     return sorted((cell for cell in cells if cell[0]), key=lambda cell: -cell[0])[:_MOST_CONFUSIONS]
 
 
+def fill(template: str, **values: Any) -> str:
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    return environment.get_template(template).render(**values)
+
+
 def render(record: Record, gallery: Gallery | None = None) -> str:
     """The report of a record, such as one read back from results.json."""
     check_record(record)
-    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     featured, classes = featured_method(record), record["data"]["classes"]
     own = [each for each in record["methods"] if each["classifier"] == featured["classifier"]]
     selecting = [each for each in own if each["frequencies"] and each["name"] != "all"]
-    is_too_wide = featured["confusion"] is not None and len(classes) > _MOST_CLASSES
     columns, rows = method_table(record)
-    return environment.get_template("report.html.jinja").render(
+    return fill(
+        "report.html.jinja",
         record=record,
         data=record["data"],
         gallery=gallery or Gallery(),
@@ -50,7 +57,7 @@ def render(record: Record, gallery: Gallery | None = None) -> str:
         own_methods=own,
         selecting=selecting,
         frequent=_frequent_features(selecting, featured),
-        confusions=_commonest_confusions(classes, featured["confusion"]) if is_too_wide else None,
+        confusions=commonest_confusions(classes, featured["confusion"]),
         search_plots=[*plots.curves(record), *plots.fronts(record)],
         eigen_plots=list(plots.eigen_plots(record)) if record["data"]["kind"] == "eigen" else [],
     )

@@ -21,12 +21,12 @@ class Picture:
     detail: str = ""
 
     @classmethod
-    def of(cls, pixels: np.ndarray, caption: str, detail: str = "") -> "Picture":
+    def of(cls, pixels: np.ndarray, caption: str, detail: str = "", longest: int = _LONGEST_SIDE) -> "Picture":
         """From grey or RGB values between 0 and 255."""
         image, buffer = Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), io.BytesIO()
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        image.save(buffer, "PNG")
-        return cls(data_url(buffer.getvalue(), "png"), caption, detail)
+        image.thumbnail((longest, longest))
+        image.save(buffer, kind := "png" if max(image.size) <= 64 else "jpeg", quality=90)
+        return cls(data_url(buffer.getvalue(), kind), caption, detail)
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ _CURVES = (
 )
 
 
-def _axes(x_label: str, y_label: str) -> Any:
-    axes = Figure(figsize=(4.2, 3), layout="constrained").subplots()
+def make_axes(x_label: str, y_label: str, height: float = 3) -> Any:
+    axes = Figure(figsize=(4.2, height), layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
@@ -27,8 +27,9 @@ def _axes(x_label: str, y_label: str) -> Any:
     return axes
 
 
-def _picture(axes: Any, caption: str) -> Picture:
-    axes.figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=8.5, columnspacing=1.2)
+def as_picture(axes: Any, caption: str) -> Picture:
+    if axes.get_legend_handles_labels()[0]:
+        axes.figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=8.5, columnspacing=1.2)
     buffer = io.BytesIO()
     axes.figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Picture(data_url(buffer.getvalue(), "svg+xml"), caption)
@@ -47,29 +48,29 @@ def _searches(record: Record) -> list[Summary]:
 def curves(record: Record) -> Iterator[Picture]:
     for key, name, caption in _CURVES:
         if methods := [each for each in _searches(record) if None not in each["curves"][key]]:
-            axes = _axes("Trials", name)
+            axes = make_axes("Trials", name)
             for method in methods:
                 trials, values = method["curves"]["trials"], method["curves"][key]
                 style = {"color": _colour(method, record), "marker": "o", "markevery": [-1], "markersize": 4}
                 axes.step(trials, values, where="post", label=method["name"], **style)
             axes.set_xscale("log")
             axes.yaxis.set_major_locator(MaxNLocator(6, integer=key == "n_features"))
-            yield _picture(axes, caption)
+            yield as_picture(axes, caption)
 
 
 def fronts(record: Record) -> Iterator[Picture]:
     featured = featured_method(record)
     for method in (each for each in _searches(record) if each is featured or each["name"] == "nsga2"):
-        axes = _axes("Features", f"Own {method['criterion']}")
+        axes = make_axes("Features", f"Own {method['criterion']}")
         sizes, scores = ([point[key] for point in method["front"]] for key in ("n_features", "score"))
         axes.plot(sizes, scores, "o-", color=_colour(method, record), label=method["name"])
         axes.axvline(len(method["features"]), color="0.4", linestyle=":", label="size chosen")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        yield _picture(axes, "The front: the best score found at each size. It was optimised, so it runs high.")
+        yield as_picture(axes, "The front: the best score found at each size. It was optimised, so it runs high.")
 
 
 def _bars(record: Record, y_label: str, height: Any, caption: str) -> Picture:
-    axes, methods = _axes("Classifier", y_label), [each for each in record["methods"] if height(each) is not None]
+    axes, methods = make_axes("Classifier", y_label), [each for each in record["methods"] if height(each) is not None]
     names, classifiers = (list(dict.fromkeys(each[key] for each in methods)) for key in ("name", "classifier"))
     for position, name in enumerate(names):
         own = [each for each in methods if each["name"] == name]
@@ -78,11 +79,11 @@ def _bars(record: Record, y_label: str, height: Any, caption: str) -> Picture:
             places, [100 * height(each) for each in own], 0.75 / len(names), color=_colour(own[0], record), label=name
         )
     axes.set_xticks(range(len(classifiers)), classifiers)
-    return _picture(axes, caption)
+    return as_picture(axes, caption)
 
 
 def _histogram(record: Record) -> Picture:
-    axes, methods = _axes("Component, by falling variance", "Components chosen"), _searches(record)
+    axes, methods = make_axes("Component, by falling variance", "Components chosen"), _searches(record)
     total = int(np.ceil(max(each["n_features_offered"] for each in methods)))
     width = -(-total // 10)
     for position, method in enumerate(methods):
@@ -98,7 +99,7 @@ def _histogram(record: Record) -> Picture:
             label=method["name"],
         )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _picture(axes, f"Where the chosen components lie: the mean count in each run of {width}.")
+    return as_picture(axes, f"Where the chosen components lie: the mean count in each run of {width}.")
 
 
 def eigen_plots(record: Record) -> Iterator[Picture]:

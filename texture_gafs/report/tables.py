@@ -52,7 +52,7 @@ _COLUMNS = (
     ),
     _plain("n_features", "features", ".1f", "Features kept, on average."),
     _plain("variance_kept", "variance", ".0%", "The share of the images' variance in the components kept."),
-    _plain("n_rules", "rules", ".1f", "Rules induced, on average."),
+    _plain("n_rules", "rules", ".1f", "Rules learnt, on average."),
     _plain(
         "fitness", "fitness", ".1f", "Vafaie and De Jong's, on the search's hold-out: 0 to 200, and lower is better."
     ),

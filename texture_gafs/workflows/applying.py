@@ -132,8 +132,8 @@ def prediction_parts(
 def predict(model: Model, data: Paths, **options: Any) -> "pd.DataFrame":
     """A row for each image, or for each row of each table or manifest.
 
-    `options` are `masks`, `images`, `sheet`, `decimal` and `encoding`; `probabilities`, for a column a class; and `copy`,
-    which names columns to carry over from a table.
+    `options` are `masks`, `images`, `sheet`, `decimal` and `encoding`; `probabilities`, for a column a class; and
+    `copy`, which names columns to carry over from a table.
     """
     import pandas as pd
 

@@ -131,6 +131,7 @@ class Dataset:
     target: str = "y"
     view: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
     view_whole: Callable[[int], tuple[str, np.ndarray]] | None = field(default=None, repr=False)
+    lines: Any = field(default=None, repr=False)  # of a table's rows in its file
 
     @cached_property
     def sample(self) -> Sample:

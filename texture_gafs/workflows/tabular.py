@@ -231,5 +231,15 @@ def table_dataset(table: Table, reading: Reading, frame: pd.DataFrame | None = N
     description = f"{table.path.name}: {what}, {len(y):,} rows, {X.shape[1]} feature{'s' * (X.shape[1] > 1)}"
     rows = np.arange(len(y))
     return Dataset(
-        sample, reading, "table", description, "rows", rows, notes, dependence.how, dependence.is_in_doubt, found.target
+        sample,
+        reading,
+        "table",
+        description,
+        "rows",
+        rows,
+        notes,
+        dependence.how,
+        dependence.is_in_doubt,
+        found.target,
+        lines=table.lines.rename(table.row_word),
     )
