@@ -23,9 +23,10 @@ TABLES = (
     "primary-tumor",
 )
 MORE_TABLES = ("optdigits", "penbased", "letter", "magic", "ring", "saheart", "bupa", "mammographic")
+DEFECTS = ("blowhole", "break", "crack", "fray", "uneven")
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-PAPERS_PLATES = (38, 23, 57, 77)
-HARDER_PLATES = (4, 9, 19, 24, 29, 57, 84, 92)
+PAPERS_FOUR = (38, 23, 57, 77)
+SIMILAR_EIGHT = (4, 9, 19, 24, 29, 57, 84, 92)
 
 
 def find(folder: Path, stem: str) -> Path:
@@ -36,16 +37,16 @@ def find(folder: Path, stem: str) -> Path:
 
 
 def table(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    sample = workflows.load(find(folder, name)).sample
+    sample = workflows.load(find(folder, name), shuffle=True).sample
     return sample.X, sample.y
 
 
-def plates(folder: Path, numbers: tuple[int, ...] | range) -> list[Path]:
-    return [find(folder, f"D{number}") for number in numbers]
+def brodatz(folder: Path, numbers: tuple[int, ...] | range) -> list[Path]:
+    return [find(folder / "brodatz", f"D{number}") for number in numbers]
 
 
 def halves(dataset: workflows.Dataset) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """The first split's training rows, and which of them induce and which guide."""
+    """The first split's training rows, and which of them train and which guide."""
     trial = dataset.sample.trial(0, 0)
     return trial.X.to_numpy(), trial.y, trial.guide
 

@@ -1,67 +1,170 @@
-"""Accuracy on real images: python -m benchmarks.images FOLDER, which holds brodatz/ and neu_steel/"""
+"""Image models: python -m benchmarks.images DATA_FOLDER [accuracy album strangers one_class mosaics]"""
 
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
+from sklearn.metrics import roc_auc_score
 
 from benchmarks import data
-from benchmarks.measuring import folder_argument, print_table
-from texture_gafs import workflows
-from texture_gafs.io import read_image
+from benchmarks.measuring import print_table, run_parts
+from texture_gafs import Model, workflows
+from texture_gafs.io import open_image, read_image
+from texture_gafs.maps.pixels import feature_strips
 
 
-def _rows(title: str, dataset: workflows.Dataset, methods: list[str], **limits: Any) -> Iterator[list[str]]:
-    ours = workflows.compare(dataset, methods, n_jobs=-1, **limits).record["methods"]
-    everything = workflows.compare(dataset, ["all"], ["aq", "forest"], n_jobs=-1).record["methods"]
-    for method in ours + everything:
-        spread = f" ± {100 * method['accuracy_spread']:.1f}" if method["accuracies"][1:] else ""
-        accuracy = f"{100 * method['accuracy']:.1f}{spread}"
-        rules = "-" if method["n_rules"] is None else f"{method['n_rules']:.1f}"
-        yield [title, f"{method['name']} + {method['classifier']}", accuracy, f"{method['n_features']:.1f}", rules]
-        title = ""
+def _row(title: str, source: Path | list[Path], **options: int) -> list[str]:
+    started = time.perf_counter()
+    dataset = workflows.load(source, n_jobs=-1, **options)
+    model, seconds = workflows.fit(dataset, n_jobs=-1), time.perf_counter() - started
+    examples, scores = dataset.examples, []
+    X = examples.source.frame(list(examples.source.offered()))
+    for train, test in examples.splits:
+        forest = RandomForestClassifier(random_state=0, n_jobs=-1).fit(X.iloc[train], examples.y[train])
+        scores.append(forest.score(X.iloc[test], examples.y[test]))
+    sizes = len(model.ruleset.features_used), model.ruleset.n_conditions
+    return [
+        title,
+        f"{100 * model.estimate.accuracy:.1f}",
+        *sizes,
+        f"{seconds:.0f}",
+        f"{100 * np.mean(scores):.1f}",
+        X.shape[1],
+    ]
 
 
-def _accuracies(folder: Path) -> Iterator[list[str]]:
-    def brodatz(numbers: tuple[int, ...] | range, **options: Any) -> workflows.Dataset:
-        return workflows.load(data.plates(folder / "brodatz", numbers), n_jobs=-1, **options)
-
-    yield from _rows("the paper's four, 18 features", brodatz(data.PAPERS_PLATES), ["genesis", "ga"])
-    steel = workflows.load(folder / "neu_steel", features="extended", n_jobs=-1)
-    yield from _rows("NEU steel", steel, ["ga"], max_features=10, max_rules=25)
-    yield from _rows("the harder eight", brodatz(data.HARDER_PLATES, features="extended"), ["ga"], max_features=10)
-    album = brodatz(range(1, 113), features="extended", repeats=1)
-    yield from _rows("all 112 plates", album, ["ga"], max_features=20, max_evaluations=300)
+_HEADINGS = "Images", "Held-out %", "Features", "Conditions", "Seconds", "A forest, %", "Its features"
 
 
-def mosaic_accuracy(files: list[Path], features: str) -> float:
-    """Train on the left half of each plate, and map four 256² squares cut from the right halves."""
-    images = [read_image(file) for file in files]
-    with tempfile.TemporaryDirectory() as folder:
-        for number, image in enumerate(images):
-            Image.fromarray(image[:, : image.shape[1] // 2]).save(Path(folder, f"{number}.png"))
-        model = workflows.fit(workflows.load(folder, features=features, repeats=1), n_jobs=-1)
-    squares = [image[len(image) // 2 - 128 : len(image) // 2 + 128, -256:] for image in images]
-    labels = model.map(np.block([squares[:2], squares[2:]]))
-    return float(np.mean(labels == np.kron([[0, 1], [2, 3]], np.ones((256, 256)))))
+def accuracy(folder: Path) -> None:
+    sets = {
+        "KTH-TIPS colour": folder / "kth_colour",
+        "NEU steel": folder / "neu_steel",
+        "eight similar textures": data.brodatz(folder, data.SIMILAR_EIGHT),
+    }
+    print_table(_HEADINGS, (_row(*each) for each in sets.items()))
 
 
-def main() -> None:
-    folder = folder_argument(__doc__)
-    mosaics = (
-        [" ".join(f"D{number}" for number in numbers)]
-        + [
-            f"{100 * mosaic_accuracy(data.plates(folder / 'brodatz', numbers), bank):.1f}"
-            for bank in ("default", "extended")
+def album(folder: Path) -> None:
+    print_table(_HEADINGS, [_row("all 112 Brodatz images", data.brodatz(folder, range(1, 113)), repeats=1)])
+
+
+def _strangers(folder: Path) -> Iterator[tuple[str, list[np.ndarray]]]:
+    rng = np.random.default_rng(0)
+    faces = (Image.open(path).convert("L") for path in sorted(folder.glob("faces/*/*"))[::2])
+    yield "faces", [np.asarray(face.resize((200, 200))) for face in faces]
+    yield "blanks", [np.full((200, 200), level, np.uint8) for level in range(0, 256, 5)]
+    yield "noise", [rng.normal(128, deviation, (200, 200)).clip(0, 255).astype(np.uint8) for deviation in range(2, 80)]
+    yield "other textures", [read_image(path)[:200, :200] for path in data.brodatz(folder, range(1, 113))]
+
+
+def strangers(folder: Path) -> None:
+    """The last fifth of each class of steel is kept back."""
+    files = {
+        own.name: sorted(own.iterdir(), key=lambda path: int(path.stem.rpartition("_")[2]))
+        for own in (folder / "neu_steel").iterdir()
+    }
+    with tempfile.TemporaryDirectory() as training:
+        for label, own in files.items():
+            Path(training, label).mkdir()
+            for path in own[:240]:
+                shutil.copy(path, Path(training, label))
+        models = [
+            workflows.fit(workflows.load(training, repeats=1, robust_to=changes, n_jobs=-1), n_jobs=-1)
+            for changes in ((), "lighting,focus")
         ]
-        for numbers in (data.PAPERS_PLATES, data.HARDER_PLATES[:4], data.HARDER_PLATES[4:])
+    y, steel = np.repeat(list(files), 60), [read_image(path) for own in files.values() for path in own[240:]]
+    changed = {
+        "unseen steel": steel,
+        "blurred by a pixel": [np.rint(gaussian_filter(each * 1.0, 1)).astype(np.uint8) for each in steel],
+        "half as bright": [each // 2 for each in steel],
+    }
+    rows = []
+    for title, images in (*changed.items(), *_strangers(folder)):
+        plain, robust = (model.predict(images) for model in models)
+        shares = [
+            plain["unfamiliar"],
+            *(
+                [(plain["prediction"] != y) & ~plain["unfamiliar"], robust["prediction"] == y]
+                if title in changed
+                else []
+            ),
+        ]
+        rows.append([title, *(f"{100 * share.mean():.1f}" for share in shares), *[""] * (3 - len(shares))])
+    print_table(("%", "Flagged", "Wrong and not flagged", "Correct, if fitted for both changes"), rows)
+
+
+def one_class(folder: Path) -> None:
+    """The isolation forest gets the same pixels and features, and each image's greatest blurred score too."""
+    dataset = workflows.load(folder / "magnetic_tiles/free/train/images", one_class=True, n_jobs=-1)
+    model, X = workflows.fit(dataset, n_jobs=-1), dataset.examples.X
+    forest, features = IsolationForest(random_state=0).fit(X.to_numpy()), model.input.look_up(list(X))
+
+    def scores(name: str) -> np.ndarray:
+        found = []
+        for image in map(open_image, sorted((folder / "magnetic_tiles" / name / "test/images").iterdir())):
+            values = np.hstack(list(feature_strips(features, model.input.checked(image, list(X)))))[:, ::2, ::2]
+            heat = -forest.score_samples(values.reshape(len(values), -1).T).reshape(values.shape[1:])
+            found.append((model.columns([image])["score"][0], gaussian_filter(heat, 1).max()))
+        return np.array(found)
+
+    good, areas = scores("free"), {}
+    for name in data.DEFECTS:
+        both = np.vstack([good, scores(name)])
+        areas[name] = [roc_auc_score(np.arange(len(both)) >= len(good), own) for own in both.T]
+    areas["mean"] = np.mean(list(areas.values()), axis=0)
+    print_table(("ROC AUC", "Ours", "Isolation forest"), ([name, *np.round(own, 3)] for name, own in areas.items()))
+    print(f"Good test tiles that are flagged: {np.mean(good[:, 0] > 1):.1%}")
+
+
+def _from_patches(images: list[np.ndarray], folder: Path, features: str | None) -> Model:
+    """On the left half of each image."""
+    (folder / "halves").mkdir(exist_ok=True)
+    for number, image in enumerate(images):
+        Image.fromarray(image[:, : image.shape[1] // 2]).save(folder / f"halves/{number}.png")
+    return workflows.fit(workflows.load(folder / "halves", features=features, repeats=1), n_jobs=-1)
+
+
+def _from_strokes(mosaic: np.ndarray, truth: np.ndarray, folder: Path) -> Model:
+    """Four straight strokes in each square, 5 pixels wide, which together cover 2% of it."""
+    strokes, rng = np.zeros(truth.shape, np.uint8), np.random.default_rng(0)
+    for corner in np.ndindex(4, 4):
+        top, left = 128 * np.array(corner) + rng.integers(15, 47, 2)
+        height, width = (5, 66) if sum(corner) % 2 else (66, 5)
+        strokes[top : top + height, left : left + width] = truth[top, left] + 1
+    Image.fromarray(mosaic).save(folder / "mosaic.png")
+    Image.fromarray(strokes).save(folder / "strokes.png")
+    return workflows.fit(
+        workflows.load(folder / "mosaic.png", labels=folder / "strokes.png", unlabelled="0", repeats=1), n_jobs=-1
     )
-    print_table(("Mosaic, % of pixels right", "18 features", "Extended bank"), mosaics)
-    print_table(("Images", "Method", "Held-out %", "Features", "Rules"), _accuracies(folder))
+
+
+def mosaics(folder: Path) -> None:
+    """Four squares of 256 pixels, from the right halves of the images."""
+    truth, rows = np.kron([[0, 1], [2, 3]], np.ones((256, 256), int)), []
+    for numbers in (data.PAPERS_FOUR, data.SIMILAR_EIGHT[:4], data.SIMILAR_EIGHT[4:]):
+        images = list(map(read_image, data.brodatz(folder, numbers)))
+        squares = [image[len(image) // 2 - 128 : len(image) // 2 + 128, -256:] for image in images]
+        mosaic = np.block([squares[:2], squares[2:]])
+        with tempfile.TemporaryDirectory() as own:
+            models = [
+                *(_from_patches(images, Path(own), bank) for bank in ("default", None)),
+                _from_strokes(mosaic, truth, Path(own)),
+            ]
+        rows.append(
+            [
+                " ".join(f"D{number}" for number in numbers),
+                *(f"{100 * np.mean(each.map(mosaic) == truth):.1f}" for each in models),
+            ]
+        )
+    print_table(("Mosaic, % of pixels correct", "Patches, the 18 features", "Patches, default", "Strokes on 2%"), rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, accuracy, album, strangers, one_class, mosaics)

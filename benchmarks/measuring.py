@@ -5,6 +5,7 @@ import multiprocessing
 import resource
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -23,6 +24,8 @@ def seconds(job: Callable[[], Any], repeats: int = 5) -> float:
 
 def peak_megabytes() -> float:
     """Of this whole process so far, with the interpreter and its libraries."""
+    if (status := Path("/proc/self/status")).exists():  # Linux's other figure starts from the parent's peak
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
@@ -49,4 +52,13 @@ def arguments(description: str | None) -> tuple[Path, list[str]]:
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*")
     given = parser.parse_args()
+    warnings.simplefilter("ignore")  # the peers' deprecations, and classes with fewer rows than folds
     return given.folder, given.parts
+
+
+def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
+    """Each part is named after its function."""
+    folder, wanted = arguments(description)
+    named = {part.__name__: part for part in parts}
+    for name in wanted or named:
+        named[name](folder)

@@ -1,11 +1,11 @@
-"""How near each search comes to the best of all 262,143 subsets: python -m benchmarks.regret BRODATZ_FOLDER"""
+"""How near each search comes to the best of all 262,143 subsets: python -m benchmarks.regret DATA_FOLDER"""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from benchmarks import data
-from benchmarks.measuring import folder_argument, print_table
+from benchmarks.measuring import arguments, print_table
 from texture_gafs import SubsetSelector, workflows
 from texture_gafs.criteria import Criterion, MatchScore, Problem, SmoothAccuracy
 from texture_gafs.search import Exhaustive, Genesis, Genetic, RandomSearch
@@ -39,12 +39,12 @@ def _row(name: str, by_search: np.ndarray) -> list[str]:
 
 
 def main() -> None:
-    folder = folder_argument(__doc__)
-    papers, harder = data.plates(folder, data.PAPERS_PLATES), data.plates(folder, data.HARDER_PLATES)
+    folder, _ = arguments(__doc__)
+    papers, harder = data.brodatz(folder, data.PAPERS_FOUR), data.brodatz(folder, data.SIMILAR_EIGHT)
     datasets = {
         "the paper's four": workflows.load(papers),
         "the same, disturbed": workflows.load(papers, noise=10, lighting=0.2),
-        "the harder eight": workflows.load(harder),
+        "eight similar textures": workflows.load(harder),
     }
     for criterion in (MatchScore(), SmoothAccuracy()):
         found = {name: np.array(list(regrets(dataset, criterion))) for name, dataset in datasets.items()}

@@ -3,7 +3,6 @@
 The parts are tables, more, others. DATA_FOLDER holds tables/, tables_more/ and tables_as_published/.
 """
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -93,7 +92,6 @@ def _others(folder: Path) -> None:
 
 def main() -> None:
     folder, wanted = arguments(__doc__)
-    warnings.simplefilter("ignore")  # the peers' deprecations, and classes with fewer rows than folds
     parts, names = (
         set(wanted) - set(_LEARNERS) or {"tables", "more", "others"},
         [each for each in wanted if each in _LEARNERS] or _LEARNERS,

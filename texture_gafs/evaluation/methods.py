@@ -76,6 +76,7 @@ class Plan:
     max_conditions: int | None = None
     max_rule_length: int | None = None
     component_prior: bool = False
+    parsimony: float | None = None
 
     @property
     def shape(self) -> dict[str, Any]:
@@ -163,10 +164,13 @@ METHODS = {
 
 
 def _default_criterion(classifier: Any, plan: Plan, trial: Trial) -> Criterion | None:
-    if not plan.component_prior:
+    settings: dict[str, Any] = {
+        name: value for name in ("component_prior", "parsimony") if (value := getattr(plan, name))
+    }
+    if not settings:
         return None
     is_smooth = SmoothAccuracy.suits(Problem(trial.X, trial.y, classifier, []))
-    return SmoothAccuracy(component_prior=True) if is_smooth else EstimatorScore(component_prior=True)
+    return SmoothAccuracy(**settings) if is_smooth else EstimatorScore(**settings)
 
 
 def make_selectors(name: str, classifier: Any, plan: Plan, trial: Trial) -> list[SubsetSelector]:

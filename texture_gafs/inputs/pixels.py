@@ -46,6 +46,7 @@ class PixelInput:
         return self.look_up([name])[0].meaning
 
     def method(self) -> list[str]:
+        dropped = f" It drops objects of under {self.least_size} pixels."
         return [
             range_in_words(self.pixel_format),
             "A row is a pixel. Blurs are Gaussian, cut at 2.5 sigma, with the image mirrored at its edges.",
@@ -53,8 +54,5 @@ class PixelInput:
                 "`texture-gafs map MODEL IMAGE --feature NAME -o NAME.tif` computes a "
                 "feature; docs/features.md gives the formulas."
             ),
-            (
-                f"The model then blurs the probabilities by {self.smoothing}, and drops "
-                f"objects of under {self.least_size} pixels."
-            ),
+            f"A map blurs the probabilities by {self.smoothing} pixels first.{dropped * bool(self.least_size)}",
         ]

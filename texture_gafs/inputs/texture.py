@@ -30,6 +30,7 @@ class TextureInput:
     window: int
     by_patches: bool
     masked: bool  # in training
+    pooling: int = 1  # times that a map averages probabilities over a window
     manifest: TableInput | None = None  # the table that listed the training images
     column: str | None = None  # its column of images
     measurements: tuple[str, ...] = ()  # its columns that are features too
@@ -37,6 +38,7 @@ class TextureInput:
     def __post_init__(self) -> None:
         check_count("levels", self.levels, 2, 256)
         check_count("window", self.window)
+        check_count("pooling", self.pooling, 0, 100)
 
     def extractor(self, names: list[str], n_jobs: int | None = None) -> "Extractor":
         from texture_gafs.features.extractor import Extractor

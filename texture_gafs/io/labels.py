@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -113,10 +114,35 @@ def looks_like_a_mask(image: Image) -> bool:
     return bool(_flat(image.pixels[..., 0]).mean() > 0.6)
 
 
-def common_values(names: list[str]) -> dict[str, str]:
-    """For each value in a set of label images, its class, in order. A thin soft-edged mark never reaches full white."""
+def _classes_of(names: list[str], soft: Container[str]) -> dict[str, str]:
+    """For each value in a set of label images, its class, in order.
+
+    A thin mark with soft edges never reaches full white, so a `soft` value among masks of 0 and 255 is 255.
+    """
     if any(name.startswith("#") for name in names):
         return {name: name for name in sorted(set(names))}
-    values, counts = sorted(set(names), key=float), Counter(names)
-    is_white = "255" in counts and counts["255"] > (len(names) - counts["0"]) / 2
-    return {name: "255" if is_white and 255 - _JPEG_ERROR < float(name) < 255 else name for name in values}
+    is_binary = set(names) - {name for name in names if name in soft} <= {"0", "255"} and "255" in names
+    return {name: "255" if is_binary and name != "0" else name for name in sorted(set(names), key=float)}
+
+
+def values_in(paths: list[Path], known: Sequence[str] = ()) -> dict[str, str]:
+    """The class of each value in some label images, beside the classes that are `known` already."""
+    found = [read_labels(path)[1] for path in paths]
+    odd = [
+        (path, names[-1]) for path, names in zip(paths, found, strict=True) if len(names) == 2 and names[-1] != "255"
+    ]
+    has_white = any("255" in names for names in (*found, known))
+    is_soft = [
+        (name, len(np.unique(open_image(path, keep_palette=True).pixels)) > 2) for path, name in odd if has_white
+    ]
+    sharp = (
+        {name for name, soft in is_soft if not soft}
+        | {name for names in found if len(names) != 2 for name in names}
+        | set(known)
+    )
+    soft = {
+        name
+        for name, count in Counter(name for name, _ in is_soft).items()
+        if name not in sharp and count <= len(paths) / 10 + 1
+    }
+    return _classes_of([*known, *(name for names in found for name in names)], soft)

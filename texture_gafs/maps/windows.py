@@ -53,9 +53,9 @@ def window_strips(
                 values[:, list(map(names.index, familiar.features))], probabilities.argmax(axis=1)
             )
         cells.append(np.column_stack([probabilities, is_strange]).astype(np.float32).reshape(*strip.shape[:2], -1))
-    pooled = np.moveaxis(
-        uniform_filter(np.concatenate(cells), (size // step | 1, size // step | 1, 1), mode="nearest"), 2, 0
-    )
+    pooled = np.moveaxis(np.concatenate(cells), 2, 0)
+    for _ in range(how.pooling):
+        pooled = uniform_filter(pooled, (1, size // step | 1, size // step | 1), mode="nearest")
     factors = np.exp(ruleset.predictor.offsets[..., None] * ruleset.unit).astype(np.float32)
     winners = (pooled[:-1] * factors).argmax(axis=0).astype(np.int16)
     rows, columns = nearest_windows(image, size, step)

@@ -28,7 +28,7 @@ def _mean_iou(confusions: np.ndarray, objects: slice) -> np.ndarray:
 
 
 def _best_offsets(
-    scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, objects: slice
+    scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, objects: slice, least_gain: float
 ) -> tuple[np.ndarray, float]:
     """One class at a time, from the logarithms of the probabilities (classes × pixels)."""
     count, offsets, reached = len(scores), np.zeros(len(scores)), 0.0
@@ -43,7 +43,7 @@ def _best_offsets(
         confusions[:, :, label] = won.sum(axis=2)
         found, plain = _mean_iou(confusions, objects), len(_STEPS) // 2
         best = int(np.convolve(found, [1, 2, 1], "same").argmax())
-        best = best if found[best] > found[plain] + _WORTHWHILE else plain
+        best = best if found[best] > found[plain] + least_gain else plain
         offsets[label], reached = _STEPS[best], float(found[best])
     return offsets, reached
 
@@ -52,23 +52,24 @@ def _blurred(probabilities: np.ndarray, sigma: int) -> np.ndarray:
     return blurred(np.pad(probabilities, ((0, 0), *[(radius(sigma),) * 2] * 2), mode="symmetric"), sigma)
 
 
-def choose_cut(maps: list[np.ndarray], truths: list[np.ndarray], objects: slice) -> Cut:
+def choose_cut(maps: list[np.ndarray], truths: list[np.ndarray], objects: slice, are_strokes: bool) -> Cut:
     """`maps` are classes × rows × columns. The greatest blur that costs nothing is taken, since it steadies a map."""
     count, rng = len(maps[0]), np.random.default_rng(0)
     sizes = np.sum([np.bincount(truth.ravel() + 1, minlength=count + 1)[1:] for truth in truths], axis=0)
     shares = np.append(np.minimum(2 * _PIXELS_A_CLASS / count / np.maximum(sizes, 1), 1), 0).astype(np.float32)
     drawn = [np.flatnonzero(rng.random(truth.shape, np.float32) < shares[truth]) for truth in truths]
     truth = np.concatenate([each.ravel()[own] for each, own in zip(truths, drawn, strict=True)]).astype(int)
+    least_gain = np.inf if are_strokes else _WORTHWHILE  # strokes do not show how common a class is
     cut, best = Cut(np.zeros(count), 0, 0), -1.0
     for sigma in _SMOOTHINGS:
         found = np.hstack(
             [_blurred(each, sigma).reshape(count, -1)[:, own] for each, own in zip(maps, drawn, strict=True)]
         )
-        offsets, reached = _best_offsets(np.log(found + 1e-12), truth, 1 / shares[truth], objects)
+        offsets, reached = _best_offsets(np.log(found + 1e-12), truth, 1 / shares[truth], objects, least_gain)
         if reached < best - 3 * _WORTHWHILE:
             break
         cut, best = Cut(offsets, sigma, 0) if reached >= best - 1e-3 else cut, max(best, reached)
-    if not objects.start:  # there is no background for specks to join
+    if are_strokes or not objects.start:  # there is no background for specks to join
         return cut
     labels = [likeliest(_blurred(each, cut.smoothing), np.exp(cut.offsets)) for each in maps]
     reached_with = {

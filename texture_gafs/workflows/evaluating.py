@@ -16,7 +16,7 @@ from texture_gafs.features.pixels import for_display
 from texture_gafs.inputs import ImageError, PixelInput, TableInput
 from texture_gafs.io.folders import find_classes, find_masks
 from texture_gafs.io.image_files import ImageFiles
-from texture_gafs.io.labels import common_values, read_labels
+from texture_gafs.io.labels import values_in
 from texture_gafs.io.tables import Table
 from texture_gafs.model import Model
 from texture_gafs.rules import RuleSet
@@ -118,7 +118,7 @@ def _of_pixels(
         )
     assert labels is not None
     unlabelled = model.input.unlabelled if reading.unlabelled is None else str(reading.unlabelled).lower()
-    values = common_values([*model.classes, *(name for path in labels for name in read_labels(path)[1])])
+    values = values_in(labels, model.classes)
     if unknown := sorted(set(values.values()) - {*model.classes, unlabelled}):
         raise InputError(
             f"The label images have the values {listed(unknown)}, but the model's classes are {listed(model.classes)}."

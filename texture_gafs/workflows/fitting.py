@@ -30,6 +30,7 @@ from texture_gafs.workflows.paths import FilePath
 # Those that use a single hold-out need a split's own, and are there to be compared.
 FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "default"]
 _MILD = 0.2  # the power of a feature's cost that it pays by default, which mostly breaks ties
+_OF_A_BANK = 0.02  # the parsimony for features that are only computed, where a table's must be measured
 _TABLE_SLACK = 0.5  # of a column's range, at either end
 _SHUFFLED_SPLITS = 2
 
@@ -168,7 +169,7 @@ def fit(
     )
     sample, source = dataset.examples, dataset.examples.source
     if plan.costs is None and hasattr(source, "offered") and dataset.reading.features is None:
-        plan = replace(plan, costs={name: cost**_MILD for name, cost in source.offered().items()})
+        plan = replace(plan, costs={name: cost**_MILD for name, cost in source.offered().items()}, parsimony=_OF_A_BANK)
     if (dataset.is_regression or dataset.kind == "pixels") and (classifier != "aq" or plan.balanced):
         raise InputError("Numbers and pixels are learnt by the classifier aq, without --balanced.")
     search = {"n_jobs": n_jobs, "checkpoint": checkpoint, "callback": on_step and partial(_show, on_step)}

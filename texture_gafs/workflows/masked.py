@@ -14,7 +14,7 @@ from texture_gafs.features.pixels import for_display
 from texture_gafs.image import GREY
 from texture_gafs.inputs import PixelInput
 from texture_gafs.io.folders import find_images, find_masks
-from texture_gafs.io.labels import common_values, read_labels
+from texture_gafs.io.labels import values_in
 from texture_gafs.io.limits import check_limit
 from texture_gafs.io.manifests import files_in, masks_in
 from texture_gafs.io.tables import Table
@@ -105,7 +105,7 @@ def pixel_dataset(collection: Collection, labels: list[Path] | None, reading: Re
     reading.allow_only("one class" if reading.one_class else "pixels", collection.column is not None)
     images, classes, class_of, notes = survey(collection, reading), ["good"], {}, list[str]()
     if labels is not None:
-        value_of = common_values([name for path in labels for name in read_labels(path)[1]])
+        value_of = values_in(labels)
         check_limit("classes", len(value_of), reading.labels or collection.title)
         classes, notes = gathering.classes_among(
             list(dict.fromkeys(value_of.values())), reading.unlabelled, reading.labels or "the labels"

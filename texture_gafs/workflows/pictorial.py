@@ -25,6 +25,7 @@ from texture_gafs.workflows.patch_sampling import FINAL, Patches
 from texture_gafs.workflows.sources import Survey
 
 _PATCH_SIZE = 30
+_POOLING = 4  # a texture drifts across an image, which leaves mistakes in blobs larger than one window
 _PIXELS_A_TASK = 2**19
 _ENOUGH_IMAGES = 10  # in the largest class, to learn from whole images
 
@@ -32,7 +33,14 @@ _ENOUGH_IMAGES = 10  # in the largest class, to learn from whole images
 def _texture_input(images: Survey, reading: Reading, window: int, by_patches: bool) -> TextureInput:
     found = images.collection
     how = TextureInput(
-        "texture", reading.levels, images.pixel_format, reading.normalise_lighting, window, by_patches, found.is_masked
+        "texture",
+        reading.levels,
+        images.pixel_format,
+        reading.normalise_lighting,
+        window,
+        by_patches,
+        found.is_masked,
+        _POOLING if by_patches else 1,
     )
     return (
         how

@@ -30,6 +30,7 @@ _MOST_FEATURES, _MOST_CONDITIONS, _MOST_SUBSETS = 10, 40, 100
 _PILOT_ROWS, _ROWS = 3000, 12_000
 _BALANCE = 0.4  # the power of a class's area that it weighs
 _EASY, _CORRECTION = 0.05, 0.5  # an easy pixel's chance beside a mistaken one's, and how far weights undo that
+_DRIFT = 1.5
 _INNER_FOLDS, _MOST_VALIDATED_PIXELS = 3, 8_000_000
 
 
@@ -74,7 +75,14 @@ class _Segmenter:
         rows, chances = _drawn(wanted * hardness, _ROWS, rng)
         weights = wanted[rows] / chances * hardness[rows] ** (1 - _CORRECTION)
         groups, times = (None if each is None else each[rows] for each in (trial.groups, trial.times))
-        sample = Sample(Columns(trial.X.iloc[rows]), labels[rows], groups, [], times=times, weights=weights)
+        X = trial.X.iloc[rows]
+        if self.scenes.parts_are != "images":
+            # A few strokes show little of a class. Blurring each feature by how much it differs between them makes
+            # the rules lean on several features, and on those that are steady.
+            means = X.groupby([labels[rows], places["part"].to_numpy()[rows]]).mean()
+            drift = np.sqrt(means.groupby(level=0).var().mean().fillna(0).to_numpy())
+            X = X + _DRIFT * drift * rng.standard_normal(X.shape, np.float32)
+        sample = Sample(Columns(X), labels[rows], groups, [], times=times, weights=weights)
         return Trial(sample, np.arange(len(rows)), rows[:0], trial.number, trial.seed), trial.train[rows]
 
     def _truths(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -149,10 +157,14 @@ class _Segmenter:
             len(set(examples.groups)) > 1 and ruleset.features_used,
         )
         if validated := list(self._validated(examples, rows, ruleset.features_used)) if can_validate else []:
+            maps, truths = map(list, zip(*validated, strict=True))
             offsets, smoothing, least_size = choose_cut(
-                *map(list, zip(*validated, strict=True)), objects_among(self.scenes.classes)
+                maps, truths, objects_among(self.scenes.classes), self.scenes.parts_are == "strokes"
             )
             how = replace(how, smoothing=smoothing, least_size=least_size)
+        places = self.places.iloc[trial.train]
+        truth = pd.Index(ruleset.classes).get_indexer(places["label"])
+        ruleset = ruleset.counted_on(trial.X, truth, places["stands_for"].to_numpy(float))  # as pixels of the images
         familiar = familiar_ranges(ruleset.features_used, trial.X[ruleset.features_used].to_numpy(), 0.5)
         return Model(self._named(ruleset, offsets), how, familiar=familiar), examples, rows
 

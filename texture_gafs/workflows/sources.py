@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ def _near_copies(
     if not pairs.size:
         return None, ""
     labels = pd.factorize(np.array([each.label if isinstance(each.label, str) else "" for each in sources], object))[0]
-    example = " and ".join(sources[position].name for position in pairs[:, 0])
+    example = " and ".join(Path(sources[position].name).name for position in pairs[:, 0])
     how = (
         f"{len(np.unique(pairs)):,} images are flips, turns, re-saves or "
         f"overlapping crops of others, such as {example}."
