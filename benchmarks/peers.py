@@ -77,12 +77,12 @@ class Wittgenstein:
         return sum(model.ruleset_.count_conds() for model in self.models_)
 
 
-def genetic_opt(X: np.ndarray, y: np.ndarray, cv: Any) -> tuple[Any, int, float]:
-    """sklearn-genetic-opt with a tree: the fitted selector, its count of distinct subsets, and its seconds."""
+def genetic_opt(X: np.ndarray, y: np.ndarray, cv: Any, estimator: Any, seed: int = 0) -> tuple[Any, int, float]:
+    """sklearn-genetic-opt: the fitted selector, its count of distinct subsets, and its seconds."""
     from sklearn_genetic import GAFeatureSelectionCV
 
     selector = GAFeatureSelectionCV(
-        tree(), cv=cv, scoring="accuracy", population_size=30, generations=20, verbose=False, random_state=0
+        estimator, cv=cv, scoring="accuracy", population_size=30, generations=20, verbose=False, random_state=seed
     )
     started = time.perf_counter()
     selector.fit(X, y)

@@ -1,67 +1,123 @@
-"""Selectors on 13 tables and Madelon, inside five outer folds: python -m benchmarks.selection TABLES_FOLDER"""
+"""Selectors, inside five outer folds: python -m benchmarks.selection DATA_FOLDER [rules others madelon time]"""
 
-import warnings
-from collections.abc import Iterator
+import time as clock
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import RFECV
 from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import data, peers
-from benchmarks.measuring import folder_argument, print_table
+from benchmarks.measuring import print_table, run_parts, seconds
 from texture_gafs import SubsetSelector
 from texture_gafs.evaluation import evaluate_selection
+from texture_gafs.selection import relevant_features
+
+_SEEDS = range(3)
 
 
-def _ours(folder: Path, name: str) -> list[float]:
-    X, y = data.table(folder, name)
-    found = evaluate_selection(SubsetSelector(random_state=0), X, y, cv=data.FOLDS)
-    return [100 * found.score, found.n_features, 100 * found.all_features_scores.mean(), X.shape[1], found.stability]
-
-
-def _row(name: str, figures: np.ndarray) -> list[str]:
-    return [name, *(f"{figure:.2f}" if figure < 1 else f"{figure:.1f}" for figure in figures)]
-
-
-def _own_rows(folder: Path) -> Iterator[list[str]]:
-    figures = {}
-    for name in (*data.TABLES, "madelon"):
-        if name == "madelon":
-            yield _row("mean of the first four", np.mean([figures[each] for each in data.FOUR_TABLES], axis=0))
-            yield _row("mean of all 13", np.mean(list(figures.values()), axis=0))
-        figures[name] = _ours(folder, name)
-        yield _row(name, figures[name])
-
-
-def _peers(folder: Path, name: str) -> list[float]:
-    X, y = data.table(folder, name)
-    X, y, inner, folds = (
-        X.to_numpy(),
-        np.unique(y, return_inverse=True)[1],
-        StratifiedKFold(3, shuffle=True, random_state=0),
-        [],
+def _with_rules(folder: Path, name: str) -> np.ndarray:
+    X, y = data.table(folder / "tables", name)
+    found = [evaluate_selection(SubsetSelector(random_state=seed), X, y, cv=data.FOLDS) for seed in _SEEDS]
+    return np.mean(
+        [(100 * each.score, each.n_features, 100 * each.all_features_scores.mean(), X.shape[1]) for each in found],
+        axis=0,
     )
-    for train, test in data.FOLDS.split(X, y):
-        genetic = np.flatnonzero(peers.genetic_opt(X[train], y[train], inner)[0].support_)
-        floating = list(peers.floating_search(X[train], y[train], inner)[0].k_feature_idx_)
-        ours = SubsetSelector(peers.tree(), cv=inner, max_evaluations=1000, random_state=0).fit(X[train], y[train])
-        fitted = (
-            (peers.tree().fit(X[train][:, kept], y[train]), kept)
-            for kept in (genetic, floating, ours.get_support(True))
+
+
+def _rows(names: Any, figures: Any) -> Iterator[list[str]]:
+    for name, own in (*zip(names, figures, strict=True), ("mean", np.mean(figures, axis=0))):
+        yield [name, *(f"{each:.1f}" for each in own)]
+
+
+def rules(folder: Path) -> None:
+    figures = Parallel(-1)(delayed(_with_rules)(folder, name) for name in data.TABLES)
+    print_table(("Table", "Selected, %", "Features", "Rules on all, %", "Features"), _rows(data.TABLES, figures))
+
+
+def _measured(
+    select: Callable[[np.ndarray, np.ndarray], np.ndarray], estimator: Any, X: np.ndarray, y: np.ndarray, folds: Any
+) -> np.ndarray:
+    """Accuracy, features and seconds."""
+    found = []
+    for train, test in folds.split(X, y):
+        started = clock.perf_counter()
+        kept, taken = select(X[train], y[train]), clock.perf_counter() - started
+        model = clone(estimator).fit(X[train][:, kept], y[train])
+        found.append((100 * model.score(X[test][:, kept], y[test]), model.n_features_in_, taken))
+    return np.mean(found, axis=0)
+
+
+def _beside_genetic_opt(folder: Path, name: str, estimator: Any, seed: int) -> np.ndarray:
+    X, y = data.table(folder / "tables", name)
+    inner = StratifiedKFold(3, shuffle=True, random_state=seed)
+    selects = (
+        lambda X, y: SubsetSelector(estimator, random_state=seed).fit(X, y).support_,
+        lambda X, y: peers.genetic_opt(X, y, inner, estimator, seed)[0].support_,
+    )
+    return np.concatenate(
+        [_measured(select, estimator, X.to_numpy(), pd.factorize(y, sort=True)[0], data.FOLDS) for select in selects]
+    )
+
+
+def others(folder: Path) -> None:
+    for title, estimator in {"A tree": peers.tree(), "5 nearest neighbours": KNeighborsClassifier()}.items():
+        found = Parallel(-1)(
+            delayed(_beside_genetic_opt)(folder, name, estimator, seed) for name in data.FOUR_TABLES for seed in _SEEDS
         )
-        folds.append([(100 * model.score(X[test][:, kept], y[test]), len(kept)) for model, kept in fitted])
-    return np.mean(folds, axis=0).ravel().tolist()
+        figures = np.reshape(found, (len(data.FOUR_TABLES), len(_SEEDS), -1)).mean(axis=1)
+        print_table(
+            (title, "Ours, %", "Features", "Seconds", "sklearn-genetic-opt, %", "Features", "Seconds"),
+            _rows(data.FOUR_TABLES, figures),
+        )
 
 
-def main() -> None:
-    folder = folder_argument(__doc__)
-    warnings.simplefilter("ignore")  # the peers' deprecations, and classes with fewer rows than folds
-    print_table(("Table", "Selected, %", "Features", "AQ on all, %", "Features", "Stability"), _own_rows(folder))
-    figures = {name: _peers(folder, name) for name in data.FOUR_TABLES}
-    figures["mean"] = np.mean(list(figures.values()), axis=0)
-    headings = "Table", "sklearn-genetic-opt, %", "Features", "mlxtend floating, %", "Features", "Ours, %", "Features"
-    print_table(headings, (_row(name, own) for name, own in figures.items()))
+def madelon(folder: Path) -> None:
+    from boruta import BorutaPy
+    from mrmr import mrmr_classif
+
+    X, y = data.table(folder / "tables", "madelon")
+    shallow = RandomForestClassifier(max_depth=5, random_state=0)
+    selects = {
+        "ours": lambda X, y: SubsetSelector(random_state=0).fit(X, y).support_,
+        "our relevant set": lambda X, y: relevant_features(X, y)["relevant"].to_numpy(),
+        "Boruta": lambda X, y: BorutaPy(shallow, n_estimators=100, max_iter=40, random_state=0).fit(X, y).support_,
+        "mRMR, 12 columns": lambda X, y: mrmr_classif(pd.DataFrame(X), pd.Series(y), 12, n_jobs=1, show_progress=False),
+        "RFECV": lambda X, y: RFECV(shallow, step=0.1, cv=2).fit(X, y).support_,
+    }
+    given = RandomForestClassifier(random_state=0), X.to_numpy(), pd.factorize(y)[0]
+    rows = ([name, *_measured(select, *given, data.FOLDS).round(1)] for name, select in selects.items())
+    print_table(("Madelon", "A forest on its columns, %", "Columns", "Seconds"), rows)
+    noises = (np.random.default_rng(seed).normal(size=(200, 50)) for seed in range(200))
+    is_empty = [
+        not relevant_features(noise, np.arange(200) % 2, random_state=seed)["relevant"].any()
+        for seed, noise in enumerate(noises)
+    ]
+    print(f"On pure noise the relevant set is empty for {np.mean(is_empty):.1%} of 200 seeds.")
+
+
+def time(folder: Path) -> None:
+    """On one thread, on four fifths of each table."""
+    rows = {}
+    SubsetSelector().fit(*data.noisy_rows(100))  # loads the kernels
+    for place, name in [
+        *(("tables", each) for each in data.TABLES),
+        *(("tables_more", each) for each in (*data.MORE_TABLES, "leukaemia")),
+    ]:
+        X, y = data.table(folder / place, name)
+        train = next(data.FOLDS.split(X, y))[0]
+        pairs = (SubsetSelector(random_state=0), X), (RandomForestClassifier(random_state=0), pd.get_dummies(X))
+        rows[name] = [seconds(lambda: model.fit(own.iloc[train], y[train]), 1) for model, own in pairs]  # noqa: B023 - it is called at once
+    rows["sum, without leukaemia"] = np.sum(list(rows.values())[:-1], axis=0)
+    print_table(("Seconds", "Selection", "A forest's fit"), ([name, *np.round(own, 2)] for name, own in rows.items()))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, rules, others, madelon, time)

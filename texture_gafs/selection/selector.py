@@ -238,7 +238,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             checkpoint.belongs_to(fingerprints(problem, self.criterion_, seed))
 
         sizes = np.ones(1) if groups is None else pd.Series(np.ravel(groups)).value_counts().to_numpy()
-        is_dependent = times is not None or not fresh_splits or sizes @ sizes >= _DEPENDENT_GROUP_SIZE * sizes.sum()
+        is_dependent = times is not None or sizes @ sizes >= _DEPENDENT_GROUP_SIZE * sizes.sum()
+        # Where a cap sets the rules' size, overstated evidence cannot.
+        is_dependent = not fresh_splits or (is_dependent and getattr(estimator, "max_conditions", None) is None)
         search = Genetic() if self.search is None else self.search
         run = Run(
             problem, search, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None, is_dependent

@@ -28,9 +28,10 @@ from texture_gafs.workflows.scenes import Scenes, features_in, windows
 # Pixels are so many that the data would support far more, and a page would be lost.
 _MOST_FEATURES, _MOST_CONDITIONS, _MOST_SUBSETS = 10, 40, 100
 _PILOT_ROWS, _ROWS = 3000, 12_000
-_BALANCE = 0.4  # the power of a class's area that it weighs
-_EASY, _CORRECTION = 0.05, 0.5  # an easy pixel's chance beside a mistaken one's, and how far weights undo that
-_DRIFT = 1.5
+_BALANCE = 0.2  # the power of a class's area that it weighs
+_EASY = 0.05  # an easy pixel's chance to be drawn, beside a mistaken one's
+_DRIFT = {"images": 0.2, "tiles": 0.2, "strokes": 1.5}
+_PARSIMONY = 0.002  # the cap on features does its work
 _INNER_FOLDS, _MOST_VALIDATED_PIXELS = 3, 8_000_000
 
 
@@ -73,15 +74,14 @@ class _Segmenter:
         )
         hardness = 1 - (pilot.predict_proba(trial.X) * (labels[:, None] == pilot.classes_)).sum(axis=1) + _EASY
         rows, chances = _drawn(wanted * hardness, _ROWS, rng)
-        weights = wanted[rows] / chances * hardness[rows] ** (1 - _CORRECTION)
+        weights = wanted[rows] / chances
         groups, times = (None if each is None else each[rows] for each in (trial.groups, trial.times))
         X = trial.X.iloc[rows]
-        if self.scenes.parts_are != "images":
-            # A few strokes show little of a class. Blurring each feature by how much it differs between them makes
-            # the rules lean on several features, and on those that are steady.
-            means = X.groupby([labels[rows], places["part"].to_numpy()[rows]]).mean()
-            drift = np.sqrt(means.groupby(level=0).var().mean().fillna(0).to_numpy())
-            X = X + _DRIFT * drift * rng.standard_normal(X.shape, np.float32)
+        # A few parts show little of a class. Noise on each feature, in proportion to how much it differs between
+        # them, makes the rules lean on several features, and on those that are steady.
+        means = X.groupby([labels[rows], places["part"].to_numpy()[rows]]).mean()
+        drift = np.sqrt(means.groupby(level=0).var().mean().fillna(0).to_numpy())
+        X = X + _DRIFT[self.scenes.parts_are] * drift * rng.standard_normal(X.shape, np.float32)
         sample = Sample(Columns(X), labels[rows], groups, [], times=times, weights=weights)
         return Trial(sample, np.arange(len(rows)), rows[:0], trial.number, trial.seed), trial.train[rows]
 
@@ -141,11 +141,12 @@ class _Segmenter:
             **{name: tuple(each.tolist()) for name, each in numbers.items()},
         )
 
-    def learn(self, trial: Trial, **search: Any) -> tuple[Model, Trial, np.ndarray]:
-        """The model, the pixels that it learnt from, and their rows in the pool."""
+    def learn(self, trial: Trial, **search: Any) -> tuple[Model, np.ndarray]:
+        """The model, and the rows of the pool that it learnt from."""
         examples, rows = self._examples(trial)
         plan = replace(
             self.plan,
+            parsimony=_PARSIMONY,
             max_features=self.plan.max_features or _MOST_FEATURES,
             max_evaluations=self.plan.max_evaluations or _MOST_SUBSETS,
         )
@@ -166,7 +167,7 @@ class _Segmenter:
         truth = pd.Index(ruleset.classes).get_indexer(places["label"])
         ruleset = ruleset.counted_on(trial.X, truth, places["stands_for"].to_numpy(float))  # as pixels of the images
         familiar = familiar_ranges(ruleset.features_used, trial.X[ruleset.features_used].to_numpy(), 0.5)
-        return Model(self._named(ruleset, offsets), how, familiar=familiar), examples, rows
+        return Model(self._named(ruleset, offsets), how, familiar=familiar), rows
 
     def test(self, trial: Trial) -> _Tested:
         model = self.learn(trial)[0]
@@ -185,9 +186,7 @@ def fit_pixels(
     sample = dataset.examples
     source: Any = sample.source
     segmenter, classes = _Segmenter(source.scenes, source.places, plan), source.scenes.classes
-    model, examples, rows = segmenter.learn(
-        Trial(sample, dataset.final_rows, dataset.final_rows[:0], -1, plan.seed), **search
-    )
+    model, rows = segmenter.learn(Trial(sample, dataset.final_rows, dataset.final_rows[:0], -1, plan.seed), **search)
     if not model.ruleset.features_used:
         raise InputError(f"No rule could be learnt from {dataset.description}. No feature tells the classes apart.")
     try:
@@ -207,7 +206,7 @@ def fit_pixels(
         n_splits=len(tests),
         split=dataset.split,
         frequencies=chosen.to_dict() if len(tests) > 1 else {},
-        stand_ins=stand_ins(examples.X, model.ruleset.features_used),
+        stand_ins=stand_ins(sample.X.iloc[rows], model.ruleset.features_used),
     )
     model = replace(model, estimate=estimate)
     if report is not None:
@@ -219,6 +218,10 @@ def fit_pixels(
             for n in range(len(scenes.images))
         ]
         report_pixels(
-            report, model, dataset.description, views, (examples.X, sample.y[rows], lambda row: dataset.view(rows[row]))
+            report,
+            model,
+            dataset.description,
+            views,
+            (sample.X.iloc[rows], sample.y[rows], lambda row: dataset.view(rows[row])),
         )  # type: ignore[misc]
     return model
