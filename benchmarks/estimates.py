@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -138,8 +139,13 @@ def _check_rows(X: pd.DataFrame, labels: np.ndarray) -> None:
     rows.giveaways(np.arange(2))
 
 
+def _check_images(count: int) -> None:
+    rng = np.random.default_rng(0)
+    matching_images([marks_of(rng.integers(0, 256, (64, 64)).astype(np.float32)) for _ in range(count)])
+
+
 def cost(_: Path) -> None:
-    rows, rng = [], np.random.default_rng(0)
+    rows = []
     for n_rows in (1000, 100_000, 1_000_000):
         X, y = data.noisy_rows(n_rows)
         X, hidden = pd.DataFrame(X).add_prefix("x"), _subjects(n_rows // 10, n_rows, 0).drop(columns="who")
@@ -151,10 +157,7 @@ def cost(_: Path) -> None:
             [f"{n_rows:,} rows of subjects, with no id", duration(found), ""],
         ]
     for count in (10_000, 100_000):
-        images = (rng.integers(0, 256, (64, 64)).astype(np.float32) for _ in range(count))
-        rows.append(
-            [f"{count:,} images of 64²", duration(seconds(lambda: matching_images(list(map(marks_of, images))), 1)), ""]
-        )
+        rows.append([f"{count:,} images of 64²", duration(seconds(partial(_check_images, count), 1)), ""])
     print_table(("The checks on", "Time", "Share of a fit"), rows)
 
 

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.metrics import log_loss
-from texture_gafs.rules.matching import blocks
 
 from tests.rules import reference
 from tests.rules.tables import messy_table

@@ -75,11 +75,11 @@ def is_in_order(times: np.ndarray) -> bool:
 def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
     """Whether, in this order, both the class and some measurement follow on from the row before.
 
-    A file that is sorted by class changes class too seldom. One sorted by a measurement has only a trend, so that
-    neighbours are no more alike than rows a little apart.
+    A file that is sorted by class changes class too seldom. In one sorted by a measurement, that one only
+    rises or falls, and the others are no more alike in neighbours than in rows a little apart.
     """
     labels, lag = labels[order], max(len(order) // 25, 5)
-    if len(order) < 50 or np.count_nonzero(np.diff(labels)) <= 2 * (labels.max() + 1):
+    if len(order) < 50 or not scores.size or np.count_nonzero(np.diff(labels)) <= 2 * (labels.max() + 1):
         return False
     if agreement(labels[:-1], labels[1:]) < max(0.25, 4 / np.sqrt(len(order))):
         return False
@@ -89,5 +89,7 @@ def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: 
         is_alike = labels[starts] == labels[starts + lags]
         steps.append(np.square(scores[order[starts]] - scores[order[starts + lags]])[is_alike].mean(axis=0))
     by_chance = np.sqrt((8 + 2 * np.log(scores.shape[1] + 1)) * 2 / len(order))
-    has_trend_only = steps[1] < 0.05
+    starts = rng.integers(len(order) - 1, size=_PAIRS)
+    signs = np.sign(scores[order[starts + 1]] - scores[order[starts]])
+    has_trend_only = (np.abs(signs.sum(axis=0)) > 0.8 * np.abs(signs).sum(axis=0)) | (steps[1] < 0.01)
     return bool(((steps[0] < min(_LIKE_THE_LAST, 1 - by_chance) * steps[1]) & ~has_trend_only).any())

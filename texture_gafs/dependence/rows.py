@@ -39,6 +39,9 @@ class Rows:
         self._scores = normal_scores(self.X[self._numeric].to_numpy(), self.rng)
         self._firsts = np.flatnonzero(~pd.Series(self.copies).duplicated().to_numpy())
         self._shuffled = self.rng.permutation(self._firsts)
+        # In coarse columns, rows clump and repeat whatever their source.
+        is_fine = np.count_nonzero(np.diff(np.sort(self._scores[self._shuffled[:300]], axis=0), axis=0), axis=0) >= 10
+        self._measured = self._scores if is_fine.all() else self._scores[:, is_fine]
 
     def _by_value(self) -> Dependence | None:
         rows = self._shuffled[:_SAMPLED_ROWS]
@@ -56,11 +59,7 @@ class Rows:
         return Dependence(self.X[name].to_numpy(), None, name, how, True)
 
     def _by_likeness(self) -> Dependence | None:
-        ordered = np.sort(self._scores[self._shuffled[:300]], axis=0)
-        is_measured = np.count_nonzero(np.diff(ordered, axis=0), axis=0) >= 10  # in coarse columns, rows clump anyway
-        found = subjects.near_copies(
-            self._scores[:, is_measured][self._shuffled], self.labels[self._shuffled], self.rng
-        )
+        found = subjects.near_copies(self._measured[self._shuffled], self.labels[self._shuffled], self.rng)
         if found is None:
             return None
         group_of = np.zeros(self.copies.max() + 1, int)
@@ -73,7 +72,7 @@ class Rows:
 
     def _follows(self, times: np.ndarray) -> bool:
         in_order = self._firsts[np.argsort(times[self._firsts], kind="stable")]
-        return order.is_a_series(in_order, self._scores, self.labels, self.rng)
+        return order.is_a_series(in_order, self._measured, self.labels, self.rng)
 
     def _by_time(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Dependence | None:
         for name, times in dates.items():
@@ -103,7 +102,7 @@ class Rows:
         labels, sizes = self.labels[rows], np.bincount(self.labels[rows])
         for name, column in self.X.iloc[rows, :_MOST_COLUMNS].items() if len(rows) >= 30 else ():
             codes = pd.factorize(column, sort=column.dtype != object)[0]
-            for is_own, state in ((codes >= 0, "filled"), (codes < 0, "empty")):
+            for is_own, state in ((codes >= 0, "filled"), (codes < 0, "empty"))[: 1 + (len(sizes) == 2)]:
                 own = np.unique(labels[is_own])
                 if len(own) == 1 and is_own.sum() >= max(10, sizes[own[0]] / 2) and sizes[own[0]] <= len(rows) - 10:
                     notes.append(f"{show(str(name))} is {state} only for the class {show(classes[own[0]])}.")

@@ -48,9 +48,10 @@ def _suspect(
     usual = distance(_pairs(labels, rng))
     if column.dtype != object and distance(same) < _RESEMBLING * usual:
         # Rows with neighbouring values of a measurement are alike too, but not those with neighbouring ids.
-        order = np.lexsort((codes, labels))
-        places = np.flatnonzero((np.diff(codes[order]) > 0) & (np.diff(labels[order]) == 0))[:_PAIRS]
-        usual = min(usual, distance(np.array([order[places], order[places + 1]])))
+        keys = labels * (len(values) + len(codes) + 1) + codes
+        order = np.argsort(keys, kind="stable")
+        following = order[np.searchsorted(keys[order], keys[same[0]], "right").clip(None, len(order) - 1)]
+        usual = min(usual, distance(np.array([same[0], following])[:, labels[following] == labels[same[0]]]))
     ratio, has_many = distance(same) / max(usual, 1e-12), len(values) >= _MANY_SUBJECTS
     if ratio >= _RESEMBLING:
         return None

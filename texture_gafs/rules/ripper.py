@@ -20,6 +20,7 @@ from texture_gafs.rules.ruleset import RuleSet
 
 _GLOBAL_RANDOM = threading.Lock()
 _MISSING = -1
+_FEW_ROWS = 20
 
 
 @contextmanager
@@ -99,6 +100,9 @@ class RipperClassifier(RuleClassifier):
         """Rules as lists of (feature, code)."""
         import wittgenstein
 
+        # Of a handful of rows it would prune on too few, and keep no rule, so each is shown several times.
+        copies = 1 if len(codes) >= _FEW_ROWS else 10
+        codes, is_positive = codes.repeat(copies, axis=0), is_positive.repeat(copies)
         # It reads the index and the names as its own, and would bin numbers again.
         frame = pd.DataFrame(np.char.add("v", codes.astype(str)), dtype=object).add_prefix("f")
         learner = {"ripper": wittgenstein.RIPPER, "irep": wittgenstein.IREP}[self.algorithm](random_state=seed)
@@ -107,7 +111,7 @@ class RipperClassifier(RuleClassifier):
         return [[(int(test.feature[1:]), int(test.val[1:])) for test in rule.conds] for rule in learner.ruleset_.rules]
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Induce the rules."""
+        """Learn the rules."""
         check_choice("algorithm", self.algorithm, ("ripper", "irep"))
         check_count("n_bins", self.n_bins, 2)
         X, table, labels = self._start_fit(X, y)
