@@ -25,7 +25,7 @@ def _accuracy(source: Any, **options: Any) -> float:
     return 100 * workflows.fit(workflows.load(source, n_jobs=-1, **options), n_jobs=-1).estimate.accuracy
 
 
-def _subjects(n_subjects: int, n_rows: int, seed: int) -> pd.DataFrame:
+def subjects(n_subjects: int, n_rows: int, seed: int) -> pd.DataFrame:
     """Each has its own measurements, and a class that was drawn at random."""
     rng = np.random.default_rng(seed)
     subject = rng.permutation(np.arange(n_rows) % n_subjects)
@@ -35,7 +35,7 @@ def _subjects(n_subjects: int, n_rows: int, seed: int) -> pd.DataFrame:
     return X.assign(who=subject, y=np.where(rng.permutation(n_subjects)[subject] % 2, "yes", "no"))
 
 
-def _drift(seed: int) -> pd.DataFrame:
+def drift(seed: int) -> pd.DataFrame:
     rng, dates = np.random.default_rng(seed), pd.date_range("2014-01-01", periods=1000, freq="8h")
     X = pd.DataFrame(gaussian_filter(rng.normal(size=(1000, 6)), (12, 0)), columns=list("abcdef"))
     return X.assign(
@@ -60,9 +60,9 @@ def _copied_steel(folder: Path, out: Path, kind: str, seed: int) -> Path:
 
 def _leaks(folder: Path, out: Path) -> Iterator[list[str]]:
     cases = {
-        "40 subjects × 10 rows": lambda seed: _subjects(40, 400, seed),
-        "the same, with no id": lambda seed: _subjects(40, 400, seed).drop(columns="who"),
-        "slow drift": _drift,
+        "40 subjects × 10 rows": lambda seed: subjects(40, 400, seed),
+        "the same, with no id": lambda seed: subjects(40, 400, seed).drop(columns="who"),
+        "slow drift": drift,
         **{
             f"steel images and their {kind}": lambda seed, kind=kind: _copied_steel(folder, out, kind, seed)
             for kind in ("flips", "re-saves", "crops")
@@ -148,7 +148,7 @@ def cost(_: Path) -> None:
     rows = []
     for n_rows in (1000, 100_000, 1_000_000):
         X, y = data.noisy_rows(n_rows)
-        X, hidden = pd.DataFrame(X).add_prefix("x"), _subjects(n_rows // 10, n_rows, 0).drop(columns="who")
+        X, hidden = pd.DataFrame(X).add_prefix("x"), subjects(n_rows // 10, n_rows, 0).drop(columns="who")
         checks = seconds(lambda: _check_rows(X, y * 1), 1)  # noqa: B023 - it is called at once
         whole = seconds(lambda: workflows.fit(workflows.load(X.assign(y=y))), 1)  # noqa: B023
         found = seconds(lambda: _check_rows(hidden.iloc[:, :-1], (hidden["y"] == "yes").to_numpy() * 1), 1)  # noqa: B023

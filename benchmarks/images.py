@@ -123,7 +123,7 @@ def one_class(folder: Path) -> None:
     print(f"Good test tiles that are flagged: {np.mean(good[:, 0] > 1):.1%}")
 
 
-def _from_patches(images: list[np.ndarray], folder: Path, features: str | None) -> Model:
+def from_patches(images: list[np.ndarray], folder: Path, features: str | None) -> Model:
     """On the left half of each image."""
     (folder / "halves").mkdir(exist_ok=True)
     for number, image in enumerate(images):
@@ -145,16 +145,20 @@ def _from_strokes(mosaic: np.ndarray, truth: np.ndarray, folder: Path) -> Model:
     )
 
 
+def mosaic_of(folder: Path, numbers: tuple[int, ...]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Four images, a mosaic of 256-pixel squares from their right halves, and its labels."""
+    images = list(map(read_image, data.brodatz(folder, numbers)))
+    squares = [image[len(image) // 2 - 128 : len(image) // 2 + 128, -256:] for image in images]
+    return images, np.block([squares[:2], squares[2:]]), np.kron([[0, 1], [2, 3]], np.ones((256, 256), int))
+
+
 def mosaics(folder: Path) -> None:
-    """Four squares of 256 pixels, from the right halves of the images."""
-    truth, rows = np.kron([[0, 1], [2, 3]], np.ones((256, 256), int)), []
+    rows = []
     for numbers in (data.PAPERS_FOUR, data.SIMILAR_EIGHT[:4], data.SIMILAR_EIGHT[4:]):
-        images = list(map(read_image, data.brodatz(folder, numbers)))
-        squares = [image[len(image) // 2 - 128 : len(image) // 2 + 128, -256:] for image in images]
-        mosaic = np.block([squares[:2], squares[2:]])
+        images, mosaic, truth = mosaic_of(folder, numbers)
         with tempfile.TemporaryDirectory() as own:
             models = [
-                *(_from_patches(images, Path(own), bank) for bank in ("default", None)),
+                *(from_patches(images, Path(own), bank) for bank in ("default", None)),
                 _from_strokes(mosaic, truth, Path(own)),
             ]
         rows.append(

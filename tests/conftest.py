@@ -56,6 +56,24 @@ def photo_folder(tmp_path_factory):
     return folder
 
 
+def scratched(seed, side=96):
+    """Noise with a dark line two pixels wide, and the line's mask."""
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices((side, side))
+    angle, middle = rng.uniform(0, np.pi), rng.uniform(0.3, 0.7, 2) * side
+    mask = np.abs((rows - middle[0]) * np.cos(angle) + (columns - middle[1]) * np.sin(angle)) < 1
+    return (rng.normal(rng.uniform(110, 160), 8, mask.shape) - 50 * mask).astype(np.uint8), mask
+
+
+@pytest.fixture(scope="session")
+def masked_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scratches")
+    for number in range(10):
+        for kind, pixels in zip(("images", "labels"), scratched(number), strict=True):
+            (folder / kind).mkdir(exist_ok=True)
+            Image.fromarray(pixels).save(folder / kind / f"{number}.png")
+    return folder
+
+
 @pytest.fixture
 def parts():
     """A part is scrap if it is hot and of tin or zinc."""

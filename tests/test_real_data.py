@@ -6,18 +6,19 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from benchmarks import data
-from benchmarks.images import mosaic_accuracy
+from benchmarks.images import from_patches, mosaic_of
 from texture_gafs import AQClassifier, SubsetSelector, workflows
 
 
 def test_genesis_on_the_papers_textures(real_data):
-    dataset = workflows.load(data.plates(real_data / "brodatz", data.PAPERS_PLATES))
+    dataset = workflows.load(data.brodatz(real_data, data.PAPERS_FOUR))
     (genesis,) = workflows.compare(dataset, ["genesis"]).record["methods"]
     assert genesis["accuracy"] >= 0.97 and genesis["n_features"] <= 9
 
 
-def test_a_mosaic_of_the_papers_textures(real_data):
-    assert mosaic_accuracy(data.plates(real_data / "brodatz", data.PAPERS_PLATES), "default") >= 0.95
+def test_a_mosaic_of_the_papers_textures(real_data, tmp_path):
+    images, mosaic, truth = mosaic_of(real_data, data.PAPERS_FOUR)
+    assert np.mean(from_patches(images, tmp_path, "default").map(mosaic) == truth) >= 0.95
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
@@ -25,7 +26,7 @@ def test_aq_on_the_13_tables(real_data):
     scores = [
         cross_val_score(AQClassifier(), *data.table(real_data / "tables", name), cv=data.FOLDS) for name in data.TABLES
     ]
-    assert np.mean(scores) >= 0.817
+    assert np.mean(scores) >= 0.83
 
 
 @pytest.mark.parametrize(("number", "least"), [(1, 1), (3, 0.97)])

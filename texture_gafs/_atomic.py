@@ -26,13 +26,8 @@ def write_atomically(
                 if callable(content):
                     content(stream)
                 else:
-                    stream.writelines(
-                        [content.encode()]
-                        if isinstance(content, str)
-                        else [content]
-                        if isinstance(content, bytes)
-                        else content
-                    )
+                    whole = content.encode() if isinstance(content, str) else content
+                    stream.writelines([whole] if isinstance(whole, bytes) else whole)
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.is_file():

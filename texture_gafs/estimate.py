@@ -96,9 +96,8 @@ class Estimate:
             return [self.metric]
         if self.rare_class is None:
             return [self.name]
-        return [name for name in ("average_precision", "balanced_accuracy") if name in self.metrics][
-            len(self.confusion) > 2 :
-        ]
+        telling = ["average_precision", "balanced_accuracy"] if len(self.confusion) == 2 else ["balanced_accuracy"]
+        return [name for name in telling if name in self.metrics]
 
     def sentences(self) -> list[str]:
         metrics, leading = self.metrics or {self.name: (self.accuracy, None, None)}, self._leading()

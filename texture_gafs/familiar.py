@@ -72,7 +72,7 @@ class Familiar:
 
     def is_strange(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """`values` is rows × features, and `classes` the position of each row's predicted class."""
-        is_outside = ((values < self._arrays[0]) | (values > self._arrays[1])).any(axis=1)
+        is_outside = np.asarray(((values < self._arrays[0]) | (values > self._arrays[1])).any(axis=1))
         return is_outside | (self.distances(values, classes) > self.limit) if self.centres else is_outside
 
     def reason(self, row: np.ndarray, label: int) -> str:
@@ -113,8 +113,8 @@ def with_logarithms(ranges: Familiar, values: np.ndarray) -> Familiar:
 
 def with_gaussians(ranges: Familiar, values: np.ndarray, labels: np.ndarray, n_classes: int) -> Familiar:
     """Each class's covariance leans on the pooled one, and that on its diagonal, the more so the fewer the rows."""
-    scaled = np.ma.masked_invalid(ranges.scaled(values))
-    scaled = np.where(scaled.mask, scaled.mean(axis=0).filled(0), scaled.data).astype(float)
+    known = np.ma.masked_invalid(ranges.scaled(values))
+    scaled = np.where(known.mask, known.mean(axis=0).filled(0), known.data).astype(float)
     members, width = [labels == label for label in range(n_classes)], scaled.shape[1]
     centres = np.array([scaled[rows if rows.any() else slice(None)].mean(axis=0) for rows in members])
     gaps, least = scaled - centres[labels], np.diag(_LEAST_VARIANCE * scaled.var(axis=0) + 1e-12)

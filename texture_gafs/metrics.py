@@ -7,27 +7,8 @@ import numpy as np
 LEAST_PROBABILITY = 1e-6  # or one certain mistake would make the log loss infinite
 _BLOCKS = 20
 # Student's t at 97.5%, for 1 to 19 degrees of freedom.
-_STUDENT = (
-    12.71,
-    4.3,
-    3.18,
-    2.78,
-    2.57,
-    2.45,
-    2.36,
-    2.31,
-    2.26,
-    2.23,
-    2.2,
-    2.18,
-    2.16,
-    2.14,
-    2.13,
-    2.12,
-    2.11,
-    2.1,
-    2.09,
-)
+_STUDENT = (12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18,
+            2.16, 2.14, 2.13, 2.12, 2.11, 2.1, 2.09)  # fmt: skip
 
 
 def curve(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:

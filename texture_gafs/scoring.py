@@ -94,8 +94,8 @@ def score_classes(
             "average_precision": _mean([area_under_precision(*each) for each in curves]),
             "log_loss": losses @ weights / weights.sum(),
         }
-        each = {(label, name): own[name][label] for label in range(count) for name in ("precision", "recall")}
-        return {(None, name): value for name, value in overall.items()} | each
+        figures: _Figures = {(None, name): value for name, value in overall.items()}
+        return figures | {(label, name): own[name][label] for label in range(count) for name in ("precision", "recall")}
 
     return _estimate(_with_intervals(measure, units), confusion(np.ones(len(truth))), classes, "accuracy", unit)
 

@@ -37,10 +37,19 @@ def test_help_loads_no_heavy_library():
     assert "numba" not in ran.stderr and "sklearn" not in ran.stderr
 
 
+def test_predicting_a_table_loads_no_heavy_library(tmp_path):
+    (tmp_path / "t.csv").write_text("size,metal\n5,tin\n")
+    model = Path(__file__).parents[1] / "stored/model-2-table.json"
+    command = [sys.executable, "-X", "importtime", "-m", "texture_gafs", "predict", model, tmp_path / "t.csv"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "2,scrap," in ran.stdout
+    assert not re.findall(r"\| +(numba|sklearn|pandas|scipy|matplotlib|deap)$", ran.stderr, re.MULTILINE)
+
+
 def test_the_default_comparison(cli):
     ran = cli("compare", "--repeats", 2)
     first, methods = record(), {each["name"]: each for each in record()["methods"]}
-    assert ran.code == 0 and "stand in for the paper's Brodatz" in ran.err and " then brick" in ran.out
+    assert ran.code == 0 and "stand in for the paper's Brodatz" in ran.err and re.search(r"\+[\d.]+ +brick", ran.out)
     assert (first["format"], first["seed"], list(methods)) == (1, 0, ["all", "sbs", "genesis", "random", "ga"])
     assert all(each["accuracy"] > 0.9 for each in methods.values())
     assert methods["ga"]["n_features"] < 10 < methods["all"]["n_features"]
@@ -110,21 +119,23 @@ def test_a_table_from_fit_to_predict_and_show(cli, parts):
     assert 'FROM "parts"' in cli("show", "m.json", "--format", "sql", "--table", "parts").out
 
 
-def test_a_model_computes_only_the_features_it_uses(photo_folder, monkeypatch):
-    model = workflows.fit(workflows.load(photo_folder, features=["std", "gabor_h12"], repeats=1), "all", max_rules=3)
+def test_a_model_computes_only_the_features_it_uses_or_watches(photo_folder, monkeypatch):
+    offered = {"contrast_h": families.cooccurrence, "gabor_h3": families.gabor, "lbp1_8": families.binary_patterns}
+    model = workflows.fit(workflows.load(photo_folder, features=list(offered), repeats=1), max_features=1)
     steps, run = [], families.Batch.run
     monkeypatch.setattr(families.Batch, "run", lambda batch, step: steps.append(step[0]) or run(batch, step))
     model.predict([skimage.data.brick()[:64, :64]])
-    assert families.cooccurrence not in steps
-    assert (families.gabor in steps) == ("gabor_h12" in model.ruleset.features_used)
+    assert [name for name, family in offered.items() if family in steps] == model.ruleset.features_used
+    assert len(model.ruleset.features_used) == 1
 
 
 def test_fit_owns_up_to_a_class_that_it_seldom_finds_and_balanced_finds_it(cli):
     y = np.arange(1000) < 50
     pd.DataFrame({"x": np.random.default_rng(0).normal(size=1000) + 1.5 * y, "fraud": y}).to_csv("t.csv", index=False)
     plain = cli("fit", "t.csv", "-o", "m.json").out
-    assert "commonest class would give 95.0%" in plain and "less than half of the time: True" in plain
-    assert "less than half" not in cli("fit", "t.csv", "-o", "m.json", "--balanced").out
+    assert "Majority-class baseline: 95.0%" in plain and "Recall is below 50% for: True" in plain
+    assert "Held-out average precision" in plain
+    assert "below 50%" not in cli("fit", "t.csv", "-o", "m.json", "--balanced").out
 
 
 def test_extract(cli, photo_folder):
@@ -176,7 +187,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
         ("compare --repeats 0", "repeats must be"),
         ("compare --out parts.csv", "not a folder"),
         ("compare parts.csv --target colour", "no column 'colour'"),
-        ("compare a.png tiny.png b.png --features eigen", "one example of each class"),
+        ("compare a.png tiny.png b.png --features eigen", "aligned images of one size"),
         ("fit parts.csv -o parts.csv", "also an input"),
         ("fit -o a.png b.png tiny.png", "a.png exists and is not a model"),
         ("predict table.json a.png", "fitted on a table"),
@@ -188,7 +199,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
         ("extract a.png broken.png", "broken.png"),
         ("map texture.json a.png -o a.png", "also an input"),
         ("map texture.json speck.png -o map.png", "speck.png.*too small"),
-        ("map table.json a.png -o map.png", "Only a model of texture features"),
+        ("map table.json a.png -o map.png", "Only a model that classifies by texture"),
         ("map texture.json a.png -o map.doc", "must end in"),
     ],
 )

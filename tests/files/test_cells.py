@@ -61,14 +61,14 @@ def test_na_in_text_is_missing_unless_training_saw_it_as_a_category(parts):
     regions = parts.assign(metal=parts.metal.replace({"tin": "NA", "zinc": "EU", "iron": "SA", "gold": "APAC"}))
     regions.loc[0, "noise"] = np.nan
     name = saved(regions.to_csv(index=False, na_rep="NA"))
-    assert "NA" in fitted(name).input.values["metal"]
+    assert "NA" in fitted(name).ruleset.categories["metal"]
     assert workflows.predict(fitted(name), name).prediction.tolist() == parts.verdict.tolist()
 
 
 def test_a_training_file_from_r_equals_one_with_empty_cells(parts):
     gaps = parts.mask((np.arange(200) % 9 == 0)[:, None] & [True, True, False, False])
     empty, spelt = (workflows.load(saved(gaps.to_csv(index=False, na_rep=mark))) for mark in ("", "NA"))
-    assert spelt.sample.X.equals(empty.sample.X) and spelt.input.missing == ("NA",)
+    assert spelt.sample.X.equals(empty.sample.X) and spelt.sample.source.input.missing == ("NA",)
 
 
 @pytest.mark.parametrize(

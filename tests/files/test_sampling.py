@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from texture_gafs import InputError, workflows
+from texture_gafs.evaluation.sample import Columns
 from texture_gafs.features.extractor import Extractor
-from texture_gafs.workflows.patch_sampling import FINAL, TEST, sample_patches
-from texture_gafs.workflows.sources import Source, survey
+from texture_gafs.workflows.patch_sampling import FINAL, TEST, Patches
+from texture_gafs.workflows.sources import Collection, Source, survey
 
 
 def sampled(seed, shape, n_images, size=10, patches=60):
@@ -18,8 +19,11 @@ def sampled(seed, shape, n_images, size=10, patches=60):
     sources = [
         Source(label, label, rng.integers(0, 256, shape, np.uint8).copy) for label in "ab" for _ in range(n_images)
     ]
-    images, reading = survey(sources), workflows.Reading(seed=seed, repeats=3, patches=patches)
-    return sample_patches(images, Extractor(["mean"], images.pixel_format), reading, size)
+    reading = workflows.Reading(seed=seed, repeats=3, patches=patches)
+    images = survey(Collection(sources, "noise"), reading)
+    drawn = Patches(images, reading, size)
+    values, origins = drawn.describe(Extractor(["mean"], images.pixel_format))
+    return drawn.sample(Columns(values), origins), origins
 
 
 def pixels(origins, size=10):
@@ -35,8 +39,8 @@ def pixels(origins, size=10):
 @given(st.integers(0, 999), st.tuples(st.integers(30, 130), st.integers(30, 130)), st.sampled_from([1, 2, 3, 7]))
 def test_the_three_parts_share_no_pixel_nor_any_image_that_need_not_be_shared(seed, shape, n_images):
     sample, origins = sampled(seed, shape, n_images)
-    for (train, test), (induce, guide) in zip(sample.splits, sample.guides, strict=True):
-        parts = train[induce], train[guide], test
+    for (train, test), (inner, validation) in zip(sample.splits, sample.guides, strict=True):
+        parts = train[inner], train[validation], test
         for one, other in ((0, 1), (0, 2), (1, 2)):
             assert pixels(origins.loc[parts[one]]).isdisjoint(pixels(origins.loc[parts[other]]))
             assert set(sample.groups[parts[one]]).isdisjoint(sample.groups[parts[other]])
@@ -106,7 +110,9 @@ def test_one_image_with_a_label_mask(tmp_path):
     labels = np.repeat([[1] * 200 + [0] * 100 + [2] * 200], 300, axis=0).astype(np.uint8)
     Image.fromarray(labels * 100).save(tmp_path / "scene.png")
     Image.fromarray(labels).save(tmp_path / "labels.png")
-    sample = workflows.load(tmp_path / "scene.png", labels=tmp_path / "labels.png", unlabelled="0").sample
+    sample = workflows.load(
+        tmp_path / "scene.png", labels=tmp_path / "labels.png", unlabelled="0", patch_size=30
+    ).sample
     assert set(zip(sample.y, sample.X["mean"], strict=True)) == {("1", 100), ("2", 200)}
 
 

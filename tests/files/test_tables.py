@@ -79,7 +79,7 @@ def test_numbers_are_read_to_the_last_digit(tmp_path_factory, numbers, decimal):
         ("a,b\n" + "".join(f"{n}.5 mm,{n % 2}\n" for n in range(30)), "'0.5 mm'.*unit"),
         ("a,b\n1,x\n2,x\n", "only one class, 'x'"),
         ("1.5,2,x\n2.5,3,y\n3.5,1,x\n1.5,0,y\n", "no header"),
-        ("a,b\n" + "".join(f"{n % 3},{n / 7}\n" for n in range(30)), "does not hold classes.*--target"),
+        ("a,b\n" + "".join(f"{n % 3},note {n}\n" for n in range(30)), "does not hold classes.*--target"),
     ],
 )
 def test_a_bad_or_ambiguous_table_names_the_cause(tmp_path, text, message):
@@ -103,7 +103,7 @@ def test_options_find_columns_whatever_their_case(tmp_path, parts):
         nominal=["code"],
         groups="lot",
     )
-    assert dataset.input.values == {"metal": ["gold", "iron", "tin", "zinc"], "code": ["0", "1", "2"]}
+    assert (set(dataset.sample.X.metal), set(dataset.sample.X.code)) == ({"gold", "iron", "tin", "zinc"}, set("012"))
     assert list(dataset.sample.X) == ["metal", "code"]
     assert all(set(train // 25).isdisjoint(test // 25) for train, test in dataset.sample.splits)
 
@@ -178,7 +178,7 @@ def test_percentages_are_shares_padded_numbers_are_codes_and_dates_are_left_out(
         tmp_path, "rate;zip;day;c\n7%;01234;1.2.2024;a\n12,5 %;99999;1.2.2024;b\n0,5;01234;3.2.2024;a\n;;;b\n"
     )
     assert dataset.sample.X.rate.tolist()[:3] == [0.07, 0.125, 0.5]
-    assert dataset.input.values == {"zip": ["01234", "99999"]}
+    assert dataset.sample.X.zip.tolist()[:3] == ["01234", "99999", "01234"]
     assert dataset.notes[0].startswith("Dates are not used in rules: day.")
 
 

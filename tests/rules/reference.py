@@ -3,6 +3,12 @@
 import math
 
 import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from texture_gafs import RuleSet
+from texture_gafs.rules.conditions import Rule
+from texture_gafs.rules.encoding import encode
 
 
 def covered(X, rule):
@@ -115,11 +121,48 @@ def meets(row, condition):
     if condition.operator in ("is missing", "is known"):
         return (value is None or value != value) == (condition.operator == "is missing")
     if value is None or value != value:
-        return False
-    if condition.is_nominal:
+        return condition.if_missing == 1
+    if condition.is_ramp:  # it counts as met from half way up
+        counted = 1 - abs(value - condition.threshold) / condition.reach
+        return (value > condition.threshold) == (condition.operator == ">") or counted >= 0.5
+    if condition.is_categorical:
         return (value in condition.values) == (condition.operator == "in")
     return (value > condition.threshold) == (condition.operator == ">")
 
 
 def rows_of(rule, frame):
     return {n for n, row in enumerate(frame.to_dict("records")) if all(meets(row, each) for each in rule.conditions)}
+
+
+class Cover(ClassifierMixin, BaseEstimator):
+    """AQ's cover with its votes, unrefined: what a search scores. It predicts through `RuleSet`, not the kernels."""
+
+    def __init__(self, learner):
+        self.learner = learner
+
+    def fit(self, X, y):
+        table, (self.classes_, labels) = encode(X), np.unique(y, return_inverse=True)
+        engine = self.learner.make_engine(table, self.classes_, labels, np.ones(len(y)), np.arange(len(y)))
+        found, classes = engine.induce(np.ones((1, X.shape[1]), bool)), tuple(self.classes_.tolist())
+        rules = (
+            Rule(engine.conditions(found, number, table), ((classes[label], float(found.weight[number])),))
+            for number, label in enumerate(found.label)
+        )
+        self.ruleset_ = RuleSet(tuple(rules), classes, table.names, "vote", tuple(found.base_votes[0].tolist()))
+        return self
+
+    def predict(self, X):
+        return self.ruleset_.predict(X)
+
+    def explain(self, X):
+        """The deciding rule is the winning class's with the most votes."""
+        rules, predictor, winners = self.ruleset_, self.ruleset_.predictor, self.predict(X)
+        matches = predictor.matches(predictor.read(X))[:-1]
+        votes = [
+            np.where(winners == rule.label, rule.weight * own, -1) for rule, own in zip(rules, matches, strict=True)
+        ]
+        return pd.DataFrame({"prediction": winners, "match": matches[np.argmax(votes, axis=0), np.arange(len(X))]})
+
+
+def as_searched(learner):
+    return Cover(learner) if getattr(learner, "mode", None) == "tolerant" else learner

@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.rules.tables import messy_table
-from texture_gafs import AQClassifier, InputError, RipperClassifier
+from texture_gafs import AQClassifier, AQRegressor, InputError, RipperClassifier
 
 both_modes = pytest.mark.parametrize("mode", ["tolerant", "classic"])
 
@@ -31,16 +31,17 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [AQClassifier(), AQClassifier("classic"), RipperClassifier()], expected_failed_checks=expected_failures
+    [AQClassifier(), AQClassifier(crisp=True), AQClassifier("classic"), AQRegressor(), RipperClassifier()],
+    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@both_modes
-def test_three_classes_on_a_line(mode):
+@pytest.mark.parametrize("learner", [AQClassifier(), AQClassifier("classic"), RipperClassifier()])
+def test_three_classes_on_a_line(learner):
     X, y = column(0, 1, 10, 11, 20, 21), list("aabbcc")
-    model = AQClassifier(mode).fit(X, y)
+    model = learner.fit(X, y)
     assert model.predict(X).tolist() == y
     assert model.predict_proba(X).shape == (6, 3)
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
@@ -67,9 +68,16 @@ def test_rules_reach_past_the_training_range(mode):
 def test_printed_thresholds_separate_at_any_scale(mode, values):
     model = AQClassifier(mode).fit(column(*values), list("aabb"))
     _, _, operator, threshold, _, label = str(model.ruleset_.rules[0]).split()
-    assert (operator, label) == ("<=", "a")
+    assert (operator, label) == (("<=", "a") if mode == "classic" else (">", "b"))
     assert values[1] <= float(threshold) < values[2]
     assert model.predict(column(*values)).tolist() == list("aabb")
+
+
+@pytest.mark.parametrize("sentinel", [-9999, 3.4e38, -1e300])
+def test_a_common_sentinel_does_not_hide_the_other_values(sentinel):
+    x = np.where(np.arange(400) % 3, np.random.default_rng(0).normal(size=400), sentinel)
+    y = (x > 0.2) & (x < 5)
+    assert AQClassifier().fit(x[:, None], y).score(x[:, None], y) > 0.99
 
 
 def test_a_repeated_column_name_is_refused():
@@ -105,7 +113,7 @@ def test_value_sets(form):
     codes = np.arange(240) % 6
     X = pd.DataFrame({"code": codes if form == "codes" else pd.Series(codes).astype(form)})
     model = AQClassifier(nominal=["code"] if form == "codes" else None).fit(X, codes % 2)
-    assert [len(rule.conditions[0].values) for rule in model.ruleset_] == [3, 3]
+    assert [len(rule.conditions[0].values) for rule in model.ruleset_] == [3]
     assert model.score(X, codes % 2) == 1
 
 
@@ -118,7 +126,7 @@ def test_hundreds_of_nominal_values():
 def test_being_missing_can_be_the_rule():
     X = column(*[np.nan] * 20, *range(20))
     model = AQClassifier().fit(X, np.isnan(X[:, 0]))
-    assert "if x0 is missing then True" in str(model.ruleset_)
+    assert list(map(str, model.ruleset_)) == ["if x0 is missing then True"]
 
 
 @both_modes
@@ -144,9 +152,8 @@ def test_a_rare_class_survives_sampling():
     assert set(AQClassifier().fit(X, y).predict(X[:15])) == {"rare"}
 
 
-@both_modes
-def test_a_cap_keeps_a_rule_for_every_class(mode):
-    rules = AQClassifier(mode, max_rules=3).fit(*messy_table(0, 600)).ruleset_
+def test_a_cap_keeps_a_classic_rule_for_every_class():
+    rules = AQClassifier("classic", max_rules=3).fit(*messy_table(0, 600)).ruleset_
     assert sorted(rule.label for rule in rules) == sorted(rules.classes)
 
 

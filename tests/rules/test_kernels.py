@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from tests.rules import reference
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier
+from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import encode
 
 ROW_COUNTS = st.sampled_from([40, 63, 64, 65, 128, 129])
@@ -30,7 +31,7 @@ def induced_cover(learner, X, y):
     engine = learner.make_engine(table, np.unique(y), y, np.ones(len(y)), np.arange(len(y)))
     rules = engine.induce(np.ones((1, X.shape[1]), bool))
     conditions = (engine.conditions(rules, rule, table) for rule in range(len(rules.label)))
-    rows = (set(np.flatnonzero(next(blocks(frame, table.names, [])).meets(each))) for each in conditions)
+    rows = (reference.rows_of(Rule(each, ((0, 1.0),)), frame) for each in conditions)
     return list(zip(rules.label, rows, strict=True))
 
 
@@ -72,16 +73,15 @@ def test_the_counts_on_a_rule_are_those_of_its_printed_conditions(seed, mode):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_votes_come_near_the_optimum_of_their_likelihood(seed):
     X, y = messy_table(seed, 400)
-    model = AQClassifier().fit(X, y)
+    model = reference.Cover(AQClassifier()).fit(X, y)
     rules, truth = model.ruleset_, np.searchsorted(model.classes_, y)
-    block = next(blocks(X, rules.feature_names, []))
-    matches = np.array([block.match(rule.conditions, rules.near, rules.unknown) for rule in rules])
+    matches = rules.predictor.matches(rules.predictor.read(X))[:-1]
     owner = np.array([[rule.label == label for label in rules.classes] for rule in rules])
 
     def loss(votes):
         scores = votes[:3] + (matches.T * votes[3:]) @ owner
         return -log_softmax(scores, axis=1)[np.arange(400), truth].sum() + 0.05 * votes[3:] @ votes[3:]
 
-    ours = np.array([*rules.base_votes, *(rule.weight for rule in rules)])
+    ours = np.array([*rules.base_points, *(rule.weight for rule in rules)])
     assert loss(ours) < 1.08 * minimize(loss, ours, bounds=[(None, None)] * 3 + [(0, None)] * len(rules)).fun
-    assert_allclose(400 * log_loss(y, model.predict_proba(X)), loss(ours) - 0.05 * ours[3:] @ ours[3:])
+    assert_allclose(400 * log_loss(y, rules.predict_proba(X)), loss(ours) - 0.05 * ours[3:] @ ours[3:])

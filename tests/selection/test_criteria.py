@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from tests.rules.reference import as_searched
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier, EigenFeatures, RipperClassifier
 from texture_gafs.criteria import (
@@ -45,7 +46,9 @@ def test_the_compiled_scorer_equals_refitting_aq(seed, mode, max_rules):
     problem, masks = problem_of(X, y, AQClassifier(mode, max_rules=max_rules)), some_masks(4, 2, seed)
     scorer = pickle.loads(pickle.dumps(EstimatorScore().bind(problem)))
     assert isinstance(scorer, CompiledScorer)
-    expected = [cross_val_score(problem.estimator, X.loc[:, mask], y, cv=problem.splits).mean() for mask in masks]
+    expected = [
+        cross_val_score(as_searched(problem.estimator), X.loc[:, mask], y, cv=problem.splits).mean() for mask in masks
+    ]
     assert_allclose(scorer(masks), expected)
 
 
@@ -53,7 +56,7 @@ def test_the_compiled_scorer_equals_refitting_aq(seed, mode, max_rules):
 def test_match_score_is_the_papers_formula(learner):
     (X, y), weights = messy_table(0), {"=1+1": 1, "O'Neil": 3, '"""': 0.5}
     train, test = np.arange(100), np.arange(100, 150)
-    explained = learner.fit(X.iloc[train], y[train]).explain(X.iloc[test])
+    explained = as_searched(learner).fit(X.iloc[train], y[train]).explain(X.iloc[test])
     W = np.array([weights[label] for label in y[test]])
     F = np.sum(np.where(explained.prediction == y[test], 1, -1) * explained.match * W)
     score = MatchScore(weights).bind(Problem(X, y, learner, [(train, test)]))(np.ones((1, 4), bool))
@@ -98,7 +101,10 @@ def test_smooth_accuracy_follows_svcs_own_margins():
 def test_estimator_score_equals_cross_val_score(load, estimator, scoring):
     X, y = load(return_X_y=True)
     problem, masks = problem_of(X, y, estimator), some_masks(X.shape[1], 2)
-    expected = [cross_val_score(estimator, X[:, mask], y, cv=problem.splits, scoring=scoring).mean() for mask in masks]
+    expected = [
+        cross_val_score(as_searched(estimator), X[:, mask], y, cv=problem.splits, scoring=scoring).mean()
+        for mask in masks
+    ]
     assert_allclose(EstimatorScore(scoring).bind(problem)(masks), expected)
 
 
@@ -117,10 +123,13 @@ def test_sun_and_bebis_fitness():
 
 
 def test_separability_is_d_prime_and_noise_lowers_it():
-    X, y = np.array([[0, 1], [2, -1], [10, 2], [12, -1]], float), np.array([0, 0, 1, 1])
-    alone, with_noise = EuclideanSeparability().bind(problem_of(X, y, AQClassifier()))(np.array([[1, 0], [1, 1]], bool))
+    signal, noise = np.repeat([0, 2, 10, 12], 2), np.tile([-1, 1], 4) + np.repeat([0, 1], 4)
+    problem = problem_of(np.column_stack([signal, noise]) * 1.0, np.repeat([0, 1], 4), AQClassifier())
+    alone, with_noise = EuclideanSeparability().bind(problem)(np.array([[1, 0], [1, 1]], bool))
+    # Standardised, the means differ by these, and each class's variances are 1/26 and 1/1.25.
+    gaps, variances = np.array([10 / 26**0.5, 1 / 1.25**0.5]), np.array([1 / 26, 1 / 1.25])
     assert alone == pytest.approx(10)
-    assert with_noise != pytest.approx(alone)
+    assert with_noise == pytest.approx(gaps @ gaps / np.sqrt(gaps**2 @ variances)) and with_noise < 0.6 * alone
 
 
 def test_a_copy_of_a_feature_is_redundant():
@@ -144,9 +153,16 @@ def test_relieff_sees_xor():
     assert set(np.argsort(rating)[-2:]) == {2, 7}
 
 
-def test_only_principal_components_get_a_prior_worth():
+def test_the_leading_components_get_the_prior_worth():
     images, is_face = skimage.data.lfw_subset(), np.arange(200) < 100
     worth = problem_of(EigenFeatures(100).fit_transform(images), is_face, SVC()).component_worth
     assert worth[:5].sum() > 0.4 and (worth[60:] < 0).all()
-    independent = np.random.default_rng(0).normal(size=(200, 12)) * np.arange(24, 0, -2) ** 3
-    assert problem_of(independent, is_face, SVC()).component_worth is None
+
+
+def test_the_prior_is_never_guessed_from_the_columns():
+    X, is_face = EigenFeatures(40).fit_transform(skimage.data.lfw_subset()), np.arange(200) < 100
+    problem, masks = problem_of(X, is_face, SVC()), np.eye(40, dtype=bool)
+    plain, told = (
+        SmoothAccuracy(**each).objective(problem, np.full(40, 0.9), masks) for each in ({}, {"component_prior": True})
+    )
+    assert np.ptp(plain) == 0 < np.ptp(told)

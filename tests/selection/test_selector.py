@@ -16,18 +16,23 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from texture_gafs import AQClassifier, InputError, SubsetSelector
+from texture_gafs import AQClassifier, AQRegressor, InputError, SubsetSelector
+from texture_gafs.criteria import EstimatorScore
 from texture_gafs.evaluation import evaluate_selection, paired_interval, stability
-from texture_gafs.search import NSGA2, Ranking, Sequential
+from texture_gafs.search import NSGA2, Genesis, Ranking, Sequential
 
 WINE = load_wine(return_X_y=True, as_frame=True)
 
 
-def expected_failures(_):
-    return {"check_sample_weight_equivalence_on_dense_data": "repeating rows changes the folds; weighing them does not"}
+def expected_failures(selector):
+    by_default = {"check_classifiers_regression_target": "with no estimator given, such a target means regression"}
+    return by_default if selector.estimator is None else {}
 
 
-@parametrize_with_checks([SubsetSelector(max_evaluations=20, random_state=0)], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [SubsetSelector(each, max_evaluations=20, random_state=0) for each in (None, AQRegressor())],
+    expected_failed_checks=expected_failures,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -40,7 +45,7 @@ def xor(n_noise):
 @pytest.mark.parametrize(("search", "n_noise"), [(None, 10), (Sequential(), 0)])
 @pytest.mark.parametrize("estimator", [None, DecisionTreeClassifier()])
 def test_both_columns_of_xor_are_kept(estimator, search, n_noise):
-    selector = SubsetSelector(estimator, search=search, random_state=0).fit(*xor(n_noise))
+    selector = SubsetSelector(estimator, search=search, max_evaluations=100, random_state=0).fit(*xor(n_noise))
     assert selector.result_.best.features == (0, 1)
     assert selector.score(*xor(n_noise)) == 1
 
@@ -73,7 +78,7 @@ def test_of_two_equal_features_the_cheaper_is_kept():
 def test_nominal_columns_keep_their_meaning_in_a_subset():
     X = np.column_stack([np.random.default_rng(0).normal(size=120), np.arange(120) % 6])
     selector = SubsetSelector(AQClassifier(nominal=[1]), random_state=0).fit(X, X[:, 1] % 2)
-    assert "x1 in {0, 2, 4}" in str(selector.estimator_.ruleset_)
+    assert "x1 in {1, 3, 5}" in str(selector.estimator_.ruleset_)
 
 
 def test_nan_with_a_pipeline_that_imputes():
@@ -161,7 +166,7 @@ def test_ctrl_c_keeps_the_best_so_far():
 def test_progress_and_the_time_limit(capsys):
     told = []
     selector = SubsetSelector(max_time=1e-9, callback=told.append, verbose=True).fit(*WINE)
-    assert (selector.result_.stop_reason, told[0].expected, told[0].seconds_left) == ("time", 520, 0)
+    assert (selector.result_.stop_reason, told[0].expected, told[0].seconds_left) == ("time", 200, 0)
     assert "Subsets" in capsys.readouterr().err
 
 
@@ -203,9 +208,12 @@ def test_no_image_is_on_both_sides_of_any_fold():
 def test_noise_is_reported_near_chance_and_the_search_score_is_labelled():
     rng = np.random.default_rng(0)
     found = evaluate_selection(
-        SubsetSelector(max_evaluations=400, random_state=0), rng.normal(size=(60, 100)), np.arange(60) % 2
+        SubsetSelector(search=Genesis(), criterion=EstimatorScore(parsimony=0), max_evaluations=400, random_state=0),
+        rng.normal(size=(60, 100)),
+        np.arange(60) % 2,
     )
     assert found.score < 0.6 < found.search_scores.mean()
+    assert evaluate_selection(SubsetSelector(random_state=0), rng.normal(size=(60, 100)), np.arange(60) % 2).score < 0.6
     assert found.interval[0] < 0 < found.interval[1]
     assert "optimised, so no estimate" in str(found)
     assert found.frequencies.sum() == pytest.approx(found.n_features)

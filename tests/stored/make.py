@@ -51,9 +51,14 @@ def _datasets(folder):
     for number, crop in enumerate(crops(0)):
         (folder / "crops" / "ab"[number // 20]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(crop).save(folder / "crops" / "ab"[number // 20] / f"{number}.png")
+    Image.fromarray(np.hstack([skimage.data.brick()[-128:, :96], skimage.data.grass()[-128:, :96]])).save(
+        folder / "scene.png"
+    )
+    Image.fromarray(np.tile(np.arange(192) >= 96, (128, 1))).save(folder / "labels.png")
     return {
         "table": workflows.load(folder / "parts.csv"),
         "texture": workflows.load(features="extended", repeats=1),
+        "pixels": workflows.load(folder / "scene.png", labels=folder / "labels.png", repeats=1),
         "eigen": workflows.load(folder / "crops", features="eigen", components=3),
     }
 

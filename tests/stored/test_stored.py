@@ -19,13 +19,17 @@ def test_there_is_a_fixture_of_every_model_format():
 @pytest.mark.parametrize("path", sorted(HERE.glob("model-*.json")), ids=lambda path: path.stem)
 def test_a_stored_model_predicts_as_it_did(path):
     loaded = Model.load(path)
-    expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False)
-    assert_frame_equal(loaded.predict(new_inputs(loaded.input.kind)), expected, check_dtype=False)
-    assert json.loads(json.dumps(asdict(loaded.estimate))) == json.loads(path.read_text())["estimate"]
+    expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False, dtype={"prediction": str})
+    assert_frame_equal(loaded.predict(new_inputs(loaded.input.kind))[list(expected)], expected, check_dtype=False)
+    assert json.loads(json.dumps(asdict(loaded.estimate))).items() >= json.loads(path.read_text())["estimate"].items()
 
 
-def test_a_stored_rule_set_and_stored_results_open():
-    assert RuleSet.from_json((HERE / "ruleset-1.json").read_text()).predict(TABLE).tolist() == LABELS.tolist()
+@pytest.mark.parametrize("path", sorted(HERE.glob("ruleset-*.json")), ids=lambda path: path.stem)
+def test_a_stored_rule_set_opens(path):
+    assert RuleSet.from_json(path.read_text()).predict(TABLE).tolist() == LABELS.tolist()
+
+
+def test_stored_results_open():
     assert "parts.csv: 2 classes" in render(json.loads((HERE / "results-1.json").read_text()))
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import check_scoring
 
 from texture_gafs.criteria.base import Criterion, Problem, Scorer
 from texture_gafs.criteria.compiled import CompiledScorer, is_compiled, mean_by_row
-from texture_gafs.criteria.refitting import RefittingScorer
+from texture_gafs.criteria.refitting import RefittingScorer, own_score
 from texture_gafs.errors import InputError
 from texture_gafs.metrics import average_precision, roc_auc
 from texture_gafs.rules._voting import Verdicts
@@ -109,7 +109,7 @@ class Parsimonious(Criterion):
     def _measure(self, problem: Problem) -> Any:
         if (scoring := getattr(self, "scoring", None)) == _RARER:
             return partial(_rarer_average_precision, problem.classes_and_labels[0][_rarer(problem)])
-        return check_scoring(problem.estimator, scoring)
+        return own_score if scoring is None else check_scoring(problem.estimator, scoring)
 
     def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""

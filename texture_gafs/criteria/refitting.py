@@ -37,6 +37,16 @@ def weight_arguments(estimator: Any, weights: np.ndarray | None) -> dict[str, np
     return {"sample_weight": weights}
 
 
+def own_score(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """`model.score`, which for a parameter search takes no weights unless metadata is routed."""
+    if sample_weight is None:
+        return model.score(X, y)
+    if isinstance(model, BaseSearchCV) and not get_config()["enable_metadata_routing"]:
+        scorer = model.scorer_[model.refit] if model.multimetric_ else model.scorer_
+        return scorer(model.best_estimator_, X, y, sample_weight=sample_weight)
+    return model.score(X, y, sample_weight=sample_weight)
+
+
 class RefittingScorer(FoldScorer):
     """The mean of `measure` over the folds. A subset on which the estimator fails scores NaN."""
 

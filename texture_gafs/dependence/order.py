@@ -69,7 +69,7 @@ def is_in_order(times: np.ndarray) -> bool:
     """Rising or falling down the file, but for a few slips, over enough different times to split at."""
     steps = np.diff(times[~np.isnan(times)])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return max(rises, falls) >= 9 and min(rises, falls) <= 0.02 * max(rises, falls)
+    return bool(max(rises, falls) >= 9 and min(rises, falls) <= 0.02 * max(rises, falls))
 
 
 def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:

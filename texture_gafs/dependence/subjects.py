@@ -119,7 +119,7 @@ def _near_pairs(scores: np.ndarray, reach: float, rng: np.random.Generator) -> I
     for _ in range(3):
         order = np.resize(rng.permutation(len(scores)), (1, -(-len(scores) // 2**depth) * 2**depth))
         for _ in range(depth):
-            along = (scores @ rng.normal(size=scores.shape[1]).astype(np.float32))[order]
+            along = (scores @ np.asarray(rng.normal(size=scores.shape[1]), np.float32))[order]
             order = np.take_along_axis(order, along.argpartition(order.shape[1] // 2), axis=1).reshape(
                 2 * len(order), -1
             )

@@ -14,7 +14,7 @@ from texture_gafs.rules import RuleSet
 
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss")
 _OF_NUMBERS = ("r2", "rmse")
-ByClass = Mapping[Any, float] | Sequence[str] | str | float
+ByClass = Mapping[Any, Any] | Sequence[str] | str | float
 
 
 def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, option: str) -> dict[int, float]:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from texture_gafs._parallel import workers_for
 from texture_gafs.evaluation.sample import Sample, Trial
 
-Key, Found = TypeVar("Key"), TypeVar("Found")
+Key = TypeVar("Key")
+Found = TypeVar("Found")
 OnStep = Callable[[str, int, int], None]  # what is under way, the steps done, and all steps
 
 

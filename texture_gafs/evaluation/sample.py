@@ -91,7 +91,8 @@ class Trial:
             take_rows(each, train) for each in (sample.groups, sample.times, sample.weights)
         )
         self.features = sample.source.fit(train, self.y)
-        self.X, self.X_test = self.features.of(train), self.features.of(test) if len(test) else None
+        self.X = self.features.of(train)
+        self.X_test: Any = self.features.of(test) if len(test) else None
 
     @cached_property
     def guide(self) -> Split:

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
+from texture_gafs.criteria.refitting import own_score
 from texture_gafs.criteria.splits import given_folds, make_folds
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.nested import run_nested, uninterrupted
@@ -106,10 +107,8 @@ def evaluate_selection(
             trial.fitted(fitted.seeded_estimator_),
             {} if weights is None else {"sample_weight": weights[trial.test]},
         )
-        scores = [
-            check_scoring(baseline, scoring)(model, trial.X_test, trial.y_test, **weighted)
-            for model in (fitted, baseline)
-        ]
+        measure = own_score if scoring is None else check_scoring(baseline, scoring)
+        scores = [measure(model, trial.X_test, trial.y_test, **weighted) for model in (fitted, baseline)]
         return *scores, fitted.result_.score, fitted.support_, fitted.criterion_.label
 
     sample = Sample(Columns(X), y, groups, splits, times=times, weights=weights)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import combinations, pairwise, permutations, product
+from typing import Any
 
 import numpy as np
 
@@ -124,7 +125,7 @@ def feature_costs(names: Sequence[str], bands: tuple[str, ...] = RGB) -> np.ndar
     return np.array([feature.cost for feature in look_up(names, bands)])
 
 
-_Plan = dict[str | None, list[tuple[Pass, np.ndarray, np.ndarray]]]
+_Plan = dict[str | None, list[tuple[Any, ...]]]
 
 
 @lru_cache(64)
@@ -140,7 +141,9 @@ def _plan(names: tuple[str, ...], bands: tuple[str, ...]) -> tuple[_Plan, np.nda
     # Haralick's pass goes first, since it gives the co-occurrence pass's columns too.
     for position, each in sorted(enumerate(features), key=lambda pair: "haralick" not in repr(pair[1].step)):
         places[each.band][each.step].append((each.column, position))
-    plan = {band: [(step, *np.array(pairs).T) for step, pairs in steps.items()] for band, steps in places.items()}
+    plan: _Plan = {
+        band: [(step, *np.array(pairs).T) for step, pairs in steps.items()] for band, steps in places.items()
+    }
     return plan, np.array(ratios, int)
 
 

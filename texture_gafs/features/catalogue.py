@@ -132,7 +132,7 @@ def _further() -> Iterator[Feature]:
 
 
 def _wavelet_ratios() -> dict[str, tuple[str, str]]:
-    pairs = {}
+    pairs: dict[str, tuple[str, str]] = {}
     for level in _WAVELET_LEVELS:
         mean = f"wavelet_avg{level}"
         pairs |= {f"wavelet_{each}{level}_vs_avg": (f"wavelet_{each}{level}", mean) for each in "hvd"}

@@ -183,7 +183,7 @@ def _whole_windows(batch: Batch) -> np.ndarray:
     """Where a 5 × 5 window holds no pixel that is left out."""
     if batch.is_whole:
         return _laid_out(np.ones((1, batch.height - 4, batch.width - 4), bool), batch.width)
-    return _laid_out(sliding_window_view(batch.valid, (5, 5), axis=(1, 2)).all(axis=(3, 4)), batch.width)
+    return _laid_out(np.logical_and.reduce(sliding_window_view(batch.valid, (5, 5), axis=(1, 2)), (3, 4)), batch.width)
 
 
 def laws(batch: Batch, across: str) -> np.ndarray:

@@ -57,7 +57,7 @@ def read_parquet(path: Path) -> Grid:
 
 def read_frame(frame: Any) -> Grid:
     """A pandas DataFrame, without its index."""
-    check_shape(*frame.shape, "The DataFrame")
+    check_shape(len(frame), frame.shape[1], "The DataFrame")
 
     def column(position: int) -> Cells:
         cells = frame.iloc[:, position]

@@ -67,7 +67,9 @@ def _choose_sheet(book: Any, path: Path, sheet: str | None) -> tuple[str, list[s
     visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible] or book.sheet_names
     if len(visible) == 1:
         return visible[0], []
-    heads = {name: book.get_sheet_by_name(name).to_python(nrows=ROWS_TO_JUDGE) for name in visible}
+    heads = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=ROWS_TO_JUDGE) for name in visible
+    }
     names = [name for name, rows in heads.items() if sum(n_filled(row) > 1 for row in rows) > 1] or visible[:1]
     return names[0], [f"Read the sheet {names[0]!r} of {path}; choose another with --sheet."] if names[1:] else []
 
@@ -81,7 +83,7 @@ def read_workbook(path: Path, sheet: str | None) -> Grid:
         book = CalamineWorkbook.from_filelike(stream)
     name, notes = _choose_sheet(book, path, sheet)
     _refuse_uncomputed(path, name)
-    content = book.get_sheet_by_name(name)
+    content = book.get_sheet_by_name(name, load_merged_cells=False)
     check_shape(content.height - 1, content.width, path)
     rows = content.to_python(skip_empty_area=False)
     position = header_position(rows[:ROWS_TO_JUDGE], path)

@@ -109,7 +109,7 @@ class ClassMap:
         }
         if self.is_unfamiliar is not None and self.is_unfamiliar.any():
             entries[" unfamiliar"] = Patch(color="0.5")
-        settings = {
+        settings: dict[str, Any] = {
             "loc": "upper left",
             "bbox_to_anchor": (1, 1),
             "frameon": False,
@@ -162,9 +162,16 @@ def _write_tiff(strips: Iterator[np.ndarray], image: Any, stream: BinaryIO) -> N
                 band, held = np.moveaxis(held[:, :_TILE], 0, 2), held[:, _TILE:]
                 yield from (band[:, left : left + _TILE] for left in range(0, band.shape[1], _TILE))
 
-    layout = {"shape": (*image.size, len(first)), "planarconfig": "contig"} if len(first) > 1 else {"shape": image.size}
-    packing = {"tile": (_TILE, _TILE), "compression": "zlib", "compressionargs": {"level": 1}, "maxworkers": 1}
-    signed = {
+    layout: dict[str, Any] = (
+        {"shape": (*image.size, len(first)), "planarconfig": "contig"} if len(first) > 1 else {"shape": image.size}
+    )
+    packing: dict[str, Any] = {
+        "tile": (_TILE, _TILE),
+        "compression": "zlib",
+        "compressionargs": {"level": 1},
+        "maxworkers": 1,
+    }
+    signed: dict[str, Any] = {
         "software": PLANES,
         "metadata": None,
         "extratags": list(image.georeference),

@@ -93,7 +93,12 @@ class ModelPage:
     def _features(self) -> Iterator[dict[str, Any]]:
         estimate, ruleset = self._estimate, self._ruleset
         for name in list(dict.fromkeys(each.feature for each in ruleset.conditions))[:_MOST_FEATURES]:
-            found = {"name": name, "meaning": self.model.input.meaning(name), "plot": None, "table": None}
+            found: dict[str, Any] = {
+                "name": name,
+                "meaning": self.model.input.meaning(name),
+                "plot": None,
+                "table": None,
+            }
             if self.examples is not None:
                 values, truth = self.examples.values[ruleset.predictor.features.index(name)], self.examples.truth
                 if name in ruleset.vocabularies:

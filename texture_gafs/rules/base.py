@@ -23,10 +23,10 @@ def is_measurement(y: Any) -> bool:
     if y.dtype.kind not in "fiu":
         return False
     counts = np.unique(y, return_counts=True)[1]
-    if (y % 1 != 0).any():
+    if (y != np.round(y)).any():
         return len(counts) > _MOST_FRACTIONAL_CLASSES
     # Classes that are merely numbered each have a fair share of the rows, whereas a count has rare values.
-    return len(counts) > _MOST_WHOLE_CLASSES and np.quantile(counts, 0.1) < max(3, np.median(counts) / 4)
+    return len(counts) > _MOST_WHOLE_CLASSES and bool(np.quantile(counts, 0.1) < max(3, np.median(counts) / 4))
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:

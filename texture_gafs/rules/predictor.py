@@ -131,7 +131,7 @@ class Predictor:
     def covers(self, values: np.ndarray) -> np.ndarray:
         """Whether a row meets all of a rule's thresholds, and is at least half way up each of its ramps."""
         holds = self.met(values) >= self._least_held
-        return holds.take(self.factors[:, :-1], axis=0).all(axis=0)
+        return np.logical_and.reduce(holds.take(self.factors[:, :-1], axis=0))
 
     def add_up(self, matches: np.ndarray) -> np.ndarray:
         """Each class's total."""

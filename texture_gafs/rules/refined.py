@@ -85,7 +85,7 @@ class RefinedRules(RuleLearner):
         if self._options().classic:
             return None
         prepared = self._prepare(self._task(table, y, weights, min(most_rows, self.max_samples or most_rows)))
-        return prepared and RefinedSubsets(prepared.refiner, prepared.seeds, len(table.names))
+        return None if prepared is None else RefinedSubsets(prepared.refiner, prepared.seeds, len(table.names))
 
     def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
         """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""

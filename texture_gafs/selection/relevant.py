@@ -136,9 +136,9 @@ def stand_ins(X: Any, chosen: Sequence[int | str], least: float = 0.8) -> dict[s
     for position in positions:
         own = scores[:, owners == position]
         squares = np.square(own.T @ scores / len(scores))
-        likeness = np.zeros((len(squares), len(table.names)))
-        np.maximum.at(likeness.T, owners, squares.T)
-        likeness = np.sqrt(likeness.mean(axis=0)).clip(0, 1) if len(squares) else np.zeros(len(table.names))
+        by_value = np.zeros((len(squares), len(table.names)))
+        np.maximum.at(by_value.T, owners, squares.T)
+        likeness = np.sqrt(by_value.mean(axis=0)).clip(0, 1) if len(squares) else np.zeros(len(table.names))
         likeness[positions] = 0
         best = np.argsort(-likeness, kind="stable")[:_MOST_STAND_INS]
         found[table.names[position]] = {

@@ -75,7 +75,7 @@ class Run:
         self.space.rank_by(start.relevance)
         self.space.seeds = [self.space.genes(widened(each.mask, self.space)) for each in start.judged]
         if criterion.component_prior:
-            self.space.seeds = [self.space.top(np.count_nonzero(start.relevance > 0))]
+            self.space.seeds = [self.space.top(int(np.count_nonzero(start.relevance > 0)))]
         self._start, columns = start, self.space.features(np.ones((1, self.space.n_genes), bool))[0]
         if self.may_thin_rows:
             most_rows = _MOST_ROWS_FOR_COVERS if self._has_rules else np.inf
@@ -103,7 +103,12 @@ class Run:
         if checkpoint is not None and is_custom:
             checkpoint.check_scorer(scorer, self.space.n_features)
         scorer = self._raced(scorer, objective) if self._is_default else scorer
-        settings = {"objective": objective, "limits": limits, "checkpoint": checkpoint, "n_jobs": self.n_jobs}
+        settings: dict[str, Any] = {
+            "objective": objective,
+            "limits": limits,
+            "checkpoint": checkpoint,
+            "n_jobs": self.n_jobs,
+        }
         try:
             result = run_search(self.search, scorer, self.space, self.seed, **settings)
         except NothingScoredError:

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
 from texture_gafs.criteria.fingerprint import fingerprints
 from texture_gafs.criteria.narrowing import estimator_for, take
-from texture_gafs.criteria.refitting import weight_arguments
+from texture_gafs.criteria.refitting import own_score, weight_arguments
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier, AQRegressor
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
@@ -324,4 +324,4 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The estimator's own score."""
         chosen = self._chosen(X)
-        return self.estimator_.score(chosen, y, sample_weight=sample_weight)
+        return own_score(self.estimator_, chosen, y, sample_weight)

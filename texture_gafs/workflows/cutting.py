@@ -72,14 +72,10 @@ def choose_cut(maps: list[np.ndarray], truths: list[np.ndarray], objects: slice,
     if are_strokes or not objects.start:  # there is no background for specks to join
         return cut
     labels = [likeliest(_blurred(each, cut.smoothing), np.exp(cut.offsets)) for each in maps]
-    reached_with = {
-        size: _mean_iou(
-            sum(
-                confusion_of(truth, without_specks(own, size), count) for truth, own in zip(truths, labels, strict=True)
-            ),
-            objects,
-        )  # type: ignore[arg-type]
-        - _WORTHWHILE * bool(size)
-        for size in (0, *_LEAST_SIZES)
-    }
-    return cut._replace(least_size=max(reached_with, key=reached_with.__getitem__))
+
+    def reached_with(size: int) -> float:
+        pairs = zip(truths, labels, strict=True)
+        confusions = [confusion_of(truth, without_specks(own, size), count) for truth, own in pairs]
+        return float(_mean_iou(np.sum(confusions, axis=0), objects)) - _WORTHWHILE * bool(size)
+
+    return cut._replace(least_size=max((0, *_LEAST_SIZES), key=reached_with))

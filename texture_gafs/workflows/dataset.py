@@ -92,7 +92,8 @@ class Reading:
     def asks_for_patches(self) -> bool:
         """Whether an option is set that label images can serve only through patches."""
         names = ("patch_size", "patches", "noise", "lighting", "levels", "normalise_lighting", "robust_to")
-        is_of_textures = self.features is not None and (isinstance(self.features, str) or self.features[0] in CATALOGUE)
+        features = self.features or "all"
+        is_of_textures = features != "all" if isinstance(features, str) else features[0] in CATALOGUE
         return is_of_textures or any(getattr(self, name) not in (getattr(Reading, name), []) for name in names)
 
     def allow_only(self, kind: Kind, from_manifest: bool = False) -> None:

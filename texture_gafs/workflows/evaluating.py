@@ -190,9 +190,9 @@ def evaluate(model: Model, data: Paths, *, report: FilePath | None = None, **opt
         from texture_gafs.workflows.reporting import report_answers
 
         def view(row: int) -> tuple[str, np.ndarray | None]:
-            return names(row), for_display(model.input.pixel_format.conform(X.open(row))) if isinstance(
-                X, ImageFiles
-            ) else None  # type: ignore[union-attr]
+            if isinstance(model.input, TableInput):
+                return names(row), None
+            return names(row), for_display(model.input.pixel_format.conform(X.open(row)))
 
         report_answers(report, measured, gathering.title_of(paths), answers, y, view)
     return Scorecard(estimate, counted, float(answers.columns()["unfamiliar"].mean()), measured if is_edited else None)

@@ -107,8 +107,11 @@ def _estimate(
         ]
 
     pooled = _pooled(tests := run(sample), sample)
-    given = truth[pooled.rows], pooled.predicted, *([pooled.probabilities, classes] if classes else [])
-    estimate = (score_classes if classes else score_numbers)(*given, sample.units(pooled.rows), dataset.unit)  # type: ignore[operator]
+    true, units = truth[pooled.rows], sample.units(pooled.rows)
+    if classes:
+        estimate = score_classes(true, pooled.predicted, pooled.probabilities, classes, units, dataset.unit)
+    else:
+        estimate = score_numbers(true, pooled.predicted, units, dataset.unit)
     shuffled = None
     if dataset.is_in_doubt:
         splits = make_folds(len(truth), truth if classes else None, None, FOLDS, _SHUFFLED_SPLITS, seed)

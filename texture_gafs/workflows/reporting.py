@@ -37,7 +37,10 @@ def report_fit(
     """The last three are the answers of all the splits."""
     y, sizes = dataset.examples.y, None
     truth = y if dataset.is_regression else pd.Index(sorted(set(y))).get_indexer(y)
-    view: View = dataset.view or (lambda row: (f"{dataset.lines.name} {dataset.lines[row]}", None))
+
+    def view(row: int) -> tuple[str, np.ndarray | None]:
+        return dataset.view(row) if dataset.view else (f"{dataset.lines.name} {dataset.lines[row]}", None)
+
     examples = Examples(model.ruleset.predictor.read(trial.X), truth[trial.train], lambda row: view(trial.train[row]))
     if hasattr(learner, "size_path") and model.ruleset.decision != "best":
         labels = None if dataset.is_regression else trial.y
@@ -71,7 +74,7 @@ def _overlay(
         "labels": 255 * replace(drawn, labels=truth).overlay(),
         "the model": 255 * drawn.overlay(),
     }
-    wrong = np.count_nonzero((truth >= 0) & (drawn.labels != truth)) / max(np.count_nonzero(truth >= 0), 1)
+    wrong = float(np.mean((drawn.labels != truth)[truth >= 0])) if truth.max() >= 0 else 0.0
     return wrong, [Picture.of(pixels, caption, longest=320) for caption, pixels in views.items()]
 
 

@@ -58,7 +58,7 @@ class _Segmenter:
 
     def _learner(self) -> AQClassifier:
         most = max(_MOST_CONDITIONS, 4 * len(self.scenes.classes))
-        return AQClassifier(max_rules=self.plan.max_rules, **{"max_conditions": most} | self.plan.shape)
+        return AQClassifier(max_rules=self.plan.max_rules, max_conditions=most).set_params(**self.plan.shape)
 
     def _examples(self, trial: Trial) -> tuple[Trial, np.ndarray]:
         """Pixels to learn from, most of which a first model found hard, and their rows in the pool."""
@@ -117,28 +117,29 @@ class _Segmenter:
                         np.zeros((n_classes, *truth[window].shape), np.float32),
                         room - truth[window].size,
                     )
-                    probabilities[list(ruleset.classes)] = probabilities_of(
+                    probabilities[np.array(ruleset.classes)] = probabilities_of(
                         ruleset.predictor, features_in(image, window, features)
                     )
                     yield probabilities, truth[window]
 
     def _named(self, ruleset: RuleSet, offsets: np.ndarray) -> RuleSet:
         """With every class, by name. One that the training pixels lacked is never chosen."""
-        classes, present = tuple(self.scenes.classes), list(ruleset.classes)
+        classes, present = tuple(self.scenes.classes), np.array(ruleset.classes)
         base, rates = np.full(len(classes), -20 / ruleset.unit), np.zeros(len(classes))
         base[present], rates[present] = ruleset.base_points, ruleset.base_rates
         rules = tuple(
             replace(rule, points=tuple((classes[int(label)], points) for label, points in rule.points))
             for rule in ruleset
         )
-        numbers = {"base_points": base, "base_rates": rates, "offsets": (offsets / ruleset.unit).round(2) + 0.0}
         names = tuple(ruleset.features_used or ruleset.feature_names[:1])
         return replace(
             ruleset,
             rules=rules,
             classes=classes,
             feature_names=names,
-            **{name: tuple(each.tolist()) for name, each in numbers.items()},
+            base_points=tuple(base.tolist()),
+            base_rates=tuple(rates.tolist()),
+            offsets=tuple(((offsets / ruleset.unit).round(2) + 0.0).tolist()),
         )
 
     def learn(self, trial: Trial, **search: Any) -> tuple[Model, np.ndarray]:
@@ -212,7 +213,8 @@ def fit_pixels(
     if report is not None:
         from texture_gafs.workflows.reporting import report_pixels
 
-        scenes = source.scenes
+        assert dataset.view is not None
+        scenes, view = source.scenes, dataset.view
         views = [
             (scenes.images.sources[n].name, partial(scenes.images.__getitem__, n), partial(scenes.truth, n))
             for n in range(len(scenes.images))
@@ -222,6 +224,6 @@ def fit_pixels(
             model,
             dataset.description,
             views,
-            (sample.X.iloc[rows], sample.y[rows], lambda row: dataset.view(rows[row])),
-        )  # type: ignore[misc]
+            (sample.X.iloc[rows], sample.y[rows], lambda row: view(rows[row])),
+        )
     return model

@@ -56,7 +56,8 @@ def _numeric(feature: int, values: np.ndarray, is_missing: np.ndarray, weights: 
     mass = np.bincount(places, weights[~is_missing])
     knots = np.interp(_KNOT_SHARES, (np.cumsum(mass) - mass / 2) / mass.sum(), levels / 4)
     low, high = knots[[N_KNOTS // 2 - 3, N_KNOTS // 2 + 3]]
-    offset, scale = min(max(0.0, low), high), 2.0 ** np.ceil(np.log2(high - low or knots[-1] - knots[0] or 1))
+    gaps = np.diff(levels / 4)  # which a sentinel such as 3.4e38 does not stretch
+    offset, scale = min(max(0.0, low), high), 2.0 ** np.ceil(np.log2(np.quantile(gaps, 0.25, method="lower") or 1))
     with np.errstate(over="ignore"):
         scaled, knots = (np.clip((each - offset) / scale, -_LARGEST, _LARGEST) for each in (values / 4, knots))
     column = Column(feature, NUMERIC, scaled.astype(np.float32), knots, 4 * float(offset), 4 * float(scale))

@@ -79,17 +79,20 @@ def fit_draft(
     is_free = points != 0
     is_free[0] = True
     kept = np.flatnonzero(is_free.any(axis=1))
-    rules, points, is_free = _packed([bodies[rule] for rule in kept]), points[kept], is_free[kept]
+    rules, points, is_free = _packed([bodies[rule] for rule in kept.tolist()]), points[kept], is_free[kept]
     (owners, outputs), literals = np.nonzero(is_free), rules.literals
     parameters = np.empty(len(outputs) + 2 * len(literals))
     parameters[: len(outputs)] = points[is_free]
     parameters[len(outputs) :: 2], parameters[len(outputs) + 1 :: 2] = literals["centre"], literals["log_width"]
-    counts = len(literals), len(kept), points.shape[1], points.shape[1], 3
     scratch = _fitting.Scratch(
-        *(np.empty((count, BLOCK), np.float32) for count in counts),
-        np.empty((len(literals), 4)),
-        np.empty((8 + 2 * _fitting.MEMORY, len(parameters))),
-        np.empty((2, _fitting.MEMORY)),
+        met=np.empty((len(literals), BLOCK), np.float32),
+        matches=np.empty((len(kept), BLOCK), np.float32),
+        gradients=np.empty((points.shape[1], BLOCK), np.float32),
+        hessians=np.empty((points.shape[1], BLOCK), np.float32),
+        spare=np.empty((3, BLOCK), np.float32),
+        by_literal=np.empty((len(literals), 4)),
+        by_parameter=np.empty((8 + 2 * _fitting.MEMORY, len(parameters))),
+        by_pair=np.empty((2, _fitting.MEMORY)),
     )
     statistics = _fitting.Statistics(*np.empty((2, *problem.targets.shape), np.float32))
     ridges = problem.ridge + shrinkage * np.diff(rules.first) / (np.square(points).sum(axis=1) + 1e-6)

@@ -59,7 +59,7 @@ class Finisher:
         with np.errstate(divide="ignore"):
             odds = np.log(np.diff(edges) / (high - low)) - np.r_[0, np.cumsum(at_zero - at_one)] - (at_one - now).sum()
         evidence = logsumexp(odds)
-        gap = min(np.searchsorted(np.cumsum(np.exp(odds - evidence)), 0.5), len(odds) - 1)
+        gap = min(int(np.searchsorted(np.cumsum(np.exp(odds - evidence)), 0.5)), len(odds) - 1)
         middle = np.clip((edges[gap] + edges[gap + 1]) / 2, np.nanmin(rising), np.nextafter(np.nanmax(rising), -np.inf))
         below, above = rising[rising <= middle].max(), rising[rising > middle].min()
         return ramp._replace(kind=FIXED, zero=float(ramp.sign * below), one=float(ramp.sign * above)), evidence
@@ -108,9 +108,9 @@ class Finisher:
         zero, one = round(zero, digits) + 0.0, round(one, digits) + 0.0
         if not 0 < abs(one - zero) < np.inf:  # narrower or wider than a float can say
             return literal._replace(kind=FIXED), Condition(name, operator, one, if_missing=if_missing)
-        ends = {"zero": (zero - column.offset) / column.scale, "one": (one - column.offset) / column.scale}
+        start, stop = ((end - column.offset) / column.scale for end in (zero, one))
         condition = Condition(name, operator, one, reach=abs(exact_sum(one, -zero)), near=1.0, if_missing=if_missing)
-        return literal._replace(kind=FIXED, **ends), condition
+        return literal._replace(kind=FIXED, zero=start, one=stop), condition
 
     def _on_codes(self, literal: Literal, column: Column) -> Condition:
         name, present = self._table.names[column.feature], self._present[literal.column]

@@ -118,7 +118,7 @@ class Appraisal:
         leaning = np.linalg.norm(steps[:, :, replaced], axis=1) > 0.25 * np.linalg.norm(draft.points[replaced], axis=1)
         leaning &= replaced != NO_RULE
         shared[leaning | leaning.T] = np.inf
-        taken, burden = [], np.zeros(len(ranked))
+        taken, burden = list[int](), np.zeros(len(ranked))
         for place, number in enumerate(ranked):
             if len(taken) < most and (not taken or burden[place] < _MOST_SHARED * worth[number]):
                 taken.append(number)

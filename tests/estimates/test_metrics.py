@@ -1,0 +1,127 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.datasets import load_diabetes
+
+from texture_gafs import InputError, Model, workflows
+from texture_gafs.scoring import score_classes, score_numbers, score_pixels
+
+
+@given(st.integers(0, 999), st.sampled_from([2, 4]))
+def test_the_figures_equal_scikit_learns(seed, count):
+    rng = np.random.default_rng(seed)
+    truth, scores = np.arange(100) % (count + 1) % count, rng.integers(1, 6, (100, count))
+    shares, average = scores / scores.sum(axis=1, keepdims=True), "binary" if count == 2 else "macro"
+    said, ranked = shares.argmax(axis=1), slice(int(count == 2), None)
+    found, hot = score_classes(truth, said, shares, range(count), np.arange(100), "rows"), np.eye(count)[truth]
+    assert {name: figure[0] for name, figure in found.metrics.items()} == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(truth, said),
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, said),
+            "f1": metrics.f1_score(truth, said, average=average),
+            "roc_auc": metrics.roc_auc_score(hot[:, ranked], shares[:, ranked]),
+            "average_precision": metrics.average_precision_score(hot[:, ranked], shares[:, ranked]),
+            "log_loss": metrics.log_loss(truth, shares),
+        }
+    )
+    assert [each["precision"][0] for each in found.by_class.values()] == pytest.approx(
+        metrics.precision_score(truth, said, average=None)
+    )
+    assert np.array_equal(found.confusion, metrics.confusion_matrix(truth, said))
+    assert score_numbers(truth, shares[:, 0], np.arange(100), "rows").accuracy == pytest.approx(
+        metrics.r2_score(truth, shares[:, 0])
+    )
+    overlap = score_pixels(np.array([found.confusion]), list("abcd")[:count], np.zeros(1)).accuracy
+    assert overlap == pytest.approx(metrics.jaccard_score(truth, said, average="macro"))
+
+
+@pytest.mark.parametrize("group_size", [1, 10])
+def test_intervals_hold_the_truth_19_times_in_20_even_for_groups(group_size):
+    rng, units, n_held = np.random.default_rng(0), np.arange(600) // group_size, 0
+    for _ in range(200):
+        truth = np.arange(600) % 2
+        said = truth ^ (rng.random(600) < 0.3)[units]
+        _, low, high = score_classes(truth, said, np.eye(2)[said], "ab", units, "rows").metrics["accuracy"]
+        n_held += low < 0.7 < high
+    assert 182 <= n_held <= 198
+
+
+def rare(seed, n_rows=4000):
+    rng = np.random.default_rng(seed)
+    y = rng.random(n_rows) < 0.05
+    return pd.DataFrame(rng.normal(size=(n_rows, 3)) + y[:, None] * [1.5, 1, 0], columns=list("abc")).assign(
+        y=np.where(y, "bad", "ok")
+    )
+
+
+@pytest.mark.parametrize(
+    ("goal", "figure", "low", "high"),
+    [
+        ({}, "recall", 0.1, 0.45),
+        ({"min_recall": 0.9}, "recall", 0.85, 0.96),
+        ({"min_precision": "bad=0.7"}, "precision", 0.62, 0.9),
+        ({"cost": ["bad=19"]}, "recall", 0.72, 0.88),
+        ({"metric": "balanced_accuracy"}, "recall", 0.72, 0.88),
+        ({"metric": "f1"}, "recall", 0.35, 0.65),
+        ({"metric": "average_precision"}, "recall", 0.1, 0.45),
+    ],
+    ids=str,
+)
+def test_a_goal_is_met_on_new_rows(goal, figure, low, high):
+    model, new = workflows.fit(workflows.load(rare(0), repeats=1), **goal), rare(1, 40_000)
+    assert low < model.evaluate(new, new.y).by_class["bad"][figure][0] < high
+    assert model.predict_proba(new)[:, 0].mean() == pytest.approx(0.05, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("goal", "message"),
+    [
+        ({"cost": "worse=2"}, "not a class"),
+        ({"min_recall": 2}, "at most 1"),
+        ({"metric": "r2"}, "must be one of"),
+        ({"cost": 2, "min_recall": 0.5}, "Give one"),
+    ],
+)
+def test_a_bad_goal_is_named(parts, goal, message):
+    with pytest.raises(InputError, match=message):
+        workflows.fit(workflows.load(parts), **goal)
+
+
+def test_evaluate_scores_new_rows_and_renews_an_edited_model(cli, parts):
+    parts.to_csv("old.csv", index=False)
+    parts.assign(verdict=parts.verdict.str.upper().mask(parts.index < 10, "rework")).iloc[:, ::-1].to_csv(
+        "new.csv", index=False
+    )
+    cli("fit", "old.csv", "-o", "m.json", "--crisp", "--repeats", 1)
+    before, ran = Path("m.json").read_text(), cli("evaluate", "m.json", "new.csv", "--json")
+    found = json.loads(ran.out)
+    assert (found["accuracy"], found["classes"]) == (0.95, ["good", "scrap", "rework"]) and "rework" in ran.err
+    assert (
+        found["rules"][0]["coverage"] == Model.load("m.json").ruleset.rules[0].coverage
+        and Path("m.json").read_text() == before
+    )
+
+    content = json.loads(before)
+    next(each for each in content["ruleset"]["rules"][0]["conditions"] if each["threshold"])["threshold"] = 60
+    Path("m.json").write_text(json.dumps(content))
+    assert (
+        "out of date" in cli("show", "m.json").out and "true \\ predicted" in cli("evaluate", "m.json", "old.csv").out
+    )
+    assert Model.load("m.json").estimate.accuracy == 1 - ((parts.verdict == "scrap") & (parts.heat <= 60)).mean()
+
+
+def test_a_number_with_many_values_is_a_regression(cli):
+    load_diabetes(as_frame=True).frame.to_csv("t.csv", index=False)
+    assert (
+        "Held-out R²" in cli("fit", "t.csv", "-o", "m.json").out and 0.4 < Model.load("m.json").estimate.accuracy < 0.55
+    )
+    predicted = workflows.predict(Model.load("m.json"), "t.csv").prediction
+    found = json.loads(cli("evaluate", "m.json", "t.csv", "--json").out)
+    assert found["r2"] == pytest.approx(metrics.r2_score(load_diabetes().target, predicted))
+    assert cli("predict", "m.json", "t.csv").out.startswith("line,prediction,rule_number")
