@@ -41,7 +41,8 @@ pandas.DataFrame({"prediction": tree.predict(table[tree.feature_names_in_])}).to
 _TREE_ON_IMAGE = """import pickle, sys, numpy, PIL.Image
 from benchmarks.peers import first_order_by_hand, scikit_image_features
 tree = pickle.load(open("image.pickle", "rb"))
-print(tree.predict([scikit_image_features(numpy.asarray(PIL.Image.open(sys.argv[1]).convert("L")), first_order_by_hand)]))"""
+image = numpy.asarray(PIL.Image.open(sys.argv[1]).convert("L"))
+print(tree.predict([scikit_image_features(image, first_order_by_hand)]))"""
 _EXTENDED_BANK = """import sys, skimage.data, timeit
 from texture_gafs import TextureFeatures
 images = [skimage.data.gravel()[:200, :200]] * 20
@@ -114,7 +115,7 @@ def _beside_release(folder: Path, place: Path) -> Iterator[list[str]]:
         "`fit` on wdbc": (2, ["fit", wdbc, "-o", "wdbc.json"]),
         "`fit` on telco": (2, ["fit", telco, "-o", "telco.json"]),
         "`fit` on four textures": (2, ["fit", "-o", "patches.json"]),
-        "`fit` on KTH-TIPS (0.1.0 with `--features extended`)": (1, ["fit", folder / "kth_colour", "-o", "kth.json"]),
+        "`fit` on KTH-TIPS (0.1.0 with `--features extended`)": (2, ["fit", folder / "kth_colour", "-o", "kth.json"]),
         "`predict` on telco": (3, ["predict", "telco.json", telco]),
         "`predict` on 729 images": (2, ["predict", "kth.json", folder / "kth_colour"]),
         "`show` as SQL": (3, ["show", "telco.json", "--format", "sql"]),

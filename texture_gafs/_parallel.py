@@ -25,6 +25,11 @@ class Workers:
 
     count: int
     map: Callable[[Iterable[Any]], Iterator[Any]]
+    submit: Callable[[Any], Any] | None = None  # gives a future, where the workers have them
+
+
+def _with_futures(count: int, submit: Callable[[Any], Any]) -> Workers:
+    return Workers(count, partial(_in_order, submit, 2 * count), submit)
 
 
 def _in_order(submit: Callable[[Any], Any], ahead: int, arguments: Iterable[Any]) -> Iterator[Any]:
@@ -88,7 +93,7 @@ def _dask_workers(client: Any, function: Callable[[Any], Any]) -> Iterator[Worke
     client.register_plugin(Held(), name=name)
     try:
         count = max(sum(client.nthreads().values()), 1)
-        yield Workers(count, partial(_in_order, partial(client.submit, _call_held, name, pure=False), 2 * count))
+        yield _with_futures(count, partial(client.submit, _call_held, name, pure=False))
     finally:
         with suppress(OSError):  # a worker that has died took its copy with it
             client.unregister_worker_plugin(name)
@@ -115,7 +120,7 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
         # joblib polls its threads every 10 ms, which is longer than a generation takes.
         pool = ThreadPoolExecutor(count)
         try:
-            yield Workers(count, partial(_in_order, lambda each: pool.submit(function, each), 2 * count))
+            yield _with_futures(count, lambda each: pool.submit(function, each))
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:

@@ -1,8 +1,6 @@
 """`python -m texture_gafs.compare` is `texture-gafs compare`."""
 
-import sys
-
-from texture_gafs.cli import main
+from texture_gafs.cli import run
 
 if __name__ == "__main__":
-    main(["compare", *sys.argv[1:]])
+    run("compare")

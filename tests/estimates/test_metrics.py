@@ -108,12 +108,13 @@ def test_evaluate_scores_new_rows_and_renews_an_edited_model(cli, parts):
     )
 
     content = json.loads(before)
-    next(each for each in content["ruleset"]["rules"][0]["conditions"] if each["threshold"])["threshold"] = 60
+    rule = content["ruleset"]["rules"][0]
+    rule["points"] = [["good", 99]]
     Path("m.json").write_text(json.dumps(content))
     assert (
         "out of date" in cli("show", "m.json").out and "true \\ predicted" in cli("evaluate", "m.json", "old.csv").out
     )
-    assert Model.load("m.json").estimate.accuracy == 1 - ((parts.verdict == "scrap") & (parts.heat <= 60)).mean()
+    assert Model.load("m.json").estimate.accuracy == (parts.verdict == "good").mean()
 
 
 def test_a_number_with_many_values_is_a_regression(cli):

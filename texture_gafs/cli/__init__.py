@@ -1,5 +1,7 @@
 """Arguments in, text out. Heavy libraries load only once a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,6 +10,13 @@ from collections.abc import Sequence
 from texture_gafs.cli.commands import app
 from texture_gafs.cli.terminal import say, warnings_as_notes
 from texture_gafs.errors import InputError
+
+
+def run(*command: str) -> None:
+    """The program. Python would spend half a second seeking cycles in the libraries, as they load and at exit."""
+    gc.set_threshold(200_000, 50)
+    atexit.register(gc.freeze)
+    main([*command, *sys.argv[1:]])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

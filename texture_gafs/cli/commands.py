@@ -62,12 +62,15 @@ def _start(
 
 
 @contextmanager
-def _running(jobs: int = -1, scheduler: str | None = None) -> Iterator[int]:
+def _running(jobs: int = -1, scheduler: str | None = None, learns_rules: bool = False) -> Iterator[int]:
     from texture_gafs._parallel import dask_cluster
 
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for all cores.")
-    with announcing_compilation(), nullcontext() if scheduler is None else dask_cluster(scheduler):
+    with (
+        announcing_compilation(learns_rules and jobs != 1),
+        nullcontext() if scheduler is None else dask_cluster(scheduler),
+    ):
         yield jobs
 
 
@@ -121,7 +124,7 @@ def compare(
     from texture_gafs import workflows
 
     check_destinations([(out / "results.json", "results file"), (out / "report.html", "report")], data or (), force)
-    with _running(**running) as n_jobs, progress() as on_step:
+    with _running(**running, learns_rules=True) as n_jobs, progress() as on_step:
         dataset = _load(data, reading, n_jobs)
         results = workflows.compare(
             dataset, _names(methods), _names(classifier), n_jobs=n_jobs, on_step=on_step, **limits
@@ -156,7 +159,7 @@ def fit(
     from texture_gafs import workflows
 
     check_destinations([(out, "model"), (checkpoint, "checkpoint"), (report, "report")], data or (), force)
-    with _running(**running) as n_jobs, progress() as on_step:
+    with _running(**running, learns_rules=True) as n_jobs, progress() as on_step:
         dataset = _load(data, reading, n_jobs)
         model = workflows.fit(
             dataset, method, classifier, checkpoint=checkpoint, report=report, n_jobs=n_jobs, on_step=on_step, **limits

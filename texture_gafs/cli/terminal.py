@@ -4,7 +4,8 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from subprocess import DEVNULL, Popen
 from typing import Any
 
 from texture_gafs.errors import DataNote
@@ -32,21 +33,26 @@ def warnings_as_notes() -> Iterator[None]:
 
 
 @contextmanager
-def announcing_compilation() -> Iterator[None]:
+def announcing_compilation(learns_rules: bool = False) -> Iterator[None]:
+    """numba compiles on one core, so a second process takes half of what learning rules needs."""
     from numba.core import event
 
     class Announcer(event.Listener):
         has_spoken = False
 
         def on_start(self, _: event.Event) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                say("Compiling kernels. Each is compiled only once; all take about a minute.")
+            if self.has_spoken:
+                return
+            self.has_spoken = True
+            say("Compiling kernels. Each is compiled only once; all take about half a minute.")
+            if learns_rules:
+                command = [sys.executable, "-P", "-m", "texture_gafs.rules.refining.compiling"]
+                ending.callback(ending.enter_context(Popen(command, stdout=DEVNULL, stderr=DEVNULL)).terminate)
 
         def on_end(self, _: event.Event) -> None:
             pass
 
-    with event.install_listener("numba:compile", Announcer()):
+    with ExitStack() as ending, event.install_listener("numba:compile", Announcer()):
         yield
 
 

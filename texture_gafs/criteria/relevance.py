@@ -1,7 +1,6 @@
 """How much each feature says about the class, taken alone or among its neighbours."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
@@ -9,6 +8,7 @@ from texture_gafs.criteria.base import Problem
 from texture_gafs.rules.encoding import Encoded
 
 _MOST_ROWS, _MOST_ANCHORS, _NEIGHBOURS = 3000, 1000, 10
+_ANCHORS_AMONG_FEW, _FEW_COLUMNS = 250, 64  # so few are all offered to a search, and their order is only a hint
 
 
 def discretise(table: Encoded) -> np.ndarray:
@@ -69,11 +69,14 @@ def relieff(problem: Problem, rng: np.random.Generator) -> np.ndarray:
         problem.table.is_nominal,
     )
     numbers, codes = standardise(values[:, ~is_nominal]).clip(-3, 3), np.nan_to_num(values[:, is_nominal], nan=-1)
-    anchors = slice(_MOST_ANCHORS)
+    anchors = slice(_MOST_ANCHORS if values.shape[1] > _FEW_COLUMNS else _ANCHORS_AMONG_FEW)
     # A nominal mismatch counts as much as two random standardised numbers differ: 2, squared.
     distances = np.square(numbers).sum(axis=1) - 2 * numbers[anchors] @ numbers.T
     if is_nominal.any():
-        distances += 2 * codes.shape[1] * cdist(codes[anchors], codes, "hamming")
+        mismatches = np.zeros(distances.shape, np.uint16)
+        for column in np.ascontiguousarray(codes.T, np.int32):
+            mismatches += column[anchors, None] != column
+        distances += 2.0 * mismatches
     distances = distances.round(6)  # the product's last digits depend on the number of threads
     np.fill_diagonal(distances, np.inf)
     relevance = np.zeros(values.shape[1])

@@ -12,9 +12,11 @@ from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.splits import FOLDS, Split, given_folds, make_folds
 from texture_gafs.errors import check_count
+from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.rules.weighting import sample_rows
 
 _ENOUGH_VALIDATIONS, _MOST_PARTITIONS = 2000, 3
+_ENOUGH_FOR_COVERS = 700  # which only nominate
 _FIRST_ROWS = 600  # in a race; each further fold has twice as many
 
 
@@ -25,7 +27,8 @@ def _default_n_splits(problem: Problem) -> tuple[int, int]:
         return max(50_000 // n_rows, 1), max(100_000 // n_rows, 1)
     if not is_compiled(problem):
         return FOLDS, 2 * FOLDS
-    repeats = int(np.clip(_ENOUGH_VALIDATIONS // n_rows, 1, _MOST_PARTITIONS))
+    enough = _ENOUGH_FOR_COVERS if isinstance(problem.estimator, ScoresMasks) else _ENOUGH_VALIDATIONS
+    repeats = int(np.clip(enough // n_rows, 1, _MOST_PARTITIONS))
     return FOLDS * repeats, 2 * FOLDS * repeats
 
 

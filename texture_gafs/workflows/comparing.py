@@ -12,12 +12,12 @@ from texture_gafs import __version__
 from texture_gafs._atomic import taking_turns, write_atomically
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.comparison import run_comparison
-from texture_gafs.evaluation.methods import Plan
 from texture_gafs.evaluation.nested import OnStep
 from texture_gafs.report import Gallery, featured_method, render, summary_text
 from texture_gafs.report.record import FORMAT
 from texture_gafs.workflows.dataset import Dataset
 from texture_gafs.workflows.gallery import make_gallery
+from texture_gafs.workflows.learning import make_plan
 from texture_gafs.workflows.paths import FilePath
 
 _METHODS = ("all", "sbs", "genesis", "random", "ga")
@@ -42,20 +42,6 @@ class Results:
         with taking_turns(folder):
             write_atomically(Path(folder, "results.json"), record)
             write_atomically(Path(folder, "report.html"), page)
-
-
-def make_plan(
-    dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
-) -> Plan:
-    source: Any = dataset.examples.source
-    if weigh_costs and not hasattr(source, "offered"):
-        raise InputError("--weigh-costs applies to texture features only.")
-    costs = source.offered() if weigh_costs else None
-    methods, classifiers = (
-        tuple(dict.fromkeys([names] if isinstance(names, str) else names)) for names in (methods, classifiers)
-    )
-    has_components = dataset.kind == "eigen" and not (dataset.reading.lda or dataset.is_regression)
-    return Plan(methods, classifiers, dataset.reading.seed, costs=costs, component_prior=has_components, **limits)
 
 
 def _default_methods(dataset: Dataset) -> tuple[Sequence[str], list[str]]:

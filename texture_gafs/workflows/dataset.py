@@ -146,6 +146,10 @@ class Dataset:
     def is_regression(self) -> bool:
         return self.examples.y.dtype != object
 
+    @cached_property
+    def classes(self) -> list[Any]:
+        return [] if self.is_regression else sorted(set(self.examples.y))
+
     @property
     def n_features(self) -> int:
         return self.sample.trial(0, 0).X.shape[1]

@@ -1,5 +1,6 @@
 """From a data set to a model, with an estimate of how it does on unseen data."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from texture_gafs.errors import InputError, check_choice
 from texture_gafs.estimate import Estimate
 from texture_gafs.evaluation.goals import ByClass, Goal
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS
-from texture_gafs.evaluation.nested import OnStep, run_nested
+from texture_gafs.evaluation.nested import OnStep, nested_run
 from texture_gafs.evaluation.sample import Sample, Trial
 from texture_gafs.evaluation.statistics import spread
 from texture_gafs.familiar import Familiar, familiar_classes, familiar_ranges
@@ -21,10 +22,9 @@ from texture_gafs.rules import RuleSet
 from texture_gafs.scoring import score_classes, score_numbers
 from texture_gafs.search import Progress
 from texture_gafs.selection import relevant_features, stand_ins
-from texture_gafs.workflows.comparing import make_plan
 from texture_gafs.workflows.dataset import Dataset
 from texture_gafs.workflows.feature_sources import WATCHED, Textures
-from texture_gafs.workflows.learning import Procedure, probabilities_for
+from texture_gafs.workflows.learning import Procedure, make_plan, probabilities_for
 from texture_gafs.workflows.paths import FilePath
 
 # Those that use a single hold-out need a split's own, and are there to be compared.
@@ -94,19 +94,10 @@ def _headline(tested: Tested, truth: np.ndarray) -> float:
 
 
 def _estimate(
-    dataset: Dataset, procedure: Procedure, n_jobs: int | None, on_step: OnStep | None
+    dataset: Dataset, procedure: Procedure, tests: list[Tested], run: Callable[[Sample], Any]
 ) -> tuple[Estimate, Tested]:
-    sample, seed = dataset.examples, procedure.plan.seed
-    classes = [] if dataset.is_regression else sorted(set(sample.y))
-    truth = pd.Index(classes).get_indexer(sample.y) if classes else sample.y
-
-    def run(sample: Sample) -> list[Tested]:
-        is_compiled = procedure.plan.classifiers != ("ripper",)
-        return run_nested(sample, {"fit": partial(_test, procedure, classes)}, seed, n_jobs, is_compiled, on_step)[
-            "fit"
-        ]
-
-    pooled = _pooled(tests := run(sample), sample)
+    sample, seed, classes = dataset.examples, procedure.plan.seed, dataset.classes
+    truth, pooled = pd.Index(classes).get_indexer(sample.y) if classes else sample.y, _pooled(tests, sample)
     true, units = truth[pooled.rows], sample.units(pooled.rows)
     if classes:
         estimate = score_classes(true, pooled.predicted, pooled.probabilities, classes, units, dataset.unit)
@@ -115,7 +106,8 @@ def _estimate(
     shuffled = None
     if dataset.is_in_doubt:
         splits = make_folds(len(truth), truth if classes else None, None, FOLDS, _SHUFFLED_SPLITS, seed)
-        shuffled = _headline(_pooled(run(replace(sample, groups=None, times=None, splits=splits)), sample), truth)
+        with run(replace(sample, groups=None, times=None, splits=splits)) as finish:
+            shuffled = _headline(_pooled(finish()["fit"], sample), truth)
     chosen = pd.Series([name for test in tests for name in test.features], dtype=object).value_counts() / len(tests)
     estimate = replace(
         estimate,
@@ -188,22 +180,24 @@ def fit(
         if goal.moves_threshold or goal.metric not in (None, "iou"):
             raise InputError("A model of pixels aims at IoU, so --metric, --cost and required rates do not apply.")
         return fit_pixels(dataset, plan, search, report, on_step)
-    goal.check(None if dataset.is_regression else tuple(sorted(set(sample.y))), classifier == "aq")
+    goal.check(tuple(dataset.classes) or None, classifier == "aq")
     procedure, trial = (
         Procedure(plan, goal, dataset.target),
         Trial(sample, dataset.final_rows, dataset.final_rows[:0], -1, plan.seed),
     )
-    learnt = procedure(trial, **search)
-    ruleset = with_used_features(learnt.ruleset, dataset.description)
-    model = Model(
-        ruleset, trial.features.input.restricted(ruleset.features_used), familiar=_familiar(ruleset, dataset, trial)
-    )
-    try:
-        if not learnt.is_interrupted:
-            estimate, tested = _estimate(dataset, procedure, n_jobs, on_step)
-            model = replace(model, estimate=_with_alternatives(estimate, model, dataset, trial))
-    except KeyboardInterrupt:
-        return model
+    tests, is_compiled = {"fit": partial(_test, procedure, dataset.classes)}, classifier != "ripper"
+    run = partial(nested_run, procedures=tests, seed=plan.seed, n_jobs=n_jobs, on_threads=is_compiled, on_step=on_step)
+    with run(sample) as finish:
+        learnt = procedure(trial, **search)
+        ruleset = with_used_features(learnt.ruleset, dataset.description)
+        how = trial.features.input.restricted(ruleset.features_used)
+        model = Model(ruleset, how, familiar=_familiar(ruleset, dataset, trial))
+        try:
+            if not learnt.is_interrupted:
+                estimate, tested = _estimate(dataset, procedure, finish()["fit"], run)
+                model = replace(model, estimate=_with_alternatives(estimate, model, dataset, trial))
+        except KeyboardInterrupt:
+            return model
     if report is not None and model.estimate is not None:
         from texture_gafs.workflows.reporting import report_fit
 

@@ -1,5 +1,6 @@
 """The procedure that `fit` runs on all the data, and again inside every split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,10 +9,26 @@ import pandas as pd
 from sklearn.base import clone
 
 from texture_gafs.criteria.splits import FOLDS, make_folds
+from texture_gafs.errors import InputError
 from texture_gafs.evaluation.goals import Goal
 from texture_gafs.evaluation.methods import Plan, make_classifier, make_selectors
 from texture_gafs.evaluation.sample import Trial
 from texture_gafs.rules import AQClassifier, AQRegressor, RuleSet
+from texture_gafs.workflows.dataset import Dataset
+
+
+def make_plan(
+    dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
+) -> Plan:
+    source: Any = dataset.examples.source
+    if weigh_costs and not hasattr(source, "offered"):
+        raise InputError("--weigh-costs applies to texture features only.")
+    costs = source.offered() if weigh_costs else None
+    methods, classifiers = (
+        tuple(dict.fromkeys([names] if isinstance(names, str) else names)) for names in (methods, classifiers)
+    )
+    has_components = dataset.kind == "eigen" and not (dataset.reading.lda or dataset.is_regression)
+    return Plan(methods, classifiers, dataset.reading.seed, costs=costs, component_prior=has_components, **limits)
 
 
 class Learnt(NamedTuple):

@@ -26,7 +26,7 @@ def table_among(paths: list[Path], reading: Reading, usual: Any = (None, None)) 
 
 
 def _of_images(collection: Collection, reading: Reading, n_jobs: int | None) -> Dataset:
-    images = survey(collection, reading)
+    images = survey(collection, reading, n_jobs)
     try:
         dataset = (
             eigen_dataset(images, reading) if reading.features == "eigen" else texture_dataset(images, reading, n_jobs)

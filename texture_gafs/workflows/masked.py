@@ -103,7 +103,7 @@ def _names(reading: Reading, bands: tuple[str, ...]) -> list[str]:
 
 def pixel_dataset(collection: Collection, labels: list[Path] | None, reading: Reading, n_jobs: int | None) -> Dataset:
     reading.allow_only("one class" if reading.one_class else "pixels", collection.column is not None)
-    images, classes, class_of, notes = survey(collection, reading), ["good"], {}, list[str]()
+    images, classes, class_of, notes = survey(collection, reading, n_jobs), ["good"], {}, list[str]()
     if labels is not None:
         value_of = values_in(labels)
         check_limit("classes", len(value_of), reading.labels or collection.title)

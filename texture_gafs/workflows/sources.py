@@ -4,13 +4,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from texture_gafs._parallel import workers_for
 from texture_gafs.dependence.linking import joined
 from texture_gafs.dependence.pictures import groups_of_matches, marks_of, matching_images
 from texture_gafs.dependence.rows import Dependence
@@ -21,6 +22,8 @@ from texture_gafs.features.pixels import for_display
 from texture_gafs.image import Image, as_image
 from texture_gafs.workflows.dataset import Reading
 from texture_gafs.workflows.tabular import Labelled
+
+_FEW = 50  # images, which may be too large to hold several of
 
 
 @dataclass(frozen=True)
@@ -111,29 +114,37 @@ def _near_copies(
     return groups_of_matches(pairs, labels), f"{how} They stay on one side of every split."
 
 
-def survey(collection: Collection, reading: Reading) -> Survey:
+def _look_at(seeks_copies: bool, source: Source) -> tuple[Image, bytes, np.ndarray | None]:
+    image = as_image(source.read())
+    if image.valid is not None and not image.valid.any():
+        raise InputError(f"{source.name} has no pixel that counts: all are NaN, masked or transparent.")
+    digest = hashlib.sha256(np.ascontiguousarray(image.pixels).data).digest()
+    if not seeks_copies:
+        return image, digest, None
+    grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
+    return image, digest, marks_of(grey if image.valid is None else np.where(image.valid, grey, np.float32(0)))
+
+
+def survey(collection: Collection, reading: Reading, n_jobs: int | None = None) -> Survey:
     """Read every image once, so that a broken one is named before any long work begins."""
     first_with: dict[Any, int] = {}
     sources, marks = collection.sources, []
     originals, shapes, finder = [], [], FormatFinder(reading.grey_range)
     # Aligned images are all alike by design, and regions of one image are split by tile.
     seeks_copies = not reading.shuffle and reading.features != "eigen" and sources[0].region is None
-    for position, source in enumerate(sources):
-        image = as_image(source.read())
-        if image.valid is not None and not image.valid.any():
-            raise InputError(f"{source.name} has no pixel that counts: all are NaN, masked or transparent.")
-        try:
-            finder.add(image[None])
-        except InputError as error:
-            raise InputError(f"{source.name}: {error}") from error
-        digest = hashlib.sha256(np.ascontiguousarray(image.pixels).data).digest()
-        # Classes that share an image, each in its own masked part, are not copies of each other.
-        part = None if image.valid is None and source.region is None else source.label
-        originals.append(first_with.setdefault((digest, image.size, part), position))
-        shapes.append(image.size)
-        if seeks_copies:
-            grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
-            marks.append(marks_of(grey if image.valid is None else np.where(image.valid, grey, np.float32(0))))
+    with workers_for(
+        partial(_look_at, seeks_copies), n_jobs if len(sources) > _FEW else 1, releases_gil=True
+    ) as workers:
+        for position, (source, (image, digest, own)) in enumerate(zip(sources, workers.map(sources), strict=True)):
+            try:
+                finder.add(image[None])
+            except InputError as error:
+                raise InputError(f"{source.name}: {error}") from error
+            # Classes that share an image, each in its own masked part, are not copies of each other.
+            part = None if image.valid is None and source.region is None else source.label
+            originals.append(first_with.setdefault((digest, image.size, part), position))
+            shapes.append(image.size)
+            marks.append(own)
     copies, dependence = np.array(originals), collection.dependence
     near, how = _near_copies(marks, copies, sources) if seeks_copies else (None, "")
     groups = (
