@@ -54,7 +54,8 @@ class Image:
 
     @property
     def has_colour(self) -> bool:
-        return self.bands == RGB and bool((self.pixels[..., 1:] != self.pixels[..., :1]).any())
+        parts = self.pixels[..., ::16, ::16, :], self.pixels  # a sample nearly always settles it
+        return self.bands == RGB and any((each[..., 1:] != each[..., :1]).any() for each in parts)
 
     def within(self, region: Any) -> "Image":
         """The same image, in which only the pixels of `region` count."""

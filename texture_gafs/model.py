@@ -193,9 +193,7 @@ class Model:
         """
         import pandas as pd
 
-        return pd.DataFrame(
-            self.columns(X, measurements), index=X.index if isinstance(X, pd.DataFrame) else None, copy=False
-        )
+        return pd.DataFrame(self.columns(X, measurements), X.index if isinstance(X, pd.DataFrame) else None, copy=False)
 
     def predict_proba(self, X: Any, measurements: Any = None) -> np.ndarray:
         """Examples × classes: the rules' own probabilities, which know nothing of being unfamiliar."""

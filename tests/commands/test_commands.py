@@ -43,7 +43,7 @@ def test_predicting_a_table_loads_no_heavy_library(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "texture_gafs", "predict", model, tmp_path / "t.csv"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "2,scrap," in ran.stdout
-    assert not re.findall(r"\| +(numba|sklearn|pandas|scipy|matplotlib|deap)$", ran.stderr, re.MULTILINE)
+    assert not re.findall(r"\| +(numba|sklearn|pandas.core|scipy|matplotlib|deap)$", ran.stderr, re.MULTILINE)
 
 
 def test_the_default_comparison(cli):

@@ -90,8 +90,7 @@ def test_a_short_write_is_an_error(tmp_path, unbuffered):
 def test_sigterm_saves_the_best_so_far():
     arguments = ["fit", "parts.csv", "-o", "out.json", "--repeats", "1000", "--checkpoint", "search.json"]
     with subprocess.Popen([*PROGRAM, *arguments], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        while not Path("search.json").exists() and process.poll() is None:
-            time.sleep(0.05)
+        assert any(b"Selecting and testing" in line for line in process.stderr)
         process.send_signal(signal.SIGTERM)
         assert b"Interrupted" in process.stderr.read()
     assert process.returncode == 130 and Model.load("out.json").estimate is None

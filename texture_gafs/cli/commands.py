@@ -13,7 +13,8 @@ from texture_gafs import __version__
 from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
 from texture_gafs.cli.outputs import check_csv_name, check_destinations, emit
-from texture_gafs.cli.terminal import announcing_compilation, progress, say
+from texture_gafs.cli.starting import announcing_compilation, without_pandas
+from texture_gafs.cli.terminal import progress, say
 from texture_gafs.errors import InputError
 
 app = Typer(
@@ -194,7 +195,8 @@ def predict(
     check_csv_name(out)
     check_destinations([(out, "table of predictions")], [model, *data], force)
     loaded = Model.load(model)
-    with nullcontext() if loaded.input.kind in ("table", "eigen") else announcing_compilation():
+    is_plain = loaded.input.kind == "table" and all(path.suffix.lower() in (".csv", ".tsv") for path in data)
+    with without_pandas() if is_plain else announcing_compilation():
         parts = prediction_parts(loaded, data, copy=copy or (), probabilities=probabilities, **reading)
         emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
 

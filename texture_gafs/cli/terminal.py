@@ -4,8 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from subprocess import DEVNULL, Popen
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from texture_gafs.errors import DataNote
@@ -29,30 +28,6 @@ def warnings_as_notes() -> Iterator[None]:
 
     with warnings.catch_warnings(action="always", category=DataNote):
         warnings.showwarning = show
-        yield
-
-
-@contextmanager
-def announcing_compilation(learns_rules: bool = False) -> Iterator[None]:
-    """numba compiles on one core, so a second process takes half of what learning rules needs."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        has_spoken = False
-
-        def on_start(self, _: event.Event) -> None:
-            if self.has_spoken:
-                return
-            self.has_spoken = True
-            say("Compiling kernels. Each is compiled only once; all take about half a minute.")
-            if learns_rules:
-                command = [sys.executable, "-P", "-m", "texture_gafs.rules.refining.compiling"]
-                ending.callback(ending.enter_context(Popen(command, stdout=DEVNULL, stderr=DEVNULL)).terminate)
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with ExitStack() as ending, event.install_listener("numba:compile", Announcer()):
         yield
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import islice
@@ -103,28 +103,34 @@ def _as_floats(column: pa.ChunkedArray) -> np.ndarray:
     return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks], dtype=float)
 
 
-def _regular_rows(body: _Body, header: list[str], head: Sequence[list[str]], n_lines: int, start: int) -> Grid | None:
+def _regular_rows(
+    body: _Body, header: list[str], head: Sequence[list[str]], n_lines: int, start: int, needed: Collection[str]
+) -> Grid | None:
     """A long file's quick way: columns that begin with bare numbers are converted as they are split.
 
     None unless the whole file is as regular as its head.
     """
     if len(header) != body.width or any(len(row) != body.width for row in head):
         return None
-    kinds = {n: kind for n, cells in enumerate(zip(*head, strict=True)) if (kind := bare_kind(cells))}
+    taken = sorted(set(map(header.index, needed))) if needed and set(needed) <= set(header) else range(len(header))
+    kinds = {n: kind for n in taken if (kind := bare_kind([row[n] for row in head]))}
     marks, missing = {mark for mark, _ in kinds.values() if mark}, {each for _, own in kinds.values() for each in own}
     if not kinds or len(marks) > 1:
         return None
     types = {n: pa.int64() if mark is None else pa.float64() for n, (mark, _) in kinds.items()}
     try:
-        columns = body.parse(types, null_values=["", *missing], decimal_point=max(marks, default="."))
+        names, mark = list(map(str, taken)), max(marks, default=".")
+        found = body.parse(types, null_values=["", *missing], decimal_point=mark, include_columns=names)
+        columns = dict(zip(taken, found, strict=True))
     except pa.ArrowInvalid:
         return None
     is_blank = reduce(pc.and_, (columns[n].is_null() for n in sorted(kinds, key=lambda n: columns[n].null_count)[:8]))
-    if len(columns[0]) != n_lines or pc.any(is_blank).as_py():
+    if len(found[0]) != n_lines or pc.any(is_blank).as_py():
         return None
 
     def column(position: int) -> Cells:
-        return Cells(body.parse({}, include_columns=[str(position)])[0] if position in kinds else columns[position])
+        is_text = position in columns and position not in kinds
+        return Cells(columns[position] if is_text else body.parse({}, include_columns=[str(position)])[0])
 
     parsed = {n: Parsed(partial(_as_floats, columns[n]), mark, own) for n, (mark, own) in kinds.items()}
     return Grid(header, column, np.arange(start, start + n_lines), body.delimiter, True, parsed=parsed)
@@ -235,7 +241,7 @@ def _orange_header(types: list[str], roles: list[str]) -> dict[str, Any] | None:
     }
 
 
-def _read(stream: TextIO, path: Path) -> Grid:
+def _read(stream: TextIO, path: Path, needed: Collection[str]) -> Grid:
     head = [*islice(stream, _LEAST_ROWS_TO_JUDGE), *stream.readlines(_HEAD_CHARACTERS)]
     if not head:
         raise InputError(f"{path} is empty.")
@@ -268,10 +274,15 @@ def _read(stream: TextIO, path: Path) -> Grid:
     n_lines += (content[-1:] not in b"\r\n") - n_above
     body = _Body(pa.py_buffer(content)[start : len(content) - (content[-1:] == b"\x1a")], delimiter, width, has_quotes)
     is_long = len(content) > _LONG_FILE_BYTES and not declared
-    grid = _regular_rows(body, header, below[n_above - ends[position] :], n_lines, n_above + 1) if is_long else None
+    grid = (
+        _regular_rows(body, header, below[n_above - ends[position] :], n_lines, n_above + 1, needed)
+        if is_long
+        else None
+    )
     return grid or replace(_any_rows(body, header, n_lines, n_above + 1, path), **declared or {})
 
 
-def read_delimited(path: Path, encoding: str | None) -> Grid:
+def read_delimited(path: Path, encoding: str | None, needed: Collection[str] = ()) -> Grid:
+    """If some columns are named as `needed`, the others are left until they are asked for."""
     with open_text(path, encoding) as stream:
-        return _read(stream, path)
+        return _read(stream, path, needed)

@@ -286,6 +286,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     usual: tuple[str | None, str | None] = (None, None),
+    needed: Sequence[str] = (),
 ) -> Table:
     """The format follows from the suffix. `decimal` is needed only where the file leaves it in doubt."""
     path = Path(path)
@@ -303,5 +304,5 @@ def read_table(
 
             grid = read_workbook(path, sheet)
         else:
-            grid = (read_arff if suffix == ".arff" else read_delimited)(path, encoding)
+            grid = read_arff(path, encoding) if suffix == ".arff" else read_delimited(path, encoding, needed)
         return Table(path, grid, decimal, usual)

@@ -20,18 +20,16 @@ def _cell(value: Any) -> str:
 
 
 def _cells(column: np.ndarray) -> Iterable[str]:
+    if column.dtype.kind in "iufb":
+        found, places = np.unique(column, return_inverse=True)
+        texts = ["" if value != value else str(value) for value in found.tolist()]
+        return np.array(texts, object)[places].tolist()
     values = column.tolist()
-    if column.dtype.kind in "iu" or (column.dtype.kind == "f" and not np.isnan(column).any()):
-        return map(str, values)
-    return (
-        map(_cell, values)
-        if column.dtype.kind == "f"
-        else map({value: _cell(value) for value in set(values)}.__getitem__, values)
-    )
+    return map({value: _cell(value) for value in set(values)}.__getitem__, values)
 
 
 def csv_parts(parts: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    """The text of tables that follow each other under one header. Each different text is quoted once."""
+    """The text of tables that follow each other under one header. Each different cell is written once."""
     for number, part in enumerate(parts):
         lines = map(",".join, zip(*(_cells(np.asarray(part[name])) for name in part), strict=True))
         yield "\n".join([*[",".join(map(_cell, part))] * (number == 0), *lines, ""])

@@ -14,7 +14,9 @@ def as_numbers(column: Any, name: str) -> np.ndarray:
     if column.dtype.kind in "cmM":
         raise InputError(f"Column {name!r} has type {column.dtype}; turn it into real numbers or drop it.")
     try:
-        if hasattr(column, "to_numpy") and column.dtype != object:
+        if column.dtype == np.float64:
+            numbers = np.asarray(getattr(column, "values", column))
+        elif hasattr(column, "to_numpy") and column.dtype != object:
             numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
         elif column.dtype == object:
             numbers = np.array([np.nan if is_missing(each) else each for each in column.tolist()], np.float64)
@@ -46,14 +48,14 @@ def _codes(column: Any, spelling: Spelling) -> np.ndarray:
 
 
 def by_name(X: Any, names: Sequence[str], wanted: Sequence[str]) -> list[Any]:
-    labels = list(X) if isinstance(X, Mapping) else list(X.columns)
+    labels = list(X) if isinstance(X, Mapping) else X.columns.tolist()
     if not all(isinstance(label, str) for label in labels):
         _check_width(len(labels), names)
         return [X[labels[names.index(name)]] for name in wanted]
     for name in wanted:
         if (count := labels.count(name)) != 1:
             raise InputError(f"The rules need one column named {name!r}; the table has {count}.")
-    return [X[name] if hasattr(X[name], "dtype") else np.array(X[name], object) for name in wanted]
+    return [each if hasattr(each, "dtype") else np.array(each, object) for each in map(X.__getitem__, wanted)]
 
 
 def _check_width(width: int, names: Sequence[str]) -> None:

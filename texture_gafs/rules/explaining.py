@@ -1,5 +1,7 @@
 """Why each row got its answer: the rule that speaks most for it, and the ledger of all."""
 
+from functools import cached_property
+
 import numpy as np
 
 from texture_gafs.rules.description import Description
@@ -48,6 +50,7 @@ class Explainer:
         ]
         return np.array(texts, object)[kind_of]
 
+    @cached_property
     def _rule_texts(self) -> np.ndarray:
         is_sum = self._ruleset.is_regression
         ends = (
@@ -79,8 +82,8 @@ class Explainer:
         """The answer and its deciding rule. Given `winners`, those classes are accounted for instead."""
         blocks = self._predictor.blocks(values)
         parts = [self._account(values[:, rows], None if winners is None else winners[rows]) for rows in blocks]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return columns | {"rule": self._rule_texts()[columns["rule"]]}
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts[1:] else parts[0]
+        return columns | {"rule": self._rule_texts[columns["rule"]]}
 
     def ledger(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """`score`, and the entries that sum to it: `base`, `rule 1`, `rule 2` and so on."""

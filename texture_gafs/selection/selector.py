@@ -247,15 +247,19 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         )
         with with_progress_bar(self.callback, self.verbose) as callback:
             result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
-        if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
-            try:
-                result = replace(result, best=run.winner(result))
-            except KeyboardInterrupt:
-                result = replace(result, stop_reason="interrupted")
-        if result.stop_reason == "interrupted":
-            warnings.warn(f"Interrupted: keeping the best of {result.n_evaluated} subsets.", stacklevel=2)
         self.result_ = result
-        return self._refit(problem.estimator, X, y, weights)
+        try:
+            if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
+                self.result_ = replace(result, best=run.winner(result))
+            self._refit(problem.estimator, X, y, weights)
+        except KeyboardInterrupt:
+            if result.stop_reason == "interrupted":  # for the second time
+                raise
+            self.result_ = replace(self.result_, stop_reason="interrupted")
+            self._refit(problem.estimator, X, y, weights)
+        if self.result_.stop_reason == "interrupted":
+            warnings.warn(f"Interrupted: keeping the best of {result.n_evaluated} subsets.", stacklevel=2)
+        return self
 
     def _refit(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
         self.support_, names = self.result_.mask, column_names(X)

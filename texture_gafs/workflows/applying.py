@@ -124,7 +124,7 @@ def prediction_parts(
         what = "This model was fitted on a table" if is_of_table else "Manifests and images cannot be mixed"
         raise InputError(f"{what}, but {path} is not one (CSV, TSV, a workbook, Parquet or ARFF).")
     for path in paths:
-        table = read_table(path, usual=usual_marks(model), **reading)
+        table = read_table(path, usual=usual_marks(model), needed=model.ruleset.features_used, **reading)
         for part in _of_table(model, table, copy, probabilities, column=images, masks=masks):
             yield {"source_file": np.full(len(part["prediction"]), str(path), object)} | part if paths[1:] else part
 

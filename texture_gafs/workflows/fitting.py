@@ -190,9 +190,9 @@ def fit(
     with run(sample) as finish:
         learnt = procedure(trial, **search)
         ruleset = with_used_features(learnt.ruleset, dataset.description)
-        how = trial.features.input.restricted(ruleset.features_used)
-        model = Model(ruleset, how, familiar=_familiar(ruleset, dataset, trial))
+        model = Model(ruleset, trial.features.input.restricted(ruleset.features_used))
         try:
+            model = replace(model, familiar=_familiar(ruleset, dataset, trial))
             if not learnt.is_interrupted:
                 estimate, tested = _estimate(dataset, procedure, finish()["fit"], run)
                 model = replace(model, estimate=_with_alternatives(estimate, model, dataset, trial))
