@@ -8,7 +8,7 @@ import numpy as np
 
 from texture_gafs.values import show
 
-_FAMILIAR_SHARE = 0.995  # of held-out training examples
+_FAMILIAR_SHARE = 0.992  # of held-out training examples
 _MOST_OWN_SHAPES = 16  # classes that each get a covariance; more share one
 _LEAST_VARIANCE = 1e-5  # of a standardised feature
 _FOLDS = 5

@@ -54,7 +54,7 @@ def test_every_part_spans_the_whole_image():
     assert (by_part[["top", "left"]].min() < 130).all(axis=None) and (by_part[["top", "left"]].max() > 480).all(
         axis=None
     )
-    assert by_part.size().groupby("part").max().to_dict() == {0: 100, 1: 100, TEST: 100, FINAL: 200}
+    assert by_part.size().groupby("part").max().to_dict() == {0: 100, 1: 100, TEST: 100, FINAL: 400}
 
 
 def test_pure_noise_scores_at_chance(tmp_path):

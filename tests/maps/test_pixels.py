@@ -51,7 +51,9 @@ def test_a_tiled_map_equals_an_untiled_one(model, seed, side, smoothing, least_s
         rng.random((400, 333)) < 0.003, iterations=2
     ).astype(np.uint8)
     image = how.checked(np.ma.masked_array(pixels, (rng.random(pixels.shape) < 0.02) & has_holes), model.needed)
-    whole, tiled = (list(pixel_strips(model.ruleset, how, model.familiar, image, 2, each)) for each in (999, side))
+    whole, tiled = (
+        list(pixel_strips(model.ruleset, how, model.familiar, image, *each)) for each in ((1, 999), (2, side))
+    )
     assert len(whole) == 1 < len(tiled)
     for one, parts in zip(whole[0], zip(*tiled, strict=True), strict=True):
         assert_array_equal(one, np.concatenate(parts, axis=-2))

@@ -44,7 +44,6 @@ def by_tiles(
     n_jobs: int | None = None,
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """`function` gives arrays for a tile without its margin, with the columns last. Each row of tiles is joined."""
-    rows, columns = (spans(length, max(side, 2 * margin)) for length in image.size)
 
     def tile(own: tuple[range, range]) -> Tile:
         wide = [range(span.start - margin, span.stop + margin) for span in own]
@@ -56,6 +55,9 @@ def by_tiles(
         return Tile(mirrored(image, *wide), tuple(outside))
 
     with workers_for(function, n_jobs, releases_gil=True) as workers:
+        rows, columns = (spans(length, max(side, 2 * margin)) for length in image.size)
+        if len(rows) * len(columns) < workers.count:
+            rows = spans(len(image), max(len(image) // workers.count, 2 * margin))
         answers = workers.map(map(tile, product(rows, columns)))
         for _ in rows:
             parts = [next(answers) for _ in columns]

@@ -29,8 +29,8 @@ from texture_gafs.workflows.paths import FilePath
 
 # Those that use a single hold-out need a split's own, and are there to be compared.
 FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "default"]
-_MILD = 0.2  # the power of a feature's cost that it pays by default, which mostly breaks ties
-_OF_A_BANK = 0.02  # the parsimony for features that are only computed, where a table's must be measured
+_MILD = 0.05  # the power of a feature's cost that it pays by default, which breaks ties
+_OF_A_BANK = 0.005  # the parsimony for features that are only computed, where a table's must be measured
 _TABLE_SLACK = 0.5  # of a column's range, at either end
 _SHUFFLED_SPLITS = 2
 

@@ -26,6 +26,7 @@ from texture_gafs.workflows.dataset import Reading
 from texture_gafs.workflows.sources import Survey
 
 TRAIN, VALIDATION, TEST, FINAL = range(4)
+_FOR_THE_MODEL = 2  # times a split's patches: they come from all tiles, and must show how the texture drifts
 COLUMNS = ["image", "split", "part", "top", "left", "tile", "copy"]
 
 
@@ -79,7 +80,14 @@ def _duties(images: Survey, reading: Reading) -> Iterator[tuple[int, list[_Duty]
     for positions in images.distinct_by_class().values():
         counts = Counter(each for position in positions for each in enumerate(served[position]))
         for position in positions:
-            duties = [_Duty(-1, (FINAL,), -(-reading.patches // len(positions)), len(served[positions[0]][0]) == 3)]
+            duties = [
+                _Duty(
+                    -1,
+                    (FINAL,),
+                    -(-_FOR_THE_MODEL * reading.patches // len(positions)),
+                    len(served[positions[0]][0]) == 3,
+                )
+            ]
             for split, parts in enumerate(served[position]):
                 duties += [
                     _Duty(split, parts, -(-(reading.patches // 2) // counts[split, parts]), len(parts) > 1)
