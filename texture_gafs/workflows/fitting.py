@@ -31,6 +31,7 @@ from texture_gafs.workflows.paths import FilePath
 FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "default"]
 _MILD = 0.05  # the power of a feature's cost that it pays by default, which breaks ties
 _OF_A_BANK = 0.005  # the parsimony for features that are only computed, where a table's must be measured
+_DISCOUNT = 0.5  # a bank's rules are few, and one more condition on a chosen feature costs no time
 _TABLE_SLACK = 0.5  # of a column's range, at either end
 _SHUFFLED_SPLITS = 2
 
@@ -163,7 +164,8 @@ def fit(
         Goal(metric, cost, min_recall, min_precision),
     )
     sample, source = dataset.examples, dataset.examples.source
-    if plan.costs is None and hasattr(source, "offered") and dataset.reading.features is None:
+    is_of_a_bank = hasattr(source, "offered") and dataset.reading.features in (None, "all")
+    if is_of_a_bank and plan.costs is None:
         plan = replace(plan, costs={name: cost**_MILD for name, cost in source.offered().items()}, parsimony=_OF_A_BANK)
     if (dataset.is_regression or dataset.kind == "pixels") and (classifier != "aq" or plan.balanced):
         raise InputError("Numbers and pixels are learnt by the classifier aq, without --balanced.")
@@ -182,7 +184,7 @@ def fit(
         return fit_pixels(dataset, plan, search, report, on_step)
     goal.check(tuple(dataset.classes) or None, classifier == "aq")
     procedure, trial = (
-        Procedure(plan, goal, dataset.target),
+        Procedure(plan, goal, dataset.target, _DISCOUNT if is_of_a_bank and classifier == "aq" else 1.0),
         Trial(sample, dataset.final_rows, dataset.final_rows[:0], -1, plan.seed),
     )
     tests, is_compiled = {"fit": partial(_test, procedure, dataset.classes)}, classifier != "ripper"

@@ -48,9 +48,12 @@ def probabilities_for(ruleset: RuleSet, X: pd.DataFrame, classes: list[Any]) -> 
 
 @dataclass(frozen=True)
 class Procedure:
+    """`discount` scales the price of conditions once the features are chosen."""
+
     plan: Plan
     goal: Goal
     target: str
+    discount: float = 1.0
 
     def learner(self, trial: Trial) -> Any:
         plan = self.plan
@@ -83,6 +86,9 @@ class Procedure:
             selector = trial.fitted(selectors[0].set_params(criterion=criterion or selectors[0].criterion, **search))
             ruleset, offered = selector.estimator_.ruleset_, list(selector.get_feature_names_out())
             is_interrupted = selector.result_.stop_reason == "interrupted"
+            if self.discount != 1 and not is_interrupted:
+                learner.penalty *= self.discount
+                ruleset = clone(learner).fit(trial.X[offered], trial.y).ruleset_
         else:
             ruleset = trial.fitted(learner).ruleset_
         if ruleset.is_regression:
