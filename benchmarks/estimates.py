@@ -84,15 +84,16 @@ def _leaks(folder: Path, out: Path) -> Iterator[list[str]]:
     ]
     air = pd.read_csv(folder / "tables_as_published/beijing-pollution.csv").dropna()
     air["smog"] = np.where(air.pop("pm2.5") > 75, "high", "low")
-    for year in (2010, 2012):
-        seen, following = air[air["year"] == year], air[(air["year"] == year + 1) & (air["month"] <= 3)]
+    months = 12 * (air["year"] - 2010) + air["month"]
+    for length in (3, 6, 12, 48):
+        seen, following = air[months <= length], air[months.between(length + 1, length + 3)]
         model = workflows.fit(workflows.load(seen), n_jobs=-1)
         figures = (
             100 * model.estimate.accuracy,
             100 * model.evaluate(following, following["smog"]).accuracy,
             _accuracy(seen, shuffle=True),
         )
-        yield [f"Beijing in {year}, against the next quarter", *(f"{each:.1f}" for each in figures)]
+        yield [f"Beijing's first {length} months, against the next quarter", *(f"{each:.1f}" for each in figures)]
 
 
 def leaks(folder: Path) -> None:
@@ -107,9 +108,9 @@ def honest(folder: Path) -> None:
     for source in sources:
         dataset = workflows.load(source)
         if dataset.examples.groups is not None or dataset.examples.times is not None:
-            found = dataset.split or next(note for note in dataset.notes if "copies" in note)
+            found = dataset.split or next(note for note in dataset.notes if "Copies" in note)
             moves.append(100 * workflows.fit(dataset, n_jobs=-1).estimate.accuracy - _accuracy(source, shuffle=True))
-            rows.append([source.stem, found.partition(",")[0], f"{moves[-1]:+.1f}"])
+            rows.append([source.stem, found.partition(" stay")[0].partition(", such")[0], f"{moves[-1]:+.1f}"])
     print_table(
         ("Data", "Found", "Move, points"),
         [*rows, [f"mean size, over all {len(sources)}", "", f"{np.abs(moves).sum() / len(sources):.2f}"]],

@@ -43,7 +43,10 @@ def _numbered(values: Any) -> np.ndarray | None:
 
 
 def _forward(times: np.ndarray, groups: np.ndarray | None, n_splits: int) -> list[Split]:
-    """Each split tests a later block, and trains on all before it but a gap. A group goes by its median time."""
+    """Each split trains on the rows before some time, but for a gap, and tests on all after it.
+
+    The next block alone would flatter a model that has to last. A group goes by its median time.
+    """
     if groups is not None:
         middles = pd.Series(times).groupby(groups).median().rank(method="first")
         times = middles.to_numpy()[groups]
@@ -51,11 +54,9 @@ def _forward(times: np.ndarray, groups: np.ndarray | None, n_splits: int) -> lis
     first = max(_FIRST_TRAINING_SHARE, 1 - n_splits / FOLDS)
     starts = np.unique(ordered[(np.linspace(first, 1, n_splits, endpoint=False) * len(times)).astype(int)])
     splits = []
-    for start, stop in zip(starts, [*starts[1:], np.inf], strict=True):
+    for start in starts:
         last = ordered[max(np.searchsorted(ordered, start) - 1 - int(_GAP * len(times)), 0)]
-        splits.append(
-            (np.flatnonzero((times <= last) & (times < start)), np.flatnonzero((start <= times) & (times < stop)))
-        )
+        splits.append((np.flatnonzero((times <= last) & (times < start)), np.flatnonzero(times >= start)))
     if not any(len(train) for train, _ in splits):
         raise InputError("Cannot test on later rows: nearly all rows have the same time.")
     return [split for split in splits if len(split[0])]

@@ -46,6 +46,17 @@ def probabilities_for(ruleset: RuleSet, X: pd.DataFrame, classes: list[Any]) -> 
     return found
 
 
+def _rows_an_example(trial: Trial) -> float:
+    """A changed copy is no whole new example, nor is a row of a series whose target follows from the last."""
+    count = 1.0 if trial.sample.changes is None else float(1 / np.mean(trial.sample.changes == ""))
+    if trial.times is None or len(set(trial.y)) < 2:
+        return count
+    y = trial.y[np.argsort(trial.times, kind="stable")]
+    series = pd.get_dummies(y).to_numpy(float) if y.dtype == object else y[:, None]
+    likeness = np.clip(1 - np.square(np.diff(series, axis=0)).mean() / (2 * series.var(axis=0).mean()), 0, 0.9)
+    return max(count, (1 + likeness) / (1 - likeness))
+
+
 @dataclass(frozen=True)
 class Procedure:
     """`discount` scales the price of conditions once the features are chosen."""
@@ -61,8 +72,8 @@ class Procedure:
             learner = AQRegressor(max_rules=plan.max_rules, **plan.shape)
         else:
             learner = make_classifier(plan.classifiers[0], trial.X, plan.max_rules, plan.balanced, **plan.shape)
-        if (changes := trial.sample.changes) is not None and isinstance(learner, AQClassifier | AQRegressor):
-            learner.penalty = float(np.sqrt(1 / np.mean(changes == "")))  # a changed copy is not a whole new example
+        if isinstance(learner, AQClassifier | AQRegressor):
+            learner.penalty = float(np.sqrt(_rows_an_example(trial)))
         return learner
 
     def _validated(

@@ -211,7 +211,7 @@ def read_labelled(table: Table, names: list[str], reading: Reading, is_manifest:
     notes += rows.giveaways(classes) if y.dtype == object else []
     are_copies = not reading.shuffle and dependence.times is None and are_more_than_chance(copies, X)
     notes += [
-        f"{len(X) - copies.max() - 1:,} rows are copies of others, and stay on their side of every split."
+        f"Copies of other rows ({len(X) - copies.max() - 1:,}) stay on their original's side of every split."
     ] * are_copies
     dependence = replace(dependence, groups=joined([dependence.groups, copies if are_copies else None]))
     return Labelled(target, y, X, dependence, replace(how, target=target), table.notes + notes)
