@@ -42,7 +42,7 @@ class Boomer:
 def _boosting_machine(n_classes: int) -> Any:
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    pairs = 10 * (n_classes == 2)
+    pairs = 10 if n_classes == 2 else 0
     return ExplainableBoostingClassifier(
         outer_bags=1, max_rounds=1000, learning_rate=0.04, interactions=pairs, n_jobs=1
     )

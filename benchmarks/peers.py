@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 from sklearn.tree import DecisionTreeClassifier
@@ -41,40 +40,6 @@ def mahotas_features(patch: np.ndarray) -> list[float]:
     import mahotas
 
     return [*_first_order(patch), *mahotas.features.haralick(patch >> 3)[:2].ravel()]
-
-
-class Wittgenstein:
-    """One RIPPER for each class against the rest, or a single one for two classes."""
-
-    def fit(self, X: Any, y: np.ndarray) -> "Wittgenstein":
-        import wittgenstein
-
-        self.classes_, counts = np.unique(y, return_counts=True)
-        self.wanted_ = [counts.argmin()] if len(counts) == 2 else list(range(len(counts)))
-        self.prior_, self.models_ = counts / len(y), [wittgenstein.RIPPER(random_state=0) for _ in self.wanted_]
-        for label, model in zip(self.wanted_, self.models_, strict=True):
-            model.fit(self._clean(X), (y == self.classes_[label]).astype(int), pos_class=1)
-        return self
-
-    @staticmethod
-    def _clean(X: Any) -> pd.DataFrame:
-        frame = pd.DataFrame(X).reset_index(drop=True)
-        frame = frame.set_axis([f"f{position}" for position in range(frame.shape[1])], axis=1)
-        return frame.fillna({name: "?" for name in frame if frame[name].dtype == object})
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        votes = np.tile(self.prior_, (len(X), 1))
-        for label, model in zip(self.wanted_, self.models_, strict=True):
-            if len(model.ruleset_.rules):
-                votes[:, label] = np.nan_to_num(model.predict_proba(self._clean(X))[:, 1])
-        if len(self.wanted_) == 1:
-            votes[:, 1 - self.wanted_[0]] = 1 - votes[:, self.wanted_[0]]
-        votes += 1e-6 * self.prior_
-        return votes / votes.sum(axis=1, keepdims=True)
-
-    @property
-    def n_conditions(self) -> int:
-        return sum(model.ruleset_.count_conds() for model in self.models_)
 
 
 def genetic_opt(X: np.ndarray, y: np.ndarray, cv: Any, estimator: Any, seed: int = 0) -> tuple[Any, int, float]:

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import skimage.data
 from PIL import Image
+from sklearn.ensemble import HistGradientBoostingClassifier
 
-from benchmarks import data, peers
+from benchmarks import data
 from benchmarks.measuring import duration, in_new_process, peak_megabytes, print_table, seconds
 from texture_gafs import AQClassifier, SubsetSelector, workflows
 
@@ -39,7 +40,7 @@ def images(count: int, folder: Path) -> Job:
         (folder / name).mkdir()
         for number, (top, left) in enumerate(rng.integers(0, 312, (count // 2, 2))):
             Image.fromarray(picture[top : top + 200, left : left + 200]).save(folder / name / f"{number}.bmp")
-    return lambda: workflows.load(folder)
+    return lambda: workflows.load(folder).sample
 
 
 def _measure(make: Callable[[int, Path], Job], count: int) -> tuple[float, float]:
@@ -72,7 +73,7 @@ def _tenfold() -> Iterator[tuple[str, ...]]:
 
 def _fit_rules(count: int) -> tuple[str, ...]:
     X, y = data.noisy_rows(count + 50_000)
-    train, test, rules, tree = slice(count), slice(count, None), AQClassifier(), peers.tree()
+    train, test, rules, tree = slice(count), slice(count, None), AQClassifier(), HistGradientBoostingClassifier()
     ours, peak = seconds(lambda: rules.fit(X[train], y[train]), 3), peak_megabytes()
     peer = seconds(lambda: tree.fit(X[train], y[train]), 1)
     scores = (f"{100 * model.score(X[test], y[test]):.1f}" for model in (rules, tree))
@@ -80,7 +81,7 @@ def _fit_rules(count: int) -> tuple[str, ...]:
         f"{count:,}",
         duration(ours),
         f"{peak:.0f}",
-        str(len(rules.ruleset_)),
+        str(rules.ruleset_.n_conditions),
         next(scores),
         duration(peer),
         next(scores),
@@ -90,7 +91,7 @@ def _fit_rules(count: int) -> tuple[str, ...]:
 def main() -> None:
     print_table(("Ten times the", "Time", "Growth", "MB held", "Growth"), _tenfold())
     print_table(
-        ("Noisy rows", "AQ's fit", "Peak MB", "Rules", "Accuracy", "A tree's fit", "Accuracy"),
+        ("Noisy rows", "AQ's fit", "Peak MB", "Conditions", "Accuracy", "Boosted trees' fit", "Accuracy"),
         (in_new_process(_fit_rules, count) for count in (10_000, 100_000, 1_000_000)),
     )
 

@@ -1,6 +1,5 @@
 """Speed as ratios to the peers, on data that the dependencies ship: python -m benchmarks.speed"""
 
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +15,8 @@ from sklearn.svm import SVC
 from benchmarks import data, peers
 from benchmarks.measuring import duration, in_new_process, peak_megabytes, print_table, seconds
 from texture_gafs import AQClassifier, EigenFeatures, SubsetSelector, TextureFeatures, workflows
-from texture_gafs.criteria import EstimatorScore, MatchScore, Problem, SmoothAccuracy
+from texture_gafs.criteria import EstimatorScore, MatchScore, Problem
+from texture_gafs.features import feature_names
 from texture_gafs.search import Exhaustive, Genetic
 
 
@@ -48,6 +48,25 @@ def features() -> list[Row]:
     ]
 
 
+def radiomics() -> list[Row]:
+    """Nyxus gives each direction's statistics as well as their mean, and a few more of them."""
+    from nyxus import Nyxus
+
+    names, rows = [name for name in feature_names("ibsi") if not name.startswith(("glszm", "ng"))], []
+    peer = Nyxus(["*ALL_GLCM*", "*ALL_GLRLM*"], coarse_gray_depth=32, n_feature_calc_threads=1)
+    for side, count in ((30, 200), (500, 4)):
+        images = np.array([skimage.data.gravel()[top : top + side, :side] for top in range(count)])
+        extractor, given = (
+            TextureFeatures(names).fit(images),
+            (images.astype(np.uint32) + 1, np.ones(images.shape, np.uint32)),
+        )
+        ours, theirs = (
+            seconds(job) / count for job in (partial(extractor.transform, images), partial(peer.featurize, *given))
+        )
+        rows.append(Row(f"co-occurrence and run lengths of {side}×{side}", ours, "Nyxus", theirs, peak_megabytes()))
+    return rows
+
+
 def dense_map() -> list[Row]:
     image = np.block([[getattr(skimage.data, name)() for name in ("brick", "grass", "gravel", "moon")]] * 4)
     extractor = TextureFeatures().fit([image])
@@ -57,28 +76,21 @@ def dense_map() -> list[Row]:
 
 
 def one_subset() -> list[Row]:
-    X, y, (induce, guide) = data.halves(workflows.load())
+    X, y, (train, validation) = data.halves(workflows.load())
     masks = np.random.default_rng(0).random((1000, 18)) < 0.5
     labels = np.unique(y, return_inverse=True)[1]
 
     def ours(learner: AQClassifier) -> float:
-        scorer = MatchScore().bind(Problem(X, y, learner, [(induce, guide)]))
+        scorer = MatchScore().bind(Problem(X, y, learner, [(train, validation)]))
         return seconds(lambda: scorer(masks)) / len(masks)
 
     def by_tree(mask: np.ndarray) -> float:
-        return peers.tree().fit(X[induce][:, mask], labels[induce]).score(X[guide][:, mask], labels[guide])
-
-    def by_ripper(mask: np.ndarray) -> np.ndarray:
-        return peers.Wittgenstein().fit(X[induce][:, mask], labels[induce]).predict_proba(X[guide][:, mask])
+        return peers.tree().fit(X[train][:, mask], labels[train]).score(X[validation][:, mask], labels[validation])
 
     tolerant, classic, peak = ours(AQClassifier()), ours(AQClassifier("classic")), peak_megabytes()
-    # Each condition grown, and each rule's last look, passes over 9 features × about 50 tests × 7 words.
-    rulesets = [AQClassifier().fit(X[induce][:, mask], y[induce]).ruleset_ for mask in masks[:50]]
-    floor = np.mean([each.n_conditions + len(each) for each in rulesets]) * 9 * 50 * 7, "bitset words", 8
-    work, tree = "a subset induced and scored, 400 + 400 rows", _each(by_tree, masks[:200])
+    work, tree = "a subset covered and scored, 400 + 400 rows", _each(by_tree, masks[:200])
     return [
-        Row(work, tolerant, "scikit-learn tree", tree, peak, floor),
-        Row(work, tolerant, "wittgenstein", _each(by_ripper, masks[:10], 1), peak),
+        Row(work, tolerant, "scikit-learn tree", tree, peak),
         Row("the same, classic AQ15", classic, "scikit-learn tree", tree, peak),
     ]
 
@@ -99,7 +111,7 @@ def svm_subset() -> list[Row]:
 
 def whole_search() -> list[Row]:
     (X, y), cv = load_breast_cancer(return_X_y=True), StratifiedKFold(3, shuffle=True, random_state=0)
-    _, count, peer = peers.genetic_opt(X, y, cv)
+    _, count, peer = peers.genetic_opt(X, y, cv, peers.tree())
 
     def ours(estimator: Any, repeats: int) -> float:
         selector = SubsetSelector(
@@ -136,36 +148,13 @@ def two_threads() -> list[Row]:
     return rows
 
 
-class _Timed(SmoothAccuracy):
-    spent, rescores_finalists = 0.0, False
-
-    def bind(self, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
-        scorer = super().bind(problem)
-
-        def timed(masks: np.ndarray) -> np.ndarray:
-            started, scores = time.perf_counter(), scorer(masks)
-            _Timed.spent += time.perf_counter() - started
-            return scores
-
-        return timed
-
-
-def overhead() -> float:
-    """The share of a default search that is not spent scoring subsets."""
-    X, y, _ = data.halves(workflows.load())
-    for _ in range(2):
-        _Timed.spent = 0.0
-        result = SubsetSelector(criterion=_Timed(), random_state=0).fit(X, y).result_
-    return 1 - _Timed.spent / result.seconds
-
-
 def _quietly(job: Callable[[], Any]) -> Any:
     with warnings.catch_warnings(action="ignore"):  # the peers' deprecations
         return job()
 
 
 def main() -> None:
-    jobs = features, dense_map, one_subset, svm_subset, whole_search, two_threads
+    jobs = features, radiomics, dense_map, one_subset, svm_subset, whole_search, two_threads
     rows = [row for job in jobs for row in in_new_process(_quietly, job)]
     print_table(
         ("Work", "Ours", "Peer", "Peer's time", "Ratio", "Peak MB"),
@@ -196,7 +185,6 @@ def main() -> None:
             for row, count, what, rate in floors
         ),
     )
-    print(f"\nThe GA and the driver take {in_new_process(overhead):.0%} of a default search.")
 
 
 if __name__ == "__main__":

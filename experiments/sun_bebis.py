@@ -15,10 +15,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, train_test_split
 
 from texture_gafs import EigenFeatures, SubsetSelector, workflows
-from texture_gafs.criteria import AccuracyAndZeros, EstimatorScore
+from texture_gafs.criteria import AccuracyAndZeros, EstimatorScore, SmoothAccuracy
 from texture_gafs.evaluation import make_classifier, paired_interval
 from texture_gafs.search import CrossGenerational, Ranking, Sequential
 
@@ -37,7 +37,17 @@ def published_searches(study: str, classifier: str) -> Iterator[tuple[str, Any, 
         yield f"published GA, mutation per {reading}", CrossGenerational(*sizes, mutate_per=reading), 250
 
 
-def run(images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int) -> list[dict[str, Any]]:
+def tuned(svm: Any, n_features: int, seed: int) -> Any:
+    """On folds of the training images, by a score that moves smoothly."""
+    grid = {"svc__C": [1, 3, 10], "svc__gamma": np.array([0.125, 0.25, 0.5, 1]) / n_features}
+    return GridSearchCV(
+        svm, grid, scoring="roc_auc", cv=RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=seed)
+    )
+
+
+def run(
+    images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int, skips_published: bool
+) -> list[dict[str, Any]]:
     warnings.simplefilter("ignore", ConvergenceWarning)  # the network's iterations are capped on purpose
     train, rest = train_test_split(np.arange(len(y)), test_size=0.25, stratify=y, random_state=seed)
     validation, test = train_test_split(rest, test_size=0.5, stratify=y[rest], random_state=seed)
@@ -45,8 +55,8 @@ def run(images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int) -> 
     X = eigen.transform(images)
     classifier = make_classifier(name, pd.DataFrame(X))
 
-    def judge(method: str, chosen: Any, own_error: float = np.nan) -> dict[str, Any]:
-        error = 1 - clone(classifier).fit(X[train][:, chosen], y[train]).score(X[test][:, chosen], y[test])
+    def judge(method: str, chosen: Any, own_error: float = np.nan, model: Any = classifier) -> dict[str, Any]:
+        error = np.mean(clone(model).fit(X[train][:, chosen], y[train]).predict(X[test][:, chosen]) != y[test])
         variance = eigen.explained_variance_ratio_[chosen].sum()
         figures = {"test error %": 100 * error, "validation error %": 100 * own_error, "variance %": 100 * variance}
         return {"classifier": name, "method": method, "seed": seed, "components": len(chosen), **figures}
@@ -54,21 +64,24 @@ def run(images: np.ndarray, y: np.ndarray, study: str, name: str, seed: int) -> 
     rows = [judge("top-k, mean over k", range(k)) for k in range(10, X.shape[1] + 1, 10)]
     seen = np.concatenate([train, validation])
     hold_out = [(np.arange(len(train)), np.arange(len(train), len(seen)))]
-    for method, search, offered in published_searches(study, name):
+    for method, search, offered in () if skips_published else published_searches(study, name):
         selector = SubsetSelector(
             classifier, search=search, criterion=AccuracyAndZeros(), cv=hold_out, random_state=seed
         )
         best = selector.fit(X[seen, :offered], y[seen]).result_.best
         rows.append(judge(method, list(best.features), 1 - best.score))
-    cross_validated = {
+    prior = (EstimatorScore if name in ("bayes", "lda", "nn") else SmoothAccuracy)(component_prior=True)
+    cross_validated: dict[str, dict[str, Any]] = {
         BASELINE: {"search": Ranking("order"), "criterion": EstimatorScore(parsimony=0)},
-        "default selector": {"max_evaluations": 500 if name == "nn" else None},
+        "default selector": {"criterion": prior, "max_evaluations": 500 if name == "nn" else None},
     }
     if study == "splits":
-        cross_validated["default selector, max_features=30"] = {"max_features": 30}
+        cross_validated["default selector, with no prior"] = {}
     for method, settings in cross_validated.items() if study != "published" else ():
         selector = SubsetSelector(classifier, random_state=seed, **settings).fit(X[train], y[train])
-        rows.append(judge(method, list(selector.result_.best.features)))
+        rows.append(judge(method, chosen := list(selector.result_.best.features)))
+        if study == "splits" and name == "svm":
+            rows.append(judge(f"{method}, C and gamma tuned", chosen, model=tuned(classifier, len(chosen), seed)))
     return rows
 
 
@@ -82,13 +95,16 @@ def main() -> None:
     )
     parser.add_argument("--classifier", choices=CLASSIFIERS, default="svm", help="for the last two studies")
     parser.add_argument("--splits", type=int)
+    parser.add_argument("--skip-published", action="store_true", help="leave out the searches on one hold-out")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     sample, study = workflows.load(arguments.folder, features="eigen").sample, arguments.study
     seeds = range(arguments.splits or (30 if study == "splits" else 3))
     names = CLASSIFIERS if study == "classifiers" else (arguments.classifier,)
     runs = Parallel(arguments.jobs)(
-        delayed(run)(sample.X, sample.y, study, name, seed) for name in names for seed in seeds
+        delayed(run)(sample.X, sample.y, study, name, seed, arguments.skip_published)
+        for name in names
+        for seed in seeds
     )
     by_split = (
         pd.DataFrame(row for rows in runs for row in rows).groupby(["classifier", "method", "seed"], sort=False).mean()
@@ -100,7 +116,6 @@ def main() -> None:
         for method in errors.columns.drop(BASELINE) if len(errors) > 1 else ():
             low, high = paired_interval(errors[method] - errors[BASELINE], 1 / 6)
             print(f"{method}, less {BASELINE}: 95% interval {low:+.1f} to {high:+.1f}")
-        print(f"The first 20 splits alone:\n{errors[:20].mean().round(1).to_string()}")
         print(
             "Most components that the default kept:", by_split.loc[(names[0], "default selector"), "components"].max()
         )

@@ -1,6 +1,7 @@
 """Vafaie and De Jong's 1992 study: python experiments/vafaie_de_jong.py BRODATZ_FOLDER"""
 
 import argparse
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from joblib import Parallel, delayed
 from texture_gafs import AQClassifier, SubsetSelector, TextureFeatures, workflows
 from texture_gafs.criteria import EuclideanSeparability, MatchScore, Problem
 from texture_gafs.features.patches import cut, disturb, tile
-from texture_gafs.io import read_image
+from texture_gafs.io import open_image
 from texture_gafs.search import Genesis, RandomSearch, Sequential
 
-PLATES = ("D38", "D23", "D57", "D77")
+IMAGES = ("D38", "D23", "D57", "D77")
 CONDITIONS = {"clean": (0.0, 0.0), "disturbed": (10.0, 0.2)}  # noise and lighting
 WINDOW = 7
 METHODS = {
@@ -24,37 +25,37 @@ METHODS = {
     "GA on separability": (Genesis(), EuclideanSeparability()),
     "random on fitness": (RandomSearch(1000), MatchScore()),
 }
-Parts = tuple[np.ndarray, np.ndarray, list[np.ndarray]]  # X, y, and the rows that induce, guide and test
+Parts = tuple[np.ndarray, np.ndarray, list[np.ndarray]]  # X, y, and the rows that train, validate and test
 
 
 def by_patches(files: list[Path], seed: int, noise: float, lighting: float) -> Parts:
     """One vector for each 30×30 patch."""
     sample = workflows.load(files, seed=seed, repeats=1, noise=noise, lighting=lighting).sample
-    (train, test), (induce, guide) = sample.splits[0], sample.guides[0]
-    return sample.X.to_numpy(), sample.y, [train[induce], train[guide], test]
+    (train, test), (inner, validation) = sample.splits[0], sample.guides[0]
+    return sample.X.to_numpy(), sample.y, [train[inner], train[validation], test]
 
 
 def by_pixels(files: list[Path], seed: int, noise: float, lighting: float) -> Parts:
     """200 vectors at pixels of a single 30×30 area; to test, 10 from each of 10 other areas."""
     rng, side, vectors = np.random.default_rng(seed), 30 + WINDOW - 1, []
     for file in files:
-        image = read_image(file)
-        tiling = tile(image.shape[:2], side, 11, file.name)
+        image = open_image(file)
+        tiling = tile(image.size, side, 11, file.name)
         corners, _ = tiling.draw(np.arange(len(tiling.corners)), 11, rng)
-        areas = disturb(cut(image, corners, side), (0, 255), noise, lighting, rng)
-        extractor = TextureFeatures().fit(areas)
+        areas = disturb(cut(replace(image, ranges=((0, 255),)), corners, side), noise, lighting, rng)
+        extractor = TextureFeatures().fit(areas := areas.pixels[..., 0])
         for area, count in zip(areas, [200] + [10] * 10, strict=True):
             vectors.append(rng.choice(extractor.map(area, WINDOW).reshape(-1, 18), count, replace=False))
     part = np.tile(np.repeat([0, 1, 2], 100), len(files))
-    return np.concatenate(vectors), np.repeat(PLATES, 300), [np.flatnonzero(part == each) for each in range(3)]
+    return np.concatenate(vectors), np.repeat(IMAGES, 300), [np.flatnonzero(part == each) for each in range(3)]
 
 
 def run(files: list[Path], sampling: str, condition: str, seed: int) -> list[dict[str, object]]:
-    X, y, (induce, guide, test) = {"patches": by_patches, "pixels": by_pixels}[sampling](
+    X, y, (inner, validation, test) = {"patches": by_patches, "pixels": by_pixels}[sampling](
         files, seed, *CONDITIONS[condition]
     )
-    seen = np.concatenate([induce, guide])
-    split = [(np.arange(len(induce)), np.arange(len(induce), len(seen)))]
+    seen = np.concatenate([inner, validation])
+    split = [(np.arange(len(inner)), np.arange(len(inner), len(seen)))]
     learner, results = AQClassifier("classic"), {}
     for name, (search, criterion) in METHODS.items():
         selector = SubsetSelector(learner, search=search, criterion=criterion, cv=split, random_state=seed)
@@ -67,12 +68,12 @@ def run(files: list[Path], sampling: str, condition: str, seed: int) -> list[dic
     separability, match = EuclideanSeparability().bind(problem), MatchScore().bind(problem)
     rows = []
     for name, mask in masks.items():
-        rules = AQClassifier("classic").fit(X[induce][:, mask], y[induce])
+        rules = AQClassifier("classic").fit(X[inner][:, mask], y[inner])
         figures = {
             "features": mask.sum(),
             "separability": separability(mask[None])[0],
             "fitness": MatchScore.fitness(match(mask[None])[0]),
-            "paper's %": 100 * rules.score(X[guide][:, mask], y[guide]),
+            "paper's %": 100 * rules.score(X[validation][:, mask], y[validation]),
             "held-out %": 100 * rules.score(X[test][:, mask], y[test]),
         }
         rows.append({"sampling": sampling, "condition": condition, "method": name, "seed": seed, **figures})
@@ -81,13 +82,13 @@ def run(files: list[Path], sampling: str, condition: str, seed: int) -> list[dic
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help=f"holds {', '.join(PLATES)}, in any image format")
+    parser.add_argument("folder", type=Path, help=f"holds {', '.join(IMAGES)}, in any image format")
     parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    files = [next(arguments.folder.glob(f"{plate}.*"), None) for plate in PLATES]
+    files = [next(arguments.folder.glob(f"{name}.*"), None) for name in IMAGES]
     if None in files:
-        parser.error(f"{arguments.folder} has no image named {PLATES[files.index(None)]}")
+        parser.error(f"{arguments.folder} has no image named {IMAGES[files.index(None)]}")
     runs = product(("patches", "pixels"), CONDITIONS, range(arguments.seeds))
     table = pd.DataFrame(
         row for rows in Parallel(arguments.jobs)(delayed(run)(files, *each) for each in runs) for row in rows

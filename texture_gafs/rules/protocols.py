@@ -18,10 +18,13 @@ class ScoresMasks(Protocol):
 
 
 class Judged(NamedTuple):
-    """The features that a model uses, its loss on the training rows, and that loss plus the price of its size."""
+    """The features that a model uses, the training rows' worth, and its loss on them plus the price of its size.
+
+    Rows are worth less than their number where a class is rare.
+    """
 
     mask: np.ndarray
-    loss: float
+    n_rows: float
     cost: float
 
 

@@ -17,7 +17,7 @@ from texture_gafs.search import Space
 _MOST_SPARSE_COLUMNS = 1000  # that are made dense, to be ranked
 _OFFERED_BY_RANK = 64
 _ROWS_TO_JUDGE = 4000
-_NATS_A_STANDARD_ERROR = 4.0  # times the square root of the loss
+_NATS_A_ROW = 0.13  # times the parsimony: what a feature must take off the mean loss of refined rules
 _PATIENCE = 2
 
 
@@ -48,7 +48,7 @@ def _until_worse(start: Start, path: Iterator[Judged], space: Space, costs: np.n
     least, n_worse = np.inf, 0
     for judged in path:
         if not start.judged:
-            start.prices = parsimony * _NATS_A_STANDARD_ERROR * np.sqrt(judged.loss + judged.mask.sum()) * costs
+            start.prices = parsimony * _NATS_A_ROW * judged.n_rows * costs
         start.judged.append(judged)
         if space.allows(space.genes(widened(judged.mask, space))):
             total = start.total(judged, space)

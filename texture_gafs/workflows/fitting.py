@@ -30,7 +30,7 @@ from texture_gafs.workflows.paths import FilePath
 # Those that use a single hold-out need a split's own, and are there to be compared.
 FIT_METHODS = [name for name, method in METHODS.items() if method.criterion == "default"]
 _MILD = 0.05  # the power of a feature's cost that it pays by default, which breaks ties
-_OF_A_BANK = 0.005  # the parsimony for features that are only computed, where a table's must be measured
+_OF_A_BANK = 0.002  # the parsimony for features that are only computed, where a table's must be measured
 _DISCOUNT = 0.5  # a bank's rules are few, and one more condition on a chosen feature costs no time
 _TABLE_SLACK = 0.5  # of a column's range, at either end
 _SHUFFLED_SPLITS = 2

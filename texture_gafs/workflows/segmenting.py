@@ -31,7 +31,7 @@ _PILOT_ROWS, _ROWS = 3000, 12_000
 _BALANCE = 0.2  # the power of a class's area that it weighs
 _EASY = 0.05  # an easy pixel's chance to be drawn, beside a mistaken one's
 _DRIFT = {"images": 0.2, "tiles": 0.2, "strokes": 1.5}
-_PARSIMONY = 0.002  # the cap on features does its work
+_PARSIMONY = 0.0003  # the cap on features does its work
 _INNER_FOLDS, _MOST_VALIDATED_PIXELS = 3, 8_000_000
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from texture_gafs.rules.refining._fitting import Problem
 from texture_gafs.rules.refining._literals import SET
-from texture_gafs.rules.refining._losses import SQUARED_ERROR
 from texture_gafs.rules.refining.columns import Column, make_grid
 from texture_gafs.rules.refining.drafts import Body, Draft, fit_draft
 from texture_gafs.rules.refining.losses import Loss
@@ -56,11 +55,11 @@ class Refiner:
         )
         self._empty = fit_draft(self.problem, [()], loss.base_points(weights)[None], 5, 0.0)
         # What there is to explain, which a rare class makes small however many rows there are.
-        at_stake = min(total, 4 * float(self._empty.hessians.sum()))
+        self.at_stake = min(total, 4 * float(self._empty.hessians.sum()))
         scale = (
             limits.penalty
             * min(total / _ROWS_FOR_FULL_PRICE, 1)
-            * (1 + tuning.price_per_row * at_stake / tuning.condition_price)
+            * (1 + tuning.price_per_row * self.at_stake / tuning.condition_price)
         )
         self.grid = grid._replace(price=scale * grid.price)
         self._prices, self._point_price = self.grid.price.tolist(), scale * tuning.point_price * (len(loss.targets) > 1)
@@ -176,10 +175,6 @@ class Refiner:
             for literal in body:
                 alone = next(singly) if len(body) > 1 else -np.inf
                 yield rule, literal.column, max(-max(alone, whole), 0.0), whole > alone
-
-    def noise(self, draft: Draft) -> float:
-        """About the variance of the summed loss: the loss itself for classes, and half the rows for Gaussian noise."""
-        return self.problem.total_weight / 2 if self.loss.kind == SQUARED_ERROR else draft.loss
 
     def refine(self, seeds: list[Body], offered: np.ndarray | None = None, start: Draft | None = None) -> Draft:
         """`offered` marks the columns that rules may use. From a `start`, one cycle is enough."""

@@ -18,7 +18,7 @@ class RefinedSubsets:
 
     def _judged(self, draft: Draft) -> Judged:
         used = self._feature_of[[literal.column for body in draft.bodies for literal in body]]
-        return Judged(np.isin(np.arange(self._n_features), used), self._refiner.noise(draft), self._refiner.cost(draft))
+        return Judged(np.isin(np.arange(self._n_features), used), self._refiner.at_stake, self._refiner.cost(draft))
 
     def judge(self, allowed: np.ndarray) -> Judged:
         return self._judged(self._refiner.refine(self._seeds, allowed[self._feature_of]))
