@@ -18,7 +18,7 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["images", "tables", "api", "selection"])
+@pytest.mark.parametrize("name", ["images", "tables", "segmentation", "api", "selection"])
 def test_the_code_and_commands_of_a_page_run(name, cli):
     blocks, namespace = re.findall(r"```(python|sh)\n(.*?)```", text_of(ROOT / f"docs/{name}.md"), re.DOTALL), {}
     assert blocks
@@ -46,13 +46,17 @@ def test_the_reference_names_every_option_method_and_classifier():
     assert [name for name in (*METHODS, *CLASSIFIERS) if f"`{name}`" not in page or name not in compare_help] == []
 
 
-def test_the_catalogue_counts_the_features():
-    counts = (len(feature_names("extended", colour)) for colour in (False, True))
-    assert "all {}, or {} with colour".format(*counts) in text_of(ROOT / "docs/features.md")
+@pytest.mark.parametrize("bank", ["extended", "all"])
+def test_the_catalogue_counts_the_features(bank):
+    counts = (len(feature_names(bank, colour)) for colour in (False, True))
+    assert "{}, or {} with colour".format(*counts) in text_of(ROOT / "docs/features.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
+        if path.endswith(".jpg"):
+            assert (page.parent / path).is_file()
+            continue
         headings = re.findall(r"^#+ (.*)", text_of(page.parent / path if path else page), re.MULTILINE)
         assert anchor in ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)]

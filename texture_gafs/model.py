@@ -84,7 +84,7 @@ class Model:
                 lines.append(f"{show(name)}: {'; '.join(facts)}")
         if estimate.relevant is not None:
             lines.append(
-                f"Relevant at all ({len(estimate.relevant)}): "
+                f"Shown to be relevant ({len(estimate.relevant)}): "
                 f"{listed(list(map(show, estimate.relevant)), 30) or 'none'}"
             )
         return lines

@@ -15,15 +15,19 @@ _UNBOUNDED = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "mae": (0, np.inf), 
 
 
 def _with_intervals(
-    measure: Callable[[np.ndarray], _Figures], units: np.ndarray
+    measure: Callable[[np.ndarray], _Figures], units: np.ndarray, counts: _Figures | None = None
 ) -> dict[int | None, dict[str, Figure]]:
-    """A figure that the data do not define is left out."""
+    """A figure that the data do not define is left out. `counts` says how many rows stand behind some figures."""
     with np.errstate(all="ignore"):
         values = measure(np.ones(len(units)))
         halves = jackknife(lambda weights: np.array(list(measure(weights).values())), units)
     found: dict[int | None, dict[str, Figure]] = {}
+    n_units = len(np.unique(units))
     for ((label, name), value), half in zip(values.items(), halves, strict=True):
         low, high = np.clip([value - half, value + half], *_UNBOUNDED.get(name, (0, 1))).tolist()
+        if value in (0, 1) and name not in _UNBOUNDED:  # no block differs, so Wilson's interval stands in
+            doubt = 3.84 / (3.84 + min((counts or {}).get((label, name), np.inf), n_units))
+            low, high = (1 - doubt, 1.0) if value else (0.0, doubt)
         if np.isfinite(value):
             found.setdefault(label, {})[name] = (
                 (float(value), low, high) if np.isfinite(half) else (float(value), None, None)
@@ -97,7 +101,11 @@ def score_classes(
         figures: _Figures = {(None, name): value for name, value in overall.items()}
         return figures | {(label, name): own[name][label] for label in range(count) for name in ("precision", "recall")}
 
-    return _estimate(_with_intervals(measure, units), confusion(np.ones(len(truth))), classes, "accuracy", unit)
+    whole, behind = confusion(np.ones(len(truth))), (("precision", 0), ("recall", 1))
+    counts: _Figures = {
+        (label, name): each for name, axis in behind for label, each in enumerate(whole.sum(axis).tolist())
+    }
+    return _estimate(_with_intervals(measure, units, counts), whole, classes, "accuracy", unit)
 
 
 def score_numbers(truth: np.ndarray, predicted: np.ndarray, units: np.ndarray, unit: str) -> Estimate:

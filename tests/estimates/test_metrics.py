@@ -52,6 +52,13 @@ def test_intervals_hold_the_truth_19_times_in_20_even_for_groups(group_size):
     assert 182 <= n_held <= 198
 
 
+def test_no_mistake_in_a_few_rows_is_no_certainty():
+    truth = np.arange(50) // 40
+    found = score_classes(truth, truth, np.eye(2)[truth], "ab", np.arange(50), "rows")
+    assert found.metrics["accuracy"] == pytest.approx((1, 0.929, 1), abs=1e-3)
+    assert found.by_class["b"]["recall"] == pytest.approx((1, 0.722, 1), abs=1e-3)
+
+
 def rare(seed, n_rows=4000):
     rng = np.random.default_rng(seed)
     y = rng.random(n_rows) < 0.05

@@ -96,6 +96,12 @@ def test_the_caps_hold_and_no_two_rules_are_alike(seed, conditions, length, n_ru
     assert len({frozenset(rule.conditions) for rule in rules}) == len(rules)
 
 
+def test_classes_far_apart_get_no_twin_rules():
+    y = np.arange(6000) % 2
+    rules = AQClassifier(penalty=0.1).fit(np.random.default_rng(0).normal(size=(6000, 1)) + 7 * y[:, None], y).ruleset_
+    assert len(rules) == 1
+
+
 def test_the_path_of_accuracy_against_size():
     path = AQClassifier().size_path(*WINE)
     assert (path.n_conditions[:-1] <= path.index[:-1]).all() and path.n_conditions.is_monotonic_increasing

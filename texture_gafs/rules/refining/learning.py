@@ -1,5 +1,6 @@
 """From AQ's cover to finished rules, at the size that the data support and at smaller ones."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
 from texture_gafs.rules.refining.tuning import Tuning
 
 _MOST_EXACT_RULES = 32
+_TWINS = 0.02  # the mean squared difference of two rules' matches, as a share of their variance
 
 
 class Task(NamedTuple):
@@ -55,11 +57,29 @@ class Learning:
         points = np.vstack([np.zeros(means.shape[1]), means - 0.5 * (means.shape[1] == 1)])
         return refiner.prune(refiner.converged([(), *bodies], points), refiner.limits)
 
+    def _merged(self, draft: Draft) -> Draft:
+        """Where classes are far apart, the prior on points is cheaper to pay in halves, which leaves twin rules."""
+        matches, points = (
+            matches_of(draft.bodies, self.refiner.problem.values)[:, : len(self._task.weights)],
+            draft.points.copy(),
+        )
+        firsts: dict[frozenset, list[int]] = defaultdict(list)
+        for rule, body in enumerate(draft.bodies):
+            alike = firsts[frozenset((each.column, each.sign, each.allowed) for each in body)]
+            room = _TWINS * matches[rule].var()
+            if (
+                twin := next((each for each in alike if np.square(matches[each] - matches[rule]).mean() <= room), None)
+            ) is None:
+                alike.append(rule)
+            else:
+                points[twin], points[rule] = points[twin] + points[rule], 0
+        return draft if np.array_equal(points, draft.points) else self.refiner.converged(draft.bodies, points)
+
     def _hardened(self, draft: Draft, crisp: bool) -> Draft:
         """A ramp that has become a threshold may leave others with nothing to do."""
         refiner = self.refiner
         hardened = self._finisher.hardened(draft, -np.inf if crisp else refiner.tuning.least_evidence)
-        return draft if hardened is draft else refiner.prune(hardened, refiner.limits)
+        return self._merged(draft if hardened is draft else refiner.prune(hardened, refiner.limits))
 
     def models(self, crisp: bool) -> Iterator[Finished]:
         """The model and then, for as long as they are asked for, those left at each of its `smaller_sizes`."""
