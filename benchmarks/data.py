@@ -48,7 +48,7 @@ def brodatz(folder: Path, numbers: tuple[int, ...] | range) -> list[Path]:
 def halves(dataset: workflows.Dataset) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """The first split's training rows, and which of them train and which guide."""
     trial = dataset.sample.trial(0, 0)
-    return trial.X.to_numpy(), trial.y, trial.guide
+    return trial.X.to_numpy(), trial.y, trial.hold_out
 
 
 def patches(count: int, names: tuple[str, ...] = ("brick", "grass", "gravel", "moon")) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 from texture_gafs.estimate import Estimate
 from texture_gafs.familiar import Familiar
 from texture_gafs.inputs import Described
@@ -113,7 +113,12 @@ class Answers:
     def truth(self, y: Any) -> tuple[np.ndarray, list[Any]]:
         """The targets, or the labels' positions among the classes that are returned."""
         if not self.ruleset.is_regression:
-            return positions_among(self.ruleset.classes, y)
+            positions, classes = positions_among(known := self.ruleset.classes, y)
+            if positions.min() >= len(known):
+                raise InputError(
+                    f"The labels are {listed(classes[len(known) :])}, but the model's classes are {listed(known)}."
+                )
+            return positions, classes
         if np.isnan(numbers := as_numbers(np.asarray(y), "y")).any():
             raise InputError("Every example needs a target.")
         return numbers, []

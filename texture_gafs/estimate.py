@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from texture_gafs.errors import listed
-from texture_gafs.values import aligned, show
+from texture_gafs.values import aligned, rounded, show
 
 Figure = tuple[float, float | None, float | None]  # a value and its 95% interval
 NAMES = {
@@ -28,7 +28,7 @@ _MOST_CLASSES_LISTED = 12
 
 
 def number(name: str, value: float) -> str:
-    return f"{value:.1%}" if name in _PERCENTAGES else f"{value:.4g}" if name in ("rmse", "mae") else f"{value:.3f}"
+    return f"{value:.1%}" if name in _PERCENTAGES else rounded(value) if name in ("rmse", "mae") else f"{value:.3f}"
 
 
 def with_interval(name: str, figure: Figure, first: bool = False) -> str:
@@ -125,6 +125,8 @@ class Estimate:
             lines.append(f"Majority-class baseline: {self.commonest:.1%}.")
             weak = [f"{show(label)} ({recall:.0%})" for label, recall in self.recalls.items() if recall < 0.5]
             lines += [f"Recall is below 50% for: {listed(weak, 10)}."] if weak else []
+        if self.task == "regression" and self.accuracy <= 0:
+            lines.append("That is no better than predicting the mean.")
         if self.changed:
             changed = ", ".join(f"{name} {number(self.name, value)}" for name, value in self.changed.items())
             lines.append(f"On copies with a change in: {changed}.")

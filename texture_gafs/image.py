@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,8 @@ def as_stack(arrays: Any, expected: tuple[str, ...] | None = None) -> Image:
     if isinstance(arrays, Image):
         return arrays
     arrays = np.asanyarray(arrays)
+    if arrays.dtype.kind == "U" or (arrays.dtype == object and isinstance(next(arrays.flat, None), PathLike)):
+        raise InputError("An image must be an array, not a name. Read it with io.read_image, or use workflows.predict.")
     if arrays.ndim not in (3, 4) or 0 in arrays.shape:
         raise InputError(
             f"Each image must have the shape (height, width) or (height, width, bands); got {arrays.shape[1:]}. "

@@ -142,6 +142,7 @@ def score_pixels(confusions: np.ndarray, classes: Sequence[Any], units: np.ndarr
     def measure(weights: np.ndarray) -> _Figures:
         own = _each_class(np.tensordot(weights, confusions, 1))
         overall: _Figures = {(None, name): _mean(own[name][objects_among(classes)]) for name in ("iou", "dice")}
+        overall = {key: np.nan_to_num(value, nan=1.0) for key, value in overall.items()}  # no object, and none found
         return overall | {(label, name): own[name][label] for label in range(len(classes)) for name in own}
 
     return _estimate(

@@ -25,6 +25,11 @@ def show(value: Value) -> str:
     return text if text and text.isprintable() and text == text.strip() else repr(text)
 
 
+def rounded(number: float, digits: int = 4) -> str:
+    """To a few figures, with no exponent at everyday sizes."""
+    return as_text(float(f"{number:.{digits}g}"))
+
+
 def word(text: str) -> str:
     """What spellings of one value share. Letter case tells apart only short codes, such as Aa and aa."""
     return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text

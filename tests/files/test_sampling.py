@@ -39,7 +39,7 @@ def pixels(origins, size=10):
 @given(st.integers(0, 999), st.tuples(st.integers(30, 130), st.integers(30, 130)), st.sampled_from([1, 2, 3, 7]))
 def test_the_three_parts_share_no_pixel_nor_any_image_that_need_not_be_shared(seed, shape, n_images):
     sample, origins = sampled(seed, shape, n_images)
-    for (train, test), (inner, validation) in zip(sample.splits, sample.guides, strict=True):
+    for (train, test), (inner, validation) in zip(sample.splits, sample.hold_outs, strict=True):
         parts = train[inner], train[validation], test
         for one, other in ((0, 1), (0, 2), (1, 2)):
             assert pixels(origins.loc[parts[one]]).isdisjoint(pixels(origins.loc[parts[other]]))

@@ -202,11 +202,9 @@ def predict(
 
 
 def _rounded(name: str, column: Any) -> Any:
-    return (
-        column.round(4 if name in ("confidence", "match") else 6)
-        if column.dtype.kind == "f" and name != "prediction"
-        else column
-    )
+    if column.dtype.kind != "f" or name == "prediction":
+        return column
+    return column.round(4 if name in ("confidence", "match") else 6)
 
 
 @app.command()
@@ -235,7 +233,9 @@ def evaluate(
 @app.command()
 def show(
     model: ModelFile,
-    form: Annotated[Form, Option("--format", case_sensitive=False, help="How to write the rules.")] = Form.text,
+    form: Annotated[
+        Form | None, Option("--format", case_sensitive=False, help="By default as -o is named, or text.")
+    ] = None,
     table: Annotated[str, Option(help="The table that the SQL reads.")] = "data",
     out: Out = None,
     force: Force = False,
@@ -244,6 +244,8 @@ def show(
     from texture_gafs import Model
     from texture_gafs.io.writing import to_csv
 
+    suffix = "" if out is None else out.suffix.lower()[1:].replace("py", "python")
+    form = form or Form(suffix if suffix in _FORMS else "text")
     check_destinations([(out, _FORMS[form])], [model], force)
     loaded = Model.load(model)
     writers: dict[str, Any] = {

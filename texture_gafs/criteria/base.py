@@ -61,7 +61,7 @@ class Problem:
 
     @cached_property
     def component_worth(self) -> np.ndarray:
-        if not is_classifier(self.estimator) or self.table.is_nominal.any() or np.isnan(self.table.values).any():
+        if not is_classifier(self.estimator) or self.table.is_categorical.any() or np.isnan(self.table.values).any():
             raise InputError("component_prior needs a classifier, and columns that are principal components.")
         return component_worth(self.table.values, self.classes_and_labels[1])
 

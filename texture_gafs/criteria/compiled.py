@@ -82,7 +82,7 @@ def _is_plain_svm(problem: Problem) -> bool:
         return False
     has_usual_settings = (svm.kernel, svm.class_weight, svm.break_ties, svm.max_iter) == ("rbf", None, False, -1)
     has_valid_settings = 0 < svm.C <= 1e6 and svm.tol >= 1e-6 and (svm.gamma in ("scale", "auto") or svm.gamma >= 0)
-    is_numeric = not problem.table.is_nominal.any() and np.isfinite(problem.table.values).all()
+    is_numeric = not problem.table.is_categorical.any() and np.isfinite(problem.table.values).all()
     return bool(has_usual_settings and has_valid_settings and is_numeric)
 
 

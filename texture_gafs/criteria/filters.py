@@ -12,7 +12,7 @@ from texture_gafs.errors import InputError
 class _Separability:
     def __init__(self, problem: Problem) -> None:
         table, labels = problem.table, problem.classes_and_labels[1]
-        # A nominal column becomes one indicator for each value, which the mask turns on and off together.
+        # A categorical column becomes one indicator for each value, which the mask turns on and off together.
         blocks = [
             column[:, None] if found is None else column[:, None] == np.arange(min(len(found), 256))
             for column, found in zip(table.values.T, table.categories, strict=True)

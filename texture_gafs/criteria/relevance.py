@@ -15,9 +15,9 @@ def discretise(table: Encoded) -> np.ndarray:
     """Features × rows: up to 10 quantile bins for a numeric column. Missing values get the code 0."""
     n_bins = int(np.clip(np.sqrt(len(table.values)) / 2.5, 2, 10))
     codes = np.zeros(table.values.shape[::-1], np.int32)
-    for column, is_nominal, out in zip(table.values.T, table.is_nominal, codes, strict=True):
+    for column, is_categorical, out in zip(table.values.T, table.is_categorical, codes, strict=True):
         known = ~np.isnan(column)
-        if is_nominal:
+        if is_categorical:
             out[known] = 1 + column[known]
         elif known.any():
             ordered = np.sort(column[known])
@@ -63,16 +63,19 @@ def relieff(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     Unlike mutual information, it sees features that matter only together.
     """
     rows = rng.permutation(np.flatnonzero(problem.weights > 0))[:_MOST_ROWS]
-    values, labels, is_nominal = (
+    values, labels, is_categorical = (
         problem.table.values[rows],
         problem.classes_and_labels[1][rows],
-        problem.table.is_nominal,
+        problem.table.is_categorical,
     )
-    numbers, codes = standardise(values[:, ~is_nominal]).clip(-3, 3), np.nan_to_num(values[:, is_nominal], nan=-1)
+    numbers, codes = (
+        standardise(values[:, ~is_categorical]).clip(-3, 3),
+        np.nan_to_num(values[:, is_categorical], nan=-1),
+    )
     anchors = slice(_MOST_ANCHORS if values.shape[1] > _FEW_COLUMNS else _ANCHORS_AMONG_FEW)
-    # A nominal mismatch counts as much as two random standardised numbers differ: 2, squared.
+    # A categorical mismatch counts as much as two random standardised numbers differ: 2, squared.
     distances = np.square(numbers).sum(axis=1) - 2 * numbers[anchors] @ numbers.T
-    if is_nominal.any():
+    if is_categorical.any():
         mismatches = np.zeros(distances.shape, np.uint16)
         for column in np.ascontiguousarray(codes.T, np.int32):
             mismatches += column[anchors, None] != column
@@ -88,8 +91,8 @@ def relieff(problem: Problem, rng: np.random.Generator) -> np.ndarray:
         exists = np.isfinite(np.take_along_axis(wanted, nearest, axis=1))
         shares = sign * exists * (problem.weights[rows][anchors] / np.maximum(exists.sum(axis=1), 1))[:, None]
         for neighbours, share in zip(nearest.T, shares.T[:, :, None], strict=True):
-            relevance[~is_nominal] += (share * np.abs(numbers[anchors] - numbers[neighbours])).sum(axis=0)
-            relevance[is_nominal] += (share * np.sqrt(2) * (codes[anchors] != codes[neighbours])).sum(axis=0)
+            relevance[~is_categorical] += (share * np.abs(numbers[anchors] - numbers[neighbours])).sum(axis=0)
+            relevance[is_categorical] += (share * np.sqrt(2) * (codes[anchors] != codes[neighbours])).sum(axis=0)
     return relevance / len(distances)
 
 

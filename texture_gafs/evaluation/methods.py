@@ -188,7 +188,7 @@ def make_selectors(name: str, classifier: Any, plan: Plan, trial: Trial) -> list
             classifier,
             search=search,
             criterion=criteria[method.criterion],
-            cv=None if method.criterion in ("default", "accuracy") else [trial.guide],
+            cv=None if method.criterion in ("default", "accuracy") else [trial.hold_out],
             max_features=plan.max_features,
             max_evaluations=None if name == "exhaustive" else plan.max_evaluations,
             max_time=None if name == "exhaustive" else plan.max_time,

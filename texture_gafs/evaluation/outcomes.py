@@ -71,8 +71,8 @@ def _outcome(estimator: Any, classifier: Any, trial: Trial, shows_own_accuracy: 
     model, mask = (fitted, np.ones(len(names), bool)) if selector is None else (selector.estimator_, selector.support_)
     predicted = model.predict(trial.X_test.loc[:, mask])
     outcome = Outcome(float(np.mean(predicted == trial.y_test)), int(mask.sum()), seconds, names, mask, predicted)
-    on_guide = Problem(trial.X, trial.y, classifier, [trial.guide])
-    outcome.ruleset, outcome.fitness = getattr(model, "ruleset_", None), _fitness(on_guide, mask[None])[0]
+    on_hold_out = Problem(trial.X, trial.y, classifier, [trial.hold_out])
+    outcome.ruleset, outcome.fitness = getattr(model, "ruleset_", None), _fitness(on_hold_out, mask[None])[0]
     if (eigen := getattr(trial.features, "eigen", None)) is not None:
         outcome.variance_kept = float(eigen.explained_variance_ratio_[mask].sum())
     if selector is not None:
@@ -81,7 +81,7 @@ def _outcome(estimator: Any, classifier: Any, trial: Trial, shows_own_accuracy: 
             own = Problem(trial.X.loc[:, mask], trial.y, classifier, selector.splits_)
             outcome.search_accuracy = float(EstimatorScore("accuracy").bind(own)(mask[None, mask])[0])
         if trial.number == 0:
-            outcome.details = _details(selector, on_guide)
+            outcome.details = _details(selector, on_hold_out)
     return outcome
 
 

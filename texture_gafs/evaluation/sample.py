@@ -48,7 +48,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Sample:
-    """`guides` divides each split's training rows for the methods that use one hold-out.
+    """`hold_outs` divides each split's training rows for the methods that use one hold-out.
 
     `changes` names what was done to each example that is a changed copy, and is empty for an original.
     """
@@ -57,11 +57,11 @@ class Sample:
     y: np.ndarray
     groups: np.ndarray | None
     splits: list[Split]
-    guides: list[Split] | None = None
+    hold_outs: list[Split] | None = None
     times: np.ndarray | None = None
     weights: np.ndarray | None = None
     changes: np.ndarray | None = None
-    guide_folds: int = 2  # the papers' shares: one half for textures, and one seventh for eigen-features
+    hold_out_folds: int = 2  # the papers' shares: one half for textures, and one seventh for eigen-features
 
     @property
     def X(self) -> Any:
@@ -95,11 +95,11 @@ class Trial:
         self.X_test: Any = self.features.of(test) if len(test) else None
 
     @cached_property
-    def guide(self) -> Split:
-        """The training rows that train, and those that guide."""
-        if self.sample.guides is not None:
-            return self.sample.guides[self.number]
-        return make_folds(len(self.y), self.y, self.groups, self.sample.guide_folds, 1, self.seed, self.times)[0]
+    def hold_out(self) -> Split:
+        """The training rows that train, and those that validate."""
+        if self.sample.hold_outs is not None:
+            return self.sample.hold_outs[self.number]
+        return make_folds(len(self.y), self.y, self.groups, self.sample.hold_out_folds, 1, self.seed, self.times)[0]
 
     def fitted(self, estimator: Any) -> Any:
         """A copy, fitted on the training rows. A selector's own folds respect the same groups and order."""

@@ -1,4 +1,4 @@
-"""Cut patches so that those which train, guide and test share no pixel.
+"""Cut patches so that those which train, validate and test share no pixel.
 
 An image is cut into tiles, and a patch never crosses a tile's edge. Patches of one tile may overlap, so a
 tile is a group that no split may divide.

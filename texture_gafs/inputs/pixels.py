@@ -54,5 +54,5 @@ class PixelInput:
                 "`texture-gafs map MODEL IMAGE --feature NAME -o NAME.tif` computes a "
                 "feature; docs/features.md gives the formulas."
             ),
-            f"A map blurs the probabilities by {self.smoothing} pixels first.{dropped * bool(self.least_size)}",
+            f"A map blurs the probabilities with a sigma of {self.smoothing} first.{dropped * bool(self.least_size)}",
         ]

@@ -135,7 +135,10 @@ def find_masks(images: Sequence[Path], folder: Path) -> list[Path]:
             mask for mask in alike if len(alike) == 1
         ]
         if len(fitting) != 1:
-            raise InputError(f"{image} needs exactly one mask named {image.stem} in {folder}; there are {len(alike)}.")
+            raise InputError(
+                f"{image} needs exactly one mask named {image.stem} in {folder}; there are {len(alike)}."
+                + " For an image with no object, save a black one." * (not alike)
+            )
         masks.append(fitting[0])
     return masks
 

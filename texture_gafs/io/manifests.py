@@ -32,7 +32,8 @@ def files_in(table: Table, name: str) -> list[Path]:
     for row, cell in enumerate(table.text(name)):
         if cell is None or (path := _located(cell, table.path.parent)) is None:
             raise InputError(
-                f"{table.place(name, row)}: {'it names no file' if cell is None else f'there is no file {cell}'}."
+                f"{table.place(name, row)}: {'it names no file' if cell is None else f'there is no file {cell}'}. "
+                f"Give paths from the table's own folder."
             )
         found.append(path)
     return found

@@ -25,7 +25,7 @@ from texture_gafs.values import as_text
 if TYPE_CHECKING:
     import pandas as pd
 
-_REMEDY = " Correct it, or name the column with --nominal or --drop."
+_REMEDY = " Correct it, remove its row, or name the column with --nominal or --drop."
 
 
 def _loosely(name: str) -> str:

@@ -10,7 +10,7 @@ from texture_gafs.estimate import Estimate
 from texture_gafs.features.stacks import images_of
 from texture_gafs.inputs import ImageError
 from texture_gafs.maps.tiles import Strip
-from texture_gafs.scoring import confusion_of, score_pixels
+from texture_gafs.scoring import confusion_of, objects_among, score_pixels
 from texture_gafs.values import as_text
 
 
@@ -62,8 +62,9 @@ def _summary(model: Mapper, image: Any) -> dict[str, Any]:
             "out_of_range": place * (peak > 1),
         }
     shares, is_strange = counts / max(counts.sum(), 1), bool(n_unfamiliar > counts.sum() / 2)
+    first = objects_among(model.classes).start if counts[1:].any() else 0
     found = {
-        "prediction": model.classes[counts.argmax()],
+        "prediction": model.classes[first + counts[first:].argmax()],
         "unfamiliar": is_strange,
         "out_of_range": "most pixels" * is_strange,
     }
@@ -71,7 +72,7 @@ def _summary(model: Mapper, image: Any) -> dict[str, Any]:
 
 
 def summarise(model: Mapper, images: Any) -> dict[str, np.ndarray]:
-    """For each image, its highest score, or else the class with the greatest area and each class's share."""
+    """For each image, its highest score, or else each class's share and the largest that is no background."""
     rows = []
     for position, image in enumerate(images_of(images, model.input.pixel_format.bands)):
         try:

@@ -13,7 +13,7 @@ from texture_gafs.report import model_plots, wording
 from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules.printing import list_names
-from texture_gafs.values import as_text, show
+from texture_gafs.values import as_text, rounded, show
 
 View = Callable[[int], tuple[str, np.ndarray | None]]  # a row's name, and its picture if it has one
 _MOST_RULES, _MOST_FEATURES, _MOST_VALUES, _MISTAKES, _EXAMPLES = 30, 24, 12, 12, 3
@@ -56,7 +56,7 @@ class ModelPage:
         self._colour_of = dict(zip(sorted(order[: len(model_plots.COLOURS)]), model_plots.COLOURS, strict=False))
 
     def _label(self, value: Any) -> str:
-        return self._classes[value] if self._classes else f"{value:.4g}"
+        return self._classes[value] if self._classes else rounded(value)
 
     def _pictures(self, rows: np.ndarray) -> list[Picture]:
         assert self.examples is not None
@@ -85,7 +85,7 @@ class ModelPage:
                 [
                     names[code],
                     f"{count:,}",
-                    *([f"{np.mean(own == label):.0%}" for label in self._colour_of] or [f"{own.mean():.4g}"]),
+                    *([f"{np.mean(own == label):.0%}" for label in self._colour_of] or [rounded(own.mean())]),
                 ]
             )
         return rows

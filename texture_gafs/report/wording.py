@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from texture_gafs.errors import listed
 from texture_gafs.rules import Condition, Rule, RuleSet
-from texture_gafs.values import show
+from texture_gafs.values import rounded, show
 
 
 def _test(condition: Condition) -> str:
@@ -33,11 +33,11 @@ def in_words(rule: Rule, ruleset: RuleSet, meaning: Callable[[str], str], unit: 
     """What it says, and then what it covers."""
     subjects = (f"“{text}”" if (text := meaning(each.feature)) else show(each.feature) for each in rule.conditions)
     tests = [
-        f"{subject} {_test(each)}{', or is missing' * (each.if_missing == 1)}"
+        f"{subject} {_test(each)}{' (or missing)' * (each.if_missing == 1)}"
         for subject, each in zip(subjects, rule.conditions, strict=True)
     ]
     if ruleset.is_regression:
-        effect = f"{'add' if rule.weight > 0 else 'subtract'} {abs(rule.weight) * ruleset.unit:.4g}"
+        effect = f"{'add' if rule.weight > 0 else 'subtract'} {rounded(abs(rule.weight) * ruleset.unit)}"
     else:
         effects = (
             f"{'for' if points > 0 else 'against'} {show(label)}" + f" ({points:+g})" * (ruleset.decision == "vote")
@@ -49,5 +49,5 @@ def in_words(rule: Rule, ruleset: RuleSet, meaning: Callable[[str], str], unit: 
         return said
     usual, covers = ruleset.base_rates[ruleset.classes.index(rule.label)], f"It covers {rule.coverage:,.0f} {unit}"
     if ruleset.is_regression:
-        return [*said, f"{covers}, whose mean is {rule.precision:.4g}, against {usual:.4g} overall."]
+        return [*said, f"{covers}, whose mean is {rounded(rule.precision)}, against {rounded(usual)} overall."]
     return [*said, f"{covers}, of which {rule.precision:.0%} are {show(rule.label)}, against {usual:.0%} overall."]

@@ -36,7 +36,7 @@ class Index(NamedTuple):
     weight_unit: float
     codes: np.ndarray  # features × rows
     known: np.ndarray  # for each feature, the mask of all codes but the missing one
-    is_nominal: np.ndarray
+    is_categorical: np.ndarray
 
 
 class Subset(NamedTuple):

@@ -44,7 +44,7 @@ def _extension_against(index: Index, subset: Subset, slot: int, seed: int, negat
         return -1
     if kept == MISSING_CODE or dropped == MISSING_CODE:
         return subset.first_literal[slot + 1] - (2 if kept == MISSING_CODE else 1)
-    if index.is_nominal[feature] or dropped < kept:
+    if index.is_categorical[feature] or dropped < kept:
         return subset.first_literal[slot] + 2 * dropped + 1
     return subset.first_literal[slot] + 2 * (dropped - 1)
 
@@ -193,7 +193,7 @@ def _values_covered(index: Index, rows: Rows, feature: int) -> np.uint64:
             remaining &= remaining - ONE
     if seen & MISSING:
         return MISSING if seen == MISSING else ALL
-    if index.is_nominal[feature]:
+    if index.is_categorical[feature]:
         return seen
     up_to_highest = seen
     for shift in (1, 2, 4, 8, 16, 32):

@@ -15,12 +15,12 @@ _ONE = np.uint64(1)
 class Scales(NamedTuple):
     """What each feature's codes mean, and how fast a match fades."""
 
-    is_nominal: np.ndarray
+    is_categorical: np.ndarray
     n_codes: np.ndarray
-    has_other: np.ndarray  # whether any training row has the nominal code for "any other value"
+    has_other: np.ndarray  # whether any training row has the categorical code for "any other value"
     threshold: np.ndarray
     reach: np.ndarray
-    floor: float  # 0 in classic mode, where a nominal miss scores the share of values allowed
+    floor: float  # 0 in classic mode, where a categorical miss scores the share of values allowed
 
 
 @helper
@@ -68,7 +68,7 @@ def write_conditions(covers: Covers, rules: np.ndarray, scales: Scales, out: Bal
             if allowed >> np.uint64(MISSING_CODE):
                 out.operator[condition] = MISSING
                 condition += 1
-            elif scales.is_nominal[feature]:
+            elif scales.is_categorical[feature]:
                 _write_nominal(scales, feature, allowed, condition, out)
                 condition += 1
             else:

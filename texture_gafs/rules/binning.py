@@ -8,19 +8,19 @@ from texture_gafs.rules._bitsets import MISSING_CODE
 from texture_gafs.rules._cuts import MAX_BOUNDARIES, Cuts, find_cuts
 
 MAX_BINS = MISSING_CODE - MAX_BOUNDARIES - 1
-_MAX_NOMINAL_CODES = MISSING_CODE - 1  # one more is kept for values that training did not single out
+_MAX_CATEGORY_CODES = MISSING_CODE - 1  # one more is kept for values that training did not single out
 _LEAST_ROWS_TO_GROUP = 5
 
 
 @dataclass(frozen=True)
 class Bins:
-    """A numeric code counts the cuts below the value. A nominal code is `code_of[feature][category]`."""
+    """A numeric code counts the cuts below the value. A categorical code is `code_of[feature][category]`."""
 
     cuts: Cuts
     n_codes: np.ndarray
     code_of: dict[int, np.ndarray]
 
-    def recode_nominals(self, values: np.ndarray) -> np.ndarray:
+    def recode_categories(self, values: np.ndarray) -> np.ndarray:
         """Features × rows, with category numbers replaced, in place, by their codes."""
         for feature, code_of in self.code_of.items():
             known = ~np.isnan(values[feature])
@@ -39,7 +39,7 @@ class Bins:
 def fit_bins(
     values: np.ndarray, n_categories: dict[int, int], labels: np.ndarray, weights: np.ndarray, n_bins: int
 ) -> Bins:
-    """Bin `values` (features × rows); `n_categories` has an entry for each nominal feature."""
+    """Bin `values` (features × rows); `n_categories` has an entry for each categorical feature."""
     shape = (len(values), MISSING_CODE)
     cuts = Cuts(np.zeros(len(values), np.int64), np.zeros(shape), np.zeros(shape), np.ones(shape))
     find_cuts(values, np.argsort(values, axis=1), labels, weights, int(labels.max()) + 1, n_bins, cuts)
@@ -57,12 +57,12 @@ def code_categories(tally: np.ndarray) -> tuple[np.ndarray, int]:
     """Code the rows of a categories × classes tally. The code after the last stands for any other value."""
     mass = tally.sum(axis=1)
     named = np.flatnonzero(mass > 0)
-    if len(named) > _MAX_NOMINAL_CODES:
+    if len(named) > _MAX_CATEGORY_CODES:
         # Too many to tell apart: values that lean to the same class, about equally, share a code.
         named = np.flatnonzero(mass >= _LEAST_ROWS_TO_GROUP)
         lean = tally[named] / mass[named, None] - tally.sum(axis=0) / mass.sum()
         named = named[np.lexsort((lean.max(axis=1), lean.argmax(axis=1)))]
-    n_codes = min(len(named), _MAX_NOMINAL_CODES)
+    n_codes = min(len(named), _MAX_CATEGORY_CODES)
     code_of = np.full(len(tally), n_codes)
     code_of[named] = np.arange(len(named)) * n_codes // max(len(named), 1)
     return code_of, n_codes

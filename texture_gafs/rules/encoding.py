@@ -1,4 +1,4 @@
-"""A user's table as one matrix of floats, with nominal values numbered and missing ones NaN."""
+"""A user's table as one matrix of floats, with categorical values numbered and missing ones NaN."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty
 
 @dataclass(frozen=True)
 class Encoded:
-    """`values` is rows × columns; `categories[j]` lists a nominal column's values and is None otherwise."""
+    """`values` is rows × columns; `categories[j]` lists a categorical column's values and is None otherwise."""
 
     values: np.ndarray
     names: tuple[str, ...]
@@ -29,7 +29,7 @@ class Encoded:
         return replace(self, values=self.values.T.take(rows, axis=1).T)
 
     @property
-    def is_nominal(self) -> np.ndarray:
+    def is_categorical(self) -> np.ndarray:
         return np.array([categories is not None for categories in self.categories])
 
 
@@ -98,14 +98,14 @@ def plain_value(value: Any) -> Value:
     return value if type(value) in (bool, int, float, str) else str(value)
 
 
-def _looks_nominal(column: Any) -> bool:
+def _looks_categorical(column: Any) -> bool:
     if column.dtype == object:
         return pd.api.types.infer_dtype(column[pd.notna(column)]) not in _NUMBER_KINDS
     return column.dtype.kind in "bOSUT"
 
 
 def encode(X: Any, nominal: Sequence[int | str] | None = None) -> Encoded:
-    """Text, categorical and boolean columns are nominal, as are those that `nominal` names."""
+    """Text and booleans are categorical too, as are the columns that `nominal` names."""
     table = as_table(X)
     names = column_names(table)
     named = set() if nominal is None else set(positions_of(nominal, names, "nominal"))
@@ -118,7 +118,7 @@ def encode(X: Any, nominal: Sequence[int | str] | None = None) -> Encoded:
             values[:, position] = column.cat.codes.where(column.notna())
             categories.append(tuple(map(plain_value, column.cat.categories)))
             ordered.add(position)
-        elif position in named or _looks_nominal(column):
+        elif position in named or _looks_categorical(column):
             numbered, found = as_categories(column)
             values[:, position] = np.where(numbered < 0, np.nan, numbered)
             categories.append(found)

@@ -74,7 +74,7 @@ class Engine:
         values = np.ascontiguousarray(table.values.T.take(rows, axis=1))
         n_categories = {j: len(found) for j, found in enumerate(table.categories) if found is not None}
         self._bins = fit_bins(values, n_categories, labels, weights, options.n_bins)
-        self._values = self._bins.recode_nominals(values)
+        self._values = self._bins.recode_categories(values)
         self._index = build_index(self._bins, self._values, labels, weights, n_classes)
         self._targets = (labels == np.arange(n_classes)[:, None]).astype(np.float32)
         self._weights = weights.astype(np.float32)
@@ -91,7 +91,7 @@ class Engine:
             reach = _two_digits(_REACH * bins.cuts.spread)
         has_other = (index.codes == bins.n_codes[:, None]).any(axis=1)
         floor = 0.0 if self.options.classic else _FLOOR
-        return Scales(index.is_nominal, bins.n_codes, has_other, bins.cuts.threshold, reach, floor)
+        return Scales(index.is_categorical, bins.n_codes, has_other, bins.cuts.threshold, reach, floor)
 
     def _classic_settings(self, weights: np.ndarray) -> _classic.Settings:
         # Each preference outweighs the whole range of those after it, so one sum orders rules by all.
@@ -149,7 +149,7 @@ class Engine:
 
     def prepare(self, table: Encoded, rows: np.ndarray) -> np.ndarray:
         """Other rows of the table, as `classify` wants them."""
-        return self._bins.recode_nominals(np.ascontiguousarray(table.values.T.take(rows, axis=1)))
+        return self._bins.recode_categories(np.ascontiguousarray(table.values.T.take(rows, axis=1)))
 
     def classify(self, rules: Ballots, prepared: np.ndarray, truth: np.ndarray) -> Verdicts:
         shape = len(rules.base_votes), len(truth)

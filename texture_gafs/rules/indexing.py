@@ -81,5 +81,5 @@ def build_index(bins: Bins, recoded: np.ndarray, labels: np.ndarray, weights: np
         weight_unit=unit,
         codes=codes,
         known=np.array(known, np.uint64),
-        is_nominal=np.isin(np.arange(len(codes)), list(bins.code_of)),
+        is_categorical=np.isin(np.arange(len(codes)), list(bins.code_of)),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from texture_gafs.rules.conditions import Condition, Rule, exact_sum, quoted
 from texture_gafs.rules.description import Description
-from texture_gafs.values import Value, show
+from texture_gafs.values import Value, rounded, show
 
 _LONGEST_LIST = 48  # characters of values within a rule; a longer list is given a name
 
@@ -46,7 +46,7 @@ def _counts(ruleset: Description, rule: Rule, label: Value) -> tuple[str, ...]:
     share = rule.precision if label == rule.label else 1 - rule.precision
     usual = ruleset.base_rates[ruleset.classes.index(label)] if ruleset.base_rates else 0.0
     if ruleset.is_regression:
-        return f"{rule.coverage:,.0f}", f"{share:.4g}", f"{share - usual:+.3g}"
+        return f"{rule.coverage:,.0f}", rounded(share), "+" * (share >= usual) + rounded(share - usual, 3)
     return f"{rule.coverage:,.0f}", f"{share:.0%}", f"{share / usual:.1f}" if usual else ""
 
 

@@ -117,7 +117,7 @@ class RipperClassifier(RuleClassifier):
         X, table, labels = self._start_fit(X, y)
         seed = int(check_random_state(self.random_state).randint(1, 2**31 - 1))
         codes, cuts = table.values.copy(), {}
-        for feature in np.flatnonzero(~table.is_nominal).tolist():
+        for feature in np.flatnonzero(~table.is_categorical).tolist():
             cuts[feature] = _equal_frequency_cuts(codes[:, feature], self.n_bins)
             codes[:, feature] = np.searchsorted(cuts[feature], codes[:, feature])
         codes = np.where(np.isnan(table.values), _MISSING, codes).astype(int)

@@ -65,7 +65,7 @@ def _familiar(ruleset: RuleSet, dataset: Dataset, trial: Trial) -> Familiar:
 
 def with_used_features(ruleset: RuleSet, description: str) -> RuleSet:
     if not ruleset.features_used:
-        raise InputError(f"No rule could be learnt from {description}. No feature tells the classes apart.")
+        raise InputError(f"No rule could be learnt from {description}. No feature varies with the target.")
     return replace(ruleset, feature_names=tuple(ruleset.features_used))
 
 
@@ -163,7 +163,8 @@ def fit(
         make_plan(dataset, [method], [classifier], weigh_costs, **limits),
         Goal(metric, cost, min_recall, min_precision),
     )
-    sample, source = dataset.examples, dataset.examples.source
+    sample = dataset.examples
+    source: Any = sample.source
     is_of_a_bank = hasattr(source, "offered") and dataset.reading.features in (None, "all")
     if is_of_a_bank and plan.costs is None:
         plan = replace(plan, costs={name: cost**_MILD for name, cost in source.offered().items()}, parsimony=_OF_A_BANK)

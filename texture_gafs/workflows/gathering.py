@@ -85,6 +85,11 @@ def from_files(paths: list[Path], reading: Reading) -> Collection:
         [label for label, own in classes.items() for _ in own],
     )
     refuse_masks_among(files)
+    if len(paths) == 1 and len(files) == len(classes):
+        notes.append(
+            f"Each of the {len(files)} images in {paths[0]} is a class of its own. If they are of one class, give the "
+            "folder above, or --one-class. If masks say where the classes are, give those with --labels."
+        )
     return Collection(
         sources_of(files, labels, reading.masks),
         title_of(paths),
@@ -113,15 +118,21 @@ def classes_among(values: list[str], unlabelled: str | None, where: object) -> t
     unlabelled = None if unlabelled is None else str(unlabelled).lower()
     if unlabelled is not None and unlabelled not in values:
         raise InputError(f"{where} has no value {unlabelled}; its values are {listed(values)}.")
+    if unlabelled is not None and len(values) == 2:
+        raise InputError(f"{where} has two values, so both must be classes. Leave out --unlabelled.")
     check_classes(classes := [value for value in values if value != unlabelled], where)
-    return classes, [f"Every value of {where} is a class: {listed(values)}. Leave one out with --unlabelled."] * (
-        unlabelled is None
-    )
+    note = f"Every value of {where} is a class: {listed(values)}. Name one that marks no class with --unlabelled."
+    return classes, [note] * (unlabelled is None and len(values) > 2)
 
 
 def manifest_columns(table: Table, names: list[str], reading: Reading) -> list[str]:
     """The columns that name files, that of the images first. There are none if the table is no manifest."""
-    found = [name for name in image_columns(table, names) if has_files(table, name)]
+    named = image_columns(table, names)
+    found = [name for name in named if has_files(table, name)]
+    if named and not found and reading.images is None:
+        if len(names) - len(named) < 2:  # so it holds nothing else to learn from
+            files_in(table, named[0])
+        table.notes.append(f"The images that {named[0]!r} names are not there, so only the other columns are used.")
     if reading.images is not None:
         return list(dict.fromkeys([table.find(reading.images), *found]))
     if found and len(names) > _MOST_MANIFEST_COLUMNS and reading.labels is None:

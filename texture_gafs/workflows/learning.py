@@ -97,7 +97,10 @@ class Procedure:
             selector = trial.fitted(selectors[0].set_params(criterion=criterion or selectors[0].criterion, **search))
             ruleset, offered = selector.estimator_.ruleset_, list(selector.get_feature_names_out())
             is_interrupted = selector.result_.stop_reason == "interrupted"
-            if self.discount != 1 and not is_interrupted:
+            if not ruleset.features_used and self.plan.classifiers == ("aq",):
+                # Nothing beat a constant in the folds. The estimate will show what the best single rule is worth.
+                ruleset, offered = trial.fitted(learner.set_params(max_conditions=1)).ruleset_, list(trial.X)
+            elif self.discount != 1 and not is_interrupted:
                 learner.penalty *= self.discount
                 ruleset = clone(learner).fit(trial.X[offered], trial.y).ruleset_
         else:

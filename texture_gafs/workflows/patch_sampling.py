@@ -144,13 +144,13 @@ class Patches:
 
     def sample(self, source: FeatureSource, origins: pd.DataFrame) -> Sample:
         split_of, part_of, image_of = (origins[name].to_numpy() for name in ("split", "part", "image"))
-        splits, guides = [], []
+        splits, hold_outs = [], []
         for split in range(self.reading.repeats):
             train, test = (
                 np.flatnonzero((split_of == split) & wanted) for wanted in (part_of != TEST, part_of == TEST)
             )
             splits.append((train, test))
-            guides.append((np.flatnonzero(part_of[train] == TRAIN), np.flatnonzero(part_of[train] == VALIDATION)))
+            hold_outs.append((np.flatnonzero(part_of[train] == TRAIN), np.flatnonzero(part_of[train] == VALIDATION)))
         specimens = (
             image_of
             if self.images.groups is None
@@ -158,4 +158,4 @@ class Patches:
         )
         groups = origins.groupby([specimens, "tile"]).ngroup().to_numpy()
         changes = np.array(["", *np.repeat(self.reading.changes, 2)])[origins["copy"]] if self.reading.changes else None
-        return Sample(source, self.images.y[image_of], groups, splits, guides, changes=changes)
+        return Sample(source, self.images.y[image_of], groups, splits, hold_outs, changes=changes)

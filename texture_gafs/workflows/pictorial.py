@@ -208,7 +208,7 @@ def eigen_dataset(images: Survey, reading: Reading) -> Dataset:
             raise InputError(f"Eigen-features need every pixel, but {source.name} has NaN or transparent ones.")
     components = int(reading.components) if reading.components >= 1 else reading.components
     eigen = EigenFeatures(components, method="lda" if reading.lda else "pca", equalise=reading.equalise)
-    sample = replace(_whole_sample(images, reading, Projections(held, eigen), 1), guide_folds=7)
+    sample = replace(_whole_sample(images, reading, Projections(held, eigen), 1), hold_out_folds=7)
     dataset = _whole_dataset(images, reading, sample, "eigen", f" of {width}×{height}")
     if reading.lda:
         dataset.notes.append("The discriminants see every training label, so only the held-out figures mean anything.")

@@ -31,7 +31,9 @@ def read_truth(path: Path, class_of: dict[str, int], image: Image) -> np.ndarray
     """Each pixel's position among the classes, or −1. `class_of` has an entry for each value of the label image."""
     codes, names = read_labels(path)
     if codes.shape != image.size:
-        raise InputError(f"The label image {path} is not the size of its image.")
+        raise InputError(
+            f"The label image {path} is {codes.shape[1]}×{len(codes)}, but its image is {image.size[1]}×{len(image)}."
+        )
     truth = np.array([*(class_of[name] for name in names), -1], np.int16)[codes]
     return truth if image.valid is None else np.where(image.valid, truth, np.int16(-1))
 

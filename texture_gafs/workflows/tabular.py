@@ -20,7 +20,7 @@ from texture_gafs.workflows.dataset import Dataset, Reading, check_classes, note
 from texture_gafs.workflows.identifiers import Screened, are_more_than_chance, is_numbering, row_numbers, screen
 
 _NO_LABEL = ("?", "#N/A")
-_COLUMNS_TO_JUDGE = 50
+_COLUMNS_TO_JUDGE, _MOST_CODES = 50, 20
 _LEAST_STAMP = 1e7  # of a column that may hold dates as 20140131, or seconds since 1970
 
 
@@ -53,6 +53,13 @@ def _numbers(table: Table, target: str, reading: Reading) -> pd.Series | None:
     try:
         numbers = table.numeric(target)
     except InputError:
+        texts = table.text(target).dropna().drop_duplicates()
+        if (
+            len(texts) > _MOST_CODES
+            and texts.str.fullmatch(r"[^\w]*[\d., ]+[^\w]*").mean() > 0.9
+            and len(texts) > len(table.lines) / 5
+        ):
+            raise  # a measurement with a stray word
         return None
     return numbers if is_measurement(numbers.dropna().to_numpy()) and table.typed(target).dtype != object else None
 
