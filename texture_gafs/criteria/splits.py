@@ -55,7 +55,7 @@ def _forward(times: np.ndarray, groups: np.ndarray | None, n_splits: int) -> lis
     starts = np.unique(ordered[(np.linspace(first, 1, n_splits, endpoint=False) * len(times)).astype(int)])
     splits = []
     for start in starts:
-        last = ordered[max(np.searchsorted(ordered, start) - 1 - int(_GAP * len(times)), 0)]
+        last = ordered[max(int(np.searchsorted(ordered, start)) - 1 - int(_GAP * len(times)), 0)]
         splits.append((np.flatnonzero((times <= last) & (times < start)), np.flatnonzero(times >= start)))
     if not any(len(train) for train, _ in splits):
         raise InputError("Cannot test on later rows: nearly all rows have the same time.")
