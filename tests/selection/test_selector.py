@@ -37,6 +37,20 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("estimator", [None, AQRegressor()])
+def test_a_whole_weight_leads_the_search_where_as_many_copies_of_the_row_do(estimator, seed):
+    rng = np.random.default_rng(seed)
+    X, y, weights = rng.random((40, 12)), rng.integers(3, size=40), rng.integers(4, size=40)
+
+    def subsets(rows, sample_weight):
+        halves = [np.flatnonzero(rows % 2 == half) for half in (0, 1)]
+        selector = SubsetSelector(estimator, cv=[halves, halves[::-1]], max_evaluations=20, random_state=0)
+        return selector.fit(X[rows], y[rows], sample_weight=sample_weight).result_.history.masks_at(np.arange(20))
+
+    assert np.array_equal(subsets(np.arange(40), weights), subsets(np.arange(40).repeat(weights), None))
+
+
 def xor(n_noise):
     X = np.random.default_rng(0).integers(2, size=(200, 2 + n_noise))
     return X, X[:, 0] ^ X[:, 1]

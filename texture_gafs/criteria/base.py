@@ -11,11 +11,12 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
 
 from texture_gafs.criteria.components import component_worth
-from texture_gafs.criteria.narrowing import estimator_for, take
+from texture_gafs.criteria.narrowing import estimator_for, take, take_rows
 from texture_gafs.criteria.splits import Split
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
+from texture_gafs.rules.weighting import as_counts, distinct_rows, sample_rows
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
@@ -53,7 +54,8 @@ class Problem:
         """For a regressor, the target is cut at its quintiles, which is what the filters need."""
         if is_classifier(self.estimator):
             return encode_labels(self.y)
-        return encode_labels(np.searchsorted(np.quantile(self.y, [0.2, 0.4, 0.6, 0.8]), self.y))
+        quintiles = np.quantile(self.y, [0.2, 0.4, 0.6, 0.8], method="inverted_cdf", weights=self.weights)
+        return encode_labels(np.searchsorted(quintiles, self.y))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -66,9 +68,17 @@ class Problem:
         return component_worth(self.table.values, self.classes_and_labels[1])
 
     @cached_property
-    def n_validated(self) -> int:
-        """How many different rows the splits score on."""
-        return len(np.unique(np.concatenate([validation for _, validation in self.splits])))
+    def n_validated(self) -> float:
+        """How many rows the splits score on. Each counts once, or as its weight says."""
+        rows = np.unique(np.concatenate([validation for _, validation in self.splits]))
+        return float(as_counts(self.weights)[rows].sum())
+
+    def merged(self, most_rows: int, seed: int) -> "Problem":
+        """Each different row of a sample once, with its copies' weight. The splits no longer apply."""
+        labels = self.classes_and_labels[1]
+        sampled = sample_rows(labels, self.weights, most_rows, np.random.RandomState(seed))
+        rows, weights = distinct_rows(self.table, labels, *sampled)
+        return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=[], sample_weight=weights)
 
 
 class FoldScorer:

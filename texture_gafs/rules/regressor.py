@@ -17,7 +17,7 @@ from texture_gafs.rules.refining.learning import Task
 from texture_gafs.rules.refining.losses import SquaredError
 from texture_gafs.rules.refining.tuning import CRISP_REGRESSION, REGRESSION, Tuning
 from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
+from texture_gafs.rules.weighting import as_counts, checked_weights, distinct_rows, sample_rows
 
 
 def encode_target(y: Any) -> np.ndarray:
@@ -75,7 +75,7 @@ class AQRegressor(RegressorMixin, RefinedRules):
 
     def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
         alike = np.zeros(len(y), int)
-        weights = evidence_weights(weights, alike, alike[:1], None)
+        weights = as_counts(weights)
         rows, weights = distinct_rows(
             table, y, *sample_rows(alike, weights, most_rows, check_random_state(self.random_state))
         )

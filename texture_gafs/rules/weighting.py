@@ -39,13 +39,14 @@ def class_factors(class_weight: Any, classes: np.ndarray, mass: np.ndarray) -> n
     return factors
 
 
-def evidence_weights(weights: np.ndarray, labels: np.ndarray, classes: np.ndarray, class_weight: Any) -> np.ndarray:
-    """Weights on the scale of row counts, which is what significance is judged on.
+def as_counts(weights: np.ndarray) -> np.ndarray:
+    """Whole numbers are counts of rows already. Other weights only shift the balance."""
+    return weights / weights[weights > 0].mean() if np.any(weights % 1 != 0) else weights
 
-    Whole numbers are counts already. Other weights, and class weights, only shift the balance.
-    """
-    if np.any(weights % 1 != 0):
-        weights = weights / weights[weights > 0].mean()
+
+def evidence_weights(weights: np.ndarray, labels: np.ndarray, classes: np.ndarray, class_weight: Any) -> np.ndarray:
+    """Weights on the scale of row counts, which is what significance is judged on. Class weights keep the total."""
+    weights = as_counts(weights)
     if class_weight is None:
         return weights
     shifted = weights * class_factors(class_weight, classes, np.bincount(labels, weights, len(classes)))[labels]

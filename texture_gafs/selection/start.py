@@ -16,7 +16,7 @@ from texture_gafs.search import Space
 
 _MOST_SPARSE_COLUMNS = 1000  # that are made dense, to be ranked
 _OFFERED_BY_RANK = 64
-_ROWS_TO_JUDGE = 4000
+_ROWS_TO_RANK, _ROWS_TO_JUDGE = 50_000, 4000
 _NATS_A_ROW = 0.13  # times the parsimony: what a feature must take off the mean loss of refined rules
 _PATIENCE = 2
 
@@ -62,7 +62,7 @@ def _dense_start(problem: Problem, seed: int) -> Start:
     learner = problem.estimator if is_own else AQClassifier() if is_classifier(problem.estimator) else AQRegressor()
     most_rows = max(_ROWS_TO_JUDGE, 100 * len(problem.classes_and_labels[0]))
     judge = learner.subset_judge(problem.table, problem.y, problem.weights, most_rows)
-    return Start(rate_features(problem, "both", np.random.default_rng(seed)), judge)
+    return Start(rate_features(problem.merged(_ROWS_TO_RANK, seed), "both", np.random.default_rng(seed)), judge)
 
 
 def make_start(problem: Problem, space: Space, parsimony: float, seed: int) -> Start:
