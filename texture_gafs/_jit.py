@@ -16,11 +16,12 @@ REORDER = {"reassoc", "contract", "nsz"}
 def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function that only kernels call.
 
-    It counts no references, which makes calls cheap. So it cannot allocate, and must never return an array.
+    It counts no references, so it cannot allocate, and must never return an array. It is always inlined: a call
+    would reach one copy of it in the process that compiled it and another in the cache, and they round differently.
     """
     options = {"fastmath": False, **options}  # or it would inherit its first caller's
     compiler: Any = njit  # its annotations do not list these options
-    return compiler(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, **options)
+    return compiler(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True, **options)
 
 
 @cache
