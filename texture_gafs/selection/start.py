@@ -23,7 +23,7 @@ _PATIENCE = 2
 
 @dataclass
 class Start:
-    """`judged` are the refined rules on ever fewer features. `judge` is None where there are no such rules."""
+    """`judged` are the refined rules on some subsets, mostly ever smaller. `judge` is None where there are no such rules."""
 
     relevance: np.ndarray
     judge: SubsetJudge | None = None
@@ -74,4 +74,6 @@ def make_start(problem: Problem, space: Space, parsimony: float, seed: int) -> S
         costs = space.feature_costs / (space.feature_costs.mean() or 1) * ~space.kept
         space.rank_by(start.relevance)
         _until_worse(start, start.judge.path(np.ones(len(costs), bool), costs), space, costs, parsimony)
+        if not (offered := start.offered(space.least)).all():  # among many columns, one greedy start may go astray
+            start.judged.append(start.judge.judge(offered))
     return start
