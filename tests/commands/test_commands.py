@@ -215,3 +215,9 @@ def test_bad_input_gets_one_clear_error_and_nothing_is_written(cli, parts, tmp_p
     assert (ran.code, ran.out, ran.err.count("Error: ")) == (1, "", 1)
     assert re.search(message, ran.err.splitlines()[-1])
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_one_group_a_class_is_refused_with_its_cause_and_the_way_out(cli, parts):
+    parts.assign(lot=parts.verdict + " lot").to_csv("parts.csv", index=False)
+    ran = cli("fit", "parts.csv", "--target", "verdict", "--groups", "lot", "-o", "m.json")
+    assert ran.code == 1 and all(words in ran.err for words in ("only one group", "lot", "--shuffle"))

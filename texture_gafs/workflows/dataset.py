@@ -162,8 +162,8 @@ def check_classes(classes: Sequence[Any], where: object) -> None:
         raise InputError(f"{where} gives {found}; at least two are needed.")
 
 
-def note_lone_classes(y: np.ndarray, groups: np.ndarray | None, where: object) -> list[str]:
-    """A class with one example, or one group, is never both learnt and tested."""
+def note_lone_classes(y: np.ndarray, groups: np.ndarray | None, where: object, split: str) -> list[str]:
+    """A class with one example, or one group, is never both learnt and tested. `split` says what the groups are."""
     if y.dtype != object:
         return []
     counts = Counter(y if groups is None else (label for label, _ in set(zip(y, groups, strict=True))))
@@ -172,5 +172,6 @@ def note_lone_classes(y: np.ndarray, groups: np.ndarray | None, where: object) -
         "example" if groups is None else "group",
     )
     if len(lone) == len(counts):
-        raise InputError(f"{where} has only one {unit} of each class, so none can be held out for testing.")
+        cause = "" if groups is None else f" {split} --shuffle ignores the groups, and may give too high an estimate."
+        raise InputError(f"{where} has only one {unit} of each class, so none can be held out for testing.{cause}")
     return [f"With only one {unit}, these classes count as errors when held out: {listed(lone)}."] if lone else []

@@ -147,7 +147,7 @@ def _whole_sample(images: Survey, reading: Reading, source: FeatureSource, n_cop
 
 
 def _whole_dataset(images: Survey, reading: Reading, sample: Sample, kind: Any, size: str = "") -> Dataset:
-    notes = images.notes() + note_lone_classes(images.y, images.groups, images.collection.title)
+    notes = images.notes() + note_lone_classes(images.y, images.groups, images.collection.title, images.split)
     n_copies, table = len(sample.y) // len(images), images.collection.table
     description, rows = f"{_what(images, reading)} {len(images):,} images{size}", np.arange(len(sample.y))
     target = "y" if table is None else table.target

@@ -231,7 +231,7 @@ def table_dataset(table: Table, reading: Reading, frame: pd.DataFrame | None = N
     for name, kind in () if frame is None else frame.dtypes.items():
         if str(name) in X and getattr(kind, "ordered", False):
             X[str(name)] = pd.Categorical(X[str(name)], list(map(as_text, kind.categories.tolist())), ordered=True)
-    notes = found.notes + note_lone_classes(y, dependence.groups, table.path)
+    notes = found.notes + note_lone_classes(y, dependence.groups, table.path, dependence.how)
     splits = reading.folds(y, dependence.groups, dependence.times)
     sample = Sample(Columns(X, found.input), y, dependence.groups, splits, times=dependence.times)
     what = f"{len(set(y))} classes of {found.target}" if y.dtype == object else f"the number {found.target}"
