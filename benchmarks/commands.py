@@ -51,7 +51,8 @@ print(min(timeit.repeat(lambda: extractor.transform(images), number=1, repeat=5)
 
 
 def _python(place: Path, *arguments: Any, source: Path = _ROOT, **variables: str) -> str:
-    settings = os.environ | {"PYTHONPATH": str(source)} | variables
+    as_users_have_it = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    settings = as_users_have_it | {"PYTHONPATH": str(source)} | variables
     return subprocess.run(
         [sys.executable, *map(str, arguments)], cwd=place, env=settings, capture_output=True, check=True, text=True
     ).stdout

@@ -4,12 +4,13 @@ The function may carry the data. Threads share it, and a Dask worker is sent it 
 """
 
 import sys
+import threading
 import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ContextDecorator, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -26,6 +27,33 @@ class Workers:
     count: int
     map: Callable[[Iterable[Any]], Iterator[Any]]
     submit: Callable[[Any], Any] | None = None  # gives a future, where the workers have them
+
+
+class _OneBlasThread(ContextDecorator):
+    """On our small matrices, and beside our own threads, more would only spin and double the time.
+
+    The limit belongs to the process, so the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._n_inside:
+                self._limits = threadpool_limits(1, "blas")
+            self._n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if not self._n_inside:
+                self._limits.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def _with_futures(count: int, submit: Callable[[Any], Any]) -> Workers:
@@ -120,7 +148,8 @@ def workers_for(function: Callable[[Any], Any], n_jobs: int | None, releases_gil
         # joblib polls its threads every 10 ms, which is longer than a generation takes.
         pool = ThreadPoolExecutor(count)
         try:
-            yield _with_futures(count, lambda each: pool.submit(function, each))
+            with one_blas_thread:
+                yield _with_futures(count, lambda each: pool.submit(function, each))
         finally:
             pool.shutdown(wait=False)  # Ctrl-C should not wait for the tasks under way
     else:

@@ -1,14 +1,17 @@
 import json
+import os
 import re
 import socket
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from joblib import parallel_config
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from texture_gafs import SubsetSelector
 from texture_gafs._parallel import workers_for
@@ -109,3 +112,22 @@ def test_an_unreachable_scheduler_gets_one_clear_error(cli):
         ran = cli("compare", "--scheduler", address)
     assert ran.code == 1
     assert ran.err.startswith(f"Error: Cannot reach a Dask scheduler at {address}") and ran.err.count("\n") == 1
+
+
+def test_blas_has_one_thread_during_a_search_and_its_own_number_after():
+    def n_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    X, seen = np.random.default_rng(0).normal(size=(100, 6)), set()
+    with threadpool_limits(2, "blas"):
+        before = n_threads()
+        SubsetSelector(n_jobs=2, max_evaluations=20, callback=lambda _: seen.update(n_threads())).fit(X, X[:, 0] > 0)
+        assert seen <= {1} and n_threads() == before
+
+
+def test_a_first_run_gives_the_same_digits_as_one_from_the_kernel_cache(tmp_path):
+    program = "import skimage.data, texture_gafs as t; X = skimage.data.gravel().reshape(-1, 32, 32)\n"
+    program += "print(t.TextureFeatures().fit_transform(X).tobytes().hex())"
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", program], env=settings) for _ in range(2))
+    assert first == second and any(tmp_path.rglob("*.nbc"))

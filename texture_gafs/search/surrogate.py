@@ -4,12 +4,15 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.stats import rankdata
 
+from texture_gafs._parallel import one_blas_thread
+
 _BEST, _OTHERS = 100, 100  # subsets that it remembers
 _REACH = 6.0  # genes, over which likeness falls to 1/e
 _NOISE = 0.05
 _BOLDNESS = 1.0  # standard deviations of hope
 
 
+@one_blas_thread
 def promise(genes: np.ndarray, scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """An upper confidence bound on each candidate's rank, from a Gaussian process on the Hamming distance."""
     ranks = rankdata(scores) / len(scores)
@@ -25,4 +28,4 @@ def promise(genes: np.ndarray, scores: np.ndarray, candidates: np.ndarray) -> np
 
     root, near = cholesky(likeness(points) + _NOISE * np.eye(len(points)), lower=True), likeness(wanted)
     doubt = np.sqrt(np.maximum(1 - np.square(solve_triangular(root, near.T, lower=True)).sum(axis=0), 0))
-    return (near @ cho_solve((root, True), heights) + _BOLDNESS * doubt).round(6)  # whatever the threads' last digits
+    return (near @ cho_solve((root, True), heights) + _BOLDNESS * doubt).round(6)  # so that rounding breaks no tie

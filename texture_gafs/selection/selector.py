@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -16,7 +17,9 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from texture_gafs._parallel import one_blas_thread
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
+from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.fingerprint import fingerprints
 from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.criteria.refitting import own_score, weight_arguments
@@ -245,21 +248,26 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         run = Run(
             problem, search, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None, is_dependent
         )
+        with one_blas_thread if is_compiled(problem) else nullcontext():
+            self._search_and_refit(run, checkpoint)
+        if self.result_.stop_reason == "interrupted":
+            warnings.warn(f"Interrupted: keeping the best of {self.result_.n_evaluated} subsets.", stacklevel=2)
+        return self
+
+    def _search_and_refit(self, run: Run, checkpoint: Checkpoint | None) -> None:
+        refit = partial(self._refit, run.problem.estimator, run.problem.X, run.problem.y, run.problem.sample_weight)
         with with_progress_bar(self.callback, self.verbose) as callback:
             result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
         self.result_ = result
         try:
             if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
                 self.result_ = replace(result, best=run.winner(result))
-            self._refit(problem.estimator, X, y, weights)
+            refit()
         except KeyboardInterrupt:
             if result.stop_reason == "interrupted":  # for the second time
                 raise
             self.result_ = replace(self.result_, stop_reason="interrupted")
-            self._refit(problem.estimator, X, y, weights)
-        if self.result_.stop_reason == "interrupted":
-            warnings.warn(f"Interrupted: keeping the best of {result.n_evaluated} subsets.", stacklevel=2)
-        return self
+            refit()
 
     def _refit(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
         self.support_, names = self.result_.mask, column_names(X)

@@ -23,7 +23,7 @@ _PATIENCE = 2
 
 @dataclass
 class Start:
-    """`judged` are the refined rules on some subsets, mostly ever smaller. `judge` is None where there are no such rules."""
+    """`judged` are the refined rules on some subsets. `judge` is None where there are no such rules."""
 
     relevance: np.ndarray
     judge: SubsetJudge | None = None
