@@ -85,7 +85,8 @@ class Familiar:
         gaps = np.nan_to_num(self.scaled(row[None])[0] - centres[label])
         precision = whiteners[label] @ whiteners[label].T
         worst = int((gaps * (precision @ gaps)).argmax())
-        return f"{show(self.features[worst])} is {row[worst]:.4g}, unusually {'high' if gaps[worst] > 0 else 'low'}"
+        side = "high" if gaps[worst] > 0 else "low"
+        return f"{show(self.features[worst])} is {row[worst]:.4g}, unusually {side} for the prediction"
 
 
 def _rounded(numbers: np.ndarray) -> tuple:

@@ -19,7 +19,7 @@ _PATTERNS = {
     "Python export": r'\A(# Exported by texture-gafs|def \w+\(row\):\n    """Classify one row)',
     "SQL export": r"\A(-- Exported by texture-gafs|SELECT source\.\*, \(\n)",
     "ONNX export": r"\A.{0,8}texture-gafs",
-    "table of areas": r"\Afile,number,class,pixels,share,objects\n",
+    "table of areas": r"\Afile,number,class,pixels,share,objects,unfamiliar_pixels\n",
     "image of values": PLANES,
     "map": MAP,
     "label map": LABELS,

@@ -221,3 +221,10 @@ def test_one_group_a_class_is_refused_with_its_cause_and_the_way_out(cli, parts)
     parts.assign(lot=parts.verdict + " lot").to_csv("parts.csv", index=False)
     ran = cli("fit", "parts.csv", "--target", "verdict", "--groups", "lot", "-o", "m.json")
     assert ran.code == 1 and all(words in ran.err for words in ("only one group", "lot", "--shuffle"))
+
+
+def test_two_groups_are_enough_and_each_is_held_out(cli, parts):
+    parts.assign(site=["north", "south"] * 100).to_csv("parts.csv", index=False)
+    options = "--target", "verdict", "--groups", "site", "--min-recall", 0.9, "--report", "m.html"
+    assert cli("fit", "parts.csv", "-o", "m.json", *options, *QUICK).code == 0
+    assert Model.load("m.json").estimate.accuracy > 0.9

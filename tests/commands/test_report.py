@@ -48,7 +48,7 @@ SECTIONS = {
     "fit": ["Held-out accuracy", "The rules", "Met least", "The features", "against size", "Calibration", "Confusion"],
     "evaluate": ["given to evaluate", "The rules", "Met most", "The features", "Precision against recall", "mistakes"],
     "regression": ["Held-out R²", "The rules", "The features", "True against predicted", "The worst mistakes"],
-    "pixels": ["Held-out IoU", "are held out", "The rules", "The features", "Confusion", "Maps"],
+    "pixels": ["Held-out IoU", "are held out", "Maps", "The rules", "The features", "Confusion"],
 }
 
 

@@ -18,6 +18,7 @@ from texture_gafs import Model, workflows
 from texture_gafs.io import open_image, read_image
 from texture_gafs.maps.pixels import pixel_strips, probabilities_of
 from texture_gafs.maps.summaries import count_objects
+from texture_gafs.report.maps import class_colours
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +122,23 @@ def test_a_model_of_good_parts_points_at_a_scratch(cli):
     cli("map", "m.json", "bad.png", "-o", "maps")
     heat = tifffile.imread("maps/bad-heat.tif")
     assert heat[mask].min() > 1 > heat.min() and ndimage.binary_dilation(mask, iterations=3).flat[heat.argmax()]
+
+
+def test_two_labelled_images_are_enough_and_each_is_held_out(masked_folder):
+    images = [masked_folder / f"images/{number}.png" for number in (0, 1)]
+    model = workflows.fit(workflows.load(images, labels=masked_folder / "labels", repeats=2))
+    assert "Whole images" in model.estimate.split and np.sum(model.estimate.confusion) == 2 * 96 * 96
+    image, mask = scratched(0)
+    assert np.mean(model.map(image) == mask) > 0.99
+
+
+def test_the_areas_count_unfamiliar_pixels(model, tmp_path):
+    Image.fromarray(np.random.default_rng(0).choice(np.uint8([0, 255]), (64, 64))).save(tmp_path / "noise.png")
+    greyed = workflows.map_image(model, tmp_path / "noise.png").is_unfamiliar.sum()
+    assert (
+        sum(workflows.map_images(model, tmp_path / "noise.png", tmp_path / "maps")["unfamiliar_pixels"]) == greyed > 0
+    )
+
+
+def test_classes_that_were_painted_in_colours_keep_them():
+    assert_array_equal(class_colours(("#000000", "#00ff00", "#ff0000")), [[np.nan] * 3, [0, 1, 0], [1, 0, 0]])

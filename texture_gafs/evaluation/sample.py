@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from texture_gafs.criteria.narrowing import take_rows
@@ -89,6 +90,10 @@ class Trial:
         self.y, self.y_test = sample.y[train], sample.y[test]
         self.groups, self.times, self.weights = (
             take_rows(each, train) for each in (sample.groups, sample.times, sample.weights)
+        )
+        # One group, or one moment, is all that the outer split may leave. Inner folds can then only divide its rows.
+        self.groups, self.times = (
+            None if each is None or len(pd.unique(each)) < 2 else each for each in (self.groups, self.times)
         )
         self.features = sample.source.fit(train, self.y)
         self.X = self.features.of(train)

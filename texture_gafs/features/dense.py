@@ -10,6 +10,7 @@ from texture_gafs.errors import InputError
 from texture_gafs.features import colour
 from texture_gafs.features.bank import band_pairs
 from texture_gafs.features.catalogue import DIRECTIONS
+from texture_gafs.features.meanings import WAYS
 from texture_gafs.features.planes import Planes, Recipe, radius
 from texture_gafs.image import GREY, RGB, Image
 
@@ -164,7 +165,12 @@ def _textures(filters: dict[str, Dense]) -> Iterator[tuple[str, Dense]]:
             for way, recipe in ways.items():
                 yield (
                     f"direction_{way}{2 * step}_{sigma}",
-                    Dense((_ratio, recipe, mean), reach, 9, f"{meaning}: direction {way} against all"),
+                    Dense(
+                        (_ratio, recipe, mean),
+                        reach,
+                        9,
+                        f"{meaning}, going {WAYS[way]}, as a multiple of that in any direction",
+                    ),
                 )
         for name, sign, kind in (
             ("hessian_max", 1, "dark lines"),

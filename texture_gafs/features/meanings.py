@@ -95,7 +95,7 @@ _PATTERNS = (
     "dark spots or flat",
 )
 _LAWS = {"L5": "level", "E5": "edges", "S5": "spots", "W5": "waves", "R5": "ripples"}
-_WAYS = {
+WAYS = {
     "h": "across",
     "v": "down",
     "ur": "towards the upper right",
@@ -134,7 +134,7 @@ def _plain(name: str) -> str:
     if found := re.fullmatch(r"(.*)_(h|v|ur|ul|d|avg)(\d*)", name):
         length = int(found[3] or 1)
         scale = f" {2**length} pixels wide" if found[1] == "wavelet" else f" {length} pixels apart" * (length > 1)
-        return f"{_STEMS[found[1]]}{scale}, {_WAYS[found[2]]}"
+        return f"{_STEMS[found[1]]}{scale}, {WAYS[found[2]]}"
     plane, _, moment = name.rpartition("_")
     return _STEMS.get(name) or _MOMENTS[moment].format(_PLANES[plane])
 

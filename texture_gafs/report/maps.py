@@ -3,7 +3,8 @@
 import colorsys
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -36,6 +37,27 @@ def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
     return suffix
 
 
+def painted_colour(label: Any) -> str | None:
+    """The colour of a class that was painted in one, and is named after it. Greys would not show."""
+    is_colour = (
+        isinstance(label, str) and re.fullmatch("#[0-9a-f]{6}", label) and np.ptp(list(bytes.fromhex(label[1:]))) > 64
+    )
+    return label if is_colour else None
+
+
+def class_colours(classes: Sequence[Any], is_one_class: bool = False) -> np.ndarray:
+    """A row of RGB for each class, from 0 to 1. A black background has NaN, and stays as it is."""
+    named = [list(bytes.fromhex(each)) for each in _COLOURS.split()]
+    turned = [colorsys.hsv_to_rgb(number * 0.618 % 1, 0.9, 255) for number in range(len(classes))]
+    colours = np.array(named[: len(turned)] if len(turned) <= len(named) else turned, np.float32) / 255
+    if is_one_class or objects_among(classes).start:
+        colours[0], colours[1] = np.nan, _HOT
+        colours[3:4] = np.array(named[0]) / 255
+    if all(painted := list(map(painted_colour, classes[objects := objects_among(classes)]))):
+        colours[objects] = [np.frombuffer(bytes.fromhex(str(each)[1:]), np.uint8) / 255 for each in painted]
+    return colours
+
+
 @dataclass(frozen=True)
 class ClassMap:
     """`labels` holds each pixel's position in `classes`, or −1. `backdrop` is the image, perhaps thinned.
@@ -62,14 +84,7 @@ class ClassMap:
         return counts / max(counts.sum(), 1)
 
     def colours(self) -> np.ndarray:
-        """A row for each class. A black background has none, and stays as it is."""
-        named = [list(bytes.fromhex(each)) for each in _COLOURS.split()]
-        turned = [colorsys.hsv_to_rgb(number * 0.618 % 1, 0.9, 255) for number in range(len(self.classes))]
-        colours = np.array(named[: len(turned)] if len(turned) <= len(named) else turned, np.float32) / 255
-        if self.heat is not None or objects_among(self.classes).start:
-            colours[0], colours[1] = np.nan, _HOT
-            colours[3:4] = np.array(named[0]) / 255
-        return colours
+        return class_colours(self.classes, self.heat is not None)
 
     def overlay(self) -> np.ndarray:
         """The tinted backdrop, as RGB from 0 to 1."""

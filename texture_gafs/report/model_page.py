@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_hex
 
 from texture_gafs.estimate import NAMES
 from texture_gafs.model import Model
 from texture_gafs.report import model_plots, wording
+from texture_gafs.report.maps import class_colours
 from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules.printing import list_names
@@ -54,6 +56,9 @@ class ModelPage:
         # With many classes, the colours go to those that are missed most.
         order = sorted(range(len(self._classes)), key=lambda label: self._estimate.recalls.get(self._classes[label], 2))
         self._colour_of = dict(zip(sorted(order[: len(model_plots.COLOURS)]), model_plots.COLOURS, strict=False))
+        if self.overlays and len(self._classes) <= len(model_plots.COLOURS):  # then one key serves the maps too
+            tints = np.nan_to_num(class_colours(self._classes), nan=0.2)
+            self._colour_of = {label: to_hex(tuple(tint)) for label, tint in enumerate(tints.tolist())}
 
     def _label(self, value: Any) -> str:
         return self._classes[value] if self._classes else rounded(value)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import NullFormatter
 
 from texture_gafs.metrics import curve
 from texture_gafs.report.pictures import Picture
@@ -35,7 +35,7 @@ def distribution(
     edges = np.linspace(low, high, int(np.clip(np.sqrt(len(known)), 8, 36)))
     for colour, rows in rows_of.items() if targets is None else ():
         counts = np.histogram(values[rows][np.isfinite(values[rows])].clip(low, high), edges)[0]
-        axes.stairs(counts / max(counts.sum(), 1), edges, color=colour, linewidth=1.6, zorder=3)
+        axes.stairs(counts / max(counts.sum(), 1), edges, color=colour, linewidth=1.6, alpha=0.75, zorder=3)
     if targets is not None:
         axes.plot(*_few(values.clip(low, high), targets), ".", markersize=3, alpha=0.5)
     for start, stop in {each.ends for each in conditions}:
@@ -51,13 +51,13 @@ def size_path(path: pd.DataFrame, n_conditions: int, name: str) -> Picture:
     axes.plot(path["n_conditions"], path["score"], "o-")
     axes.axvline(n_conditions, color="0.4", linestyle=":", label="this model")
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     return as_picture(
         axes,
         (
             f"{name} against size, from which to choose --max-conditions. The features were "
-            f"chosen on the same data, so it runs a little high."
+            f"chosen on the same data, so it may run high."
         ),
     )
 

@@ -50,4 +50,7 @@ def in_words(rule: Rule, ruleset: RuleSet, meaning: Callable[[str], str], unit: 
     usual, covers = ruleset.base_rates[ruleset.classes.index(rule.label)], f"It covers {rule.coverage:,.0f} {unit}"
     if ruleset.is_regression:
         return [*said, f"{covers}, whose mean is {rounded(rule.precision)}, against {rounded(usual)} overall."]
-    return [*said, f"{covers}, of which {rule.precision:.0%} are {show(rule.label)}, against {usual:.0%} overall."]
+    said.append(f"{covers}, of which {rule.precision:.0%} are {show(rule.label)}, against {usual:.0%} overall.")
+    return said + ["So it says little alone, and serves to correct other rules."] * (
+        rule.weight > 0 and rule.precision < usual
+    )

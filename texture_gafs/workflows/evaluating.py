@@ -121,7 +121,8 @@ def _of_pixels(
     values = values_in(labels, model.classes)
     if unknown := sorted(set(values.values()) - {*model.classes, unlabelled}):
         raise InputError(
-            f"The label images have the values {listed(unknown)}, but the model's classes are {listed(model.classes)}."
+            f"The label images have the values {listed(unknown)}, but the model's classes are {listed(model.classes)}. "
+            f"If {unknown[0]} marks no class, give --unlabelled '{unknown[0]}'."
         )
     class_of = {name: -1 if value == unlabelled else model.classes.index(value) for name, value in values.items()}
     images: Any = ImageFiles([Path(source.name) for source in collection.sources])

@@ -37,14 +37,12 @@ class _Collector:
         self._model, self._image, self._top = model, image, 0
         self.labels, self._step = np.empty(image.size, np.int16), -(-max(image.size) // 1600)
         self._thinned: list[np.ndarray] = []
-        self.peak = 0.0
+        self.n_unfamiliar = np.zeros(len(model.classes), int)
 
     def scores(self, strips: Iterator[Strip]) -> Iterator[np.ndarray]:
         for labels, scores, is_unfamiliar in strips:
-            shown, self.peak = (
-                scores[0] if self._model.is_one_class else is_unfamiliar,
-                max(self.peak, float(scores[0].max())),
-            )
+            shown = scores[0] if self._model.is_one_class else is_unfamiliar
+            self.n_unfamiliar += np.bincount(labels[is_unfamiliar & (labels >= 0)], minlength=len(self.n_unfamiliar))
             self._thinned.append(shown[-self._top % self._step :: self._step, :: self._step].copy())
             self.labels[self._top : self._top + len(labels)], self._top = labels, self._top + len(labels)
             yield scores
@@ -122,8 +120,9 @@ def _map_one(
             "class": label,
             "pixels": count,
             "share": round(count / max(counts.sum(), 1), 6),
+            "objects": count_objects(drawn.labels, number) if count else 0,
+            "unfamiliar_pixels": int(collector.n_unfamiliar[number]),
         }
-        | {"objects": count_objects(drawn.labels, number) if count else 0}
         for number, (label, count) in enumerate(zip(model.classes, counts.tolist(), strict=True))
     ]
 

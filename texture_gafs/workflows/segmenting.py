@@ -156,7 +156,7 @@ class _Segmenter:
         ruleset, how = getattr(fitted, "estimator_", fitted).ruleset_, self.scenes.input
         offsets, can_validate = (
             np.zeros(len(self.scenes.classes)),
-            len(set(examples.groups)) > 1 and ruleset.features_used,
+            examples.groups is not None and ruleset.features_used,
         )
         if validated := list(self._validated(examples, rows, ruleset.features_used)) if can_validate else []:
             maps, truths = map(list, zip(*validated, strict=True))

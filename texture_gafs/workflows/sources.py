@@ -106,7 +106,7 @@ def _near_copies(
     if not pairs.size:
         return None, ""
     labels = pd.factorize(np.array([each.label if isinstance(each.label, str) else "" for each in sources], object))[0]
-    example = " and ".join(Path(sources[position].name).name for position in pairs[:, 0])
+    example = " and ".join("/".join(Path(sources[position].name).parts[-2:]) for position in pairs[:, 0])
     how = (
         f"{len(np.unique(pairs)):,} images are flips, turns, re-saves or "
         f"overlapping crops of others, such as {example}."

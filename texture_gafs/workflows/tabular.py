@@ -190,7 +190,9 @@ def read_labelled(table: Table, names: list[str], reading: Reading, is_manifest:
     """`names` are the usable columns. Identifiers and dates are left out, but may say how to split."""
     target, used = target_among(table, names, reading), table.find_all(reading.use)
     y, notes = read_targets(table, target, reading)
-    _check_targets(y, f"Column {target!r} of {table.path}")
+    _check_targets(
+        y, f"Column {target!r} of {table.path}" + ", the target unless --target names another," * (not reading.target)
+    )
     (labels, classes), (columns, how) = (
         as_positions(y),
         _columns(table, [name for name in names if name != target], reading),
