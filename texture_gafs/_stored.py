@@ -57,9 +57,8 @@ def read_stored(text: str | bytes, readers: Mapping[int, Callable[[dict[str, Any
     try:
         content = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError) and not error.pos:
-            raise InputError(f"This is not a {what}, which is a JSON file.") from error
-        raise InputError(f"This is not a {what}, or it is damaged: {error}.") from error
+        reason = "it holds no JSON" if isinstance(error, json.JSONDecodeError) and not error.pos else error
+        raise InputError(f"This is not a {what}, or it is damaged: {reason}.") from error
     version = format_of(content, max(readers), what)
     del content["format"]
     return readers[version](content)
