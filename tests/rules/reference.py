@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from texture_gafs import RuleSet
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import encode
+from texture_gafs.rules.refined import categories_in
 
 
 def covered(X, rule):
@@ -148,7 +149,9 @@ class Cover(ClassifierMixin, BaseEstimator):
             Rule(engine.conditions(found, number, table), ((classes[label], float(found.weight[number])),))
             for number, label in enumerate(found.label)
         )
-        self.ruleset_ = RuleSet(tuple(rules), classes, table.names, "vote", tuple(found.base_votes[0].tolist()))
+        rules, base = tuple(rules), tuple(found.base_votes[0].tolist())
+        categories = categories_in([rule.conditions for rule in rules], table)
+        self.ruleset_ = RuleSet(rules, classes, table.names, "vote", base, categories=categories)
         return self
 
     def predict(self, X):

@@ -105,7 +105,9 @@ def test_classes_far_apart_get_no_twin_rules():
 def test_the_path_of_accuracy_against_size():
     path = AQClassifier().size_path(*WINE)
     assert (path.n_conditions[:-1] <= path.index[:-1]).all() and path.n_conditions.is_monotonic_increasing
-    assert path.score.iloc[0] < 0.8 and path.score.iloc[-1] > 0.92
+    assert path.score.iloc[0] < path.score.iloc[-1] > 0.92
+    # One threshold can name only two of the three classes, where one ramp may name all.
+    assert AQClassifier(crisp=True).size_path(*WINE).score.iloc[0] < 0.8
 
 
 def test_regression_finds_friedmans_five_features():

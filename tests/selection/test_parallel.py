@@ -82,14 +82,16 @@ def test_data_reaches_each_worker_once(cluster):
     assert len(copies) == len(dict(copies)) == 2
 
 
-def test_the_commands_give_the_same_results_on_a_scheduler(cluster, cli, photo_folder, tmp_path):
+def test_the_commands_give_the_same_results_on_a_scheduler(cluster, photo_folder, tmp_path):
+    # In a new process, which takes its kernels from the same cache as the workers do.
+    def run(*arguments):
+        return subprocess.check_output([sys.executable, "-m", "texture_gafs", *arguments], cwd=tmp_path)
+
     outputs = []
     for where in (["--jobs", "1"], ["--scheduler", cluster[0].scheduler.address]):
-        assert (
-            cli("compare", photo_folder, "--methods", "all,ga", "--max-evaluations", 40, "--out", "r", *where).code == 0
-        )
+        run("compare", photo_folder, "--methods", "all,ga", "--max-evaluations", "40", "--out", "r", *where)
         record = json.loads(re.sub(r'"seconds": [^,]+', '"seconds": 0', (tmp_path / "r/results.json").read_text()))
-        outputs.append((record, cli("extract", photo_folder, *where).out))
+        outputs.append((record, run("extract", photo_folder, *where)))
     assert outputs[0] == outputs[1]
 
 
