@@ -1,14 +1,22 @@
 """Uncertainty and stability over resampled splits."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats import t as student
 
 
 def spread(values: Any) -> float:
     """The sample standard deviation; 0 for a single value."""
     return float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+
+
+def frequencies(subsets: Sequence[list[str]]) -> dict[str, float]:
+    """The share of the splits that chose each feature, commonest first. One split tells nothing."""
+    shares = pd.Series([name for subset in subsets for name in subset], dtype=object).value_counts() / len(subsets)
+    return shares.to_dict() if len(subsets) > 1 else {}
 
 
 def paired_interval(differences: Any, test_to_train: float, confidence: float = 0.95) -> tuple[float, float] | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from PIL import Image, PngImagePlugin
+from PIL.ImageColor import getrgb
 
 from texture_gafs._atomic import write_atomically
 from texture_gafs.errors import InputError
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 _PICTURE_FORMATS = ("png", "jpg", "jpeg", "tif", "tiff", "pdf", "svg")
 _LABEL_FORMATS = ("npy", "png", "tif", "tiff")
 _TINT, _LEGEND_ROWS, _TILE = 0.55, 30, 256
-_COLOURS = "1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 bcbd22 17becf"  # grey is kept for what is unfamiliar
+# Grey is kept for what is unfamiliar.
+PALETTE = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#bcbd22", "#17becf")
 _HOT = np.array([1.0, 0.15, 0.0])
 
 
@@ -37,24 +39,21 @@ def _format_of(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
     return suffix
 
 
-def painted_colour(label: Any) -> str | None:
-    """The colour of a class that was painted in one, and is named after it. Greys would not show."""
-    is_colour = (
-        isinstance(label, str) and re.fullmatch("#[0-9a-f]{6}", label) and np.ptp(list(bytes.fromhex(label[1:]))) > 64
-    )
-    return label if is_colour else None
+def _is_painted(label: Any) -> bool:
+    """Whether a class is named after the colour that it was painted in. Greys would not show."""
+    return isinstance(label, str) and bool(re.fullmatch("#[0-9a-f]{6}", label) and np.ptp(getrgb(label)) > 64)
 
 
 def class_colours(classes: Sequence[Any], is_one_class: bool = False) -> np.ndarray:
     """A row of RGB for each class, from 0 to 1. A black background has NaN, and stays as it is."""
-    named = [list(bytes.fromhex(each)) for each in _COLOURS.split()]
+    named, objects = list(map(getrgb, PALETTE)), objects_among(classes)
     turned = [colorsys.hsv_to_rgb(number * 0.618 % 1, 0.9, 255) for number in range(len(classes))]
     colours = np.array(named[: len(turned)] if len(turned) <= len(named) else turned, np.float32) / 255
-    if is_one_class or objects_among(classes).start:
+    if is_one_class or objects.start:
         colours[0], colours[1] = np.nan, _HOT
         colours[3:4] = np.array(named[0]) / 255
-    if all(painted := list(map(painted_colour, classes[objects := objects_among(classes)]))):
-        colours[objects] = [np.frombuffer(bytes.fromhex(str(each)[1:]), np.uint8) / 255 for each in painted]
+    if all(map(_is_painted, classes[objects])):
+        colours[objects] = np.array(list(map(getrgb, classes[objects]))) / 255
     return colours
 
 

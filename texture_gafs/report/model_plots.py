@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.ticker import NullFormatter
 
 from texture_gafs.metrics import curve
+from texture_gafs.report.maps import PALETTE
 from texture_gafs.report.pictures import Picture
 from texture_gafs.report.plots import as_picture, make_axes
 from texture_gafs.rules import Condition
 
-COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#bcbd22", "#17becf", "#333333")
+COLOURS = (*PALETTE, "#333333")
 OTHERS = "#b0b0b0"
 _MOST_POINTS = 600
 

@@ -15,7 +15,7 @@ from texture_gafs.evaluation.goals import ByClass, Goal
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS
 from texture_gafs.evaluation.nested import OnStep, nested_run
 from texture_gafs.evaluation.sample import Sample, Trial
-from texture_gafs.evaluation.statistics import spread
+from texture_gafs.evaluation.statistics import frequencies, spread
 from texture_gafs.familiar import Familiar, familiar_classes, familiar_ranges
 from texture_gafs.model import Model
 from texture_gafs.rules import RuleSet
@@ -109,7 +109,6 @@ def _estimate(
         splits = make_folds(len(truth), truth if classes else None, None, FOLDS, _SHUFFLED_SPLITS, seed)
         with run(replace(sample, groups=None, times=None, splits=splits)) as finish:
             shuffled = _headline(_pooled(finish()["fit"], sample), truth)
-    chosen = pd.Series([name for test in tests for name in test.features], dtype=object).value_counts() / len(tests)
     estimate = replace(
         estimate,
         spread=spread([_headline(_pooled([test], sample), truth) for test in tests]),
@@ -118,7 +117,7 @@ def _estimate(
         split=dataset.split,
         shuffled=shuffled,
         changed={change: _headline(_pooled(tests, sample, change), truth) for change in dataset.reading.changes},
-        frequencies=chosen.to_dict() if len(tests) > 1 else {},
+        frequencies=frequencies([test.features for test in tests]),
     )
     return estimate, pooled
 

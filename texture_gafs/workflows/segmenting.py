@@ -13,7 +13,7 @@ from texture_gafs.errors import InputError
 from texture_gafs.evaluation.methods import Plan, make_selectors
 from texture_gafs.evaluation.nested import OnStep, run_nested, uninterrupted
 from texture_gafs.evaluation.sample import Columns, Sample, Trial
-from texture_gafs.evaluation.statistics import spread
+from texture_gafs.evaluation.statistics import frequencies, spread
 from texture_gafs.familiar import familiar_ranges
 from texture_gafs.maps.pixels import probabilities_of
 from texture_gafs.model import Model
@@ -198,7 +198,6 @@ def fit_pixels(
         np.concatenate([each.confusions for each in tests]),
         np.concatenate([each.parts for each in tests]),
     )
-    chosen = pd.Series([name for each in tests for name in each.features], dtype=object).value_counts() / len(tests)
     estimate = replace(
         score_pixels(confusions, classes, parts),
         spread=spread(
@@ -206,7 +205,7 @@ def fit_pixels(
         ),
         n_splits=len(tests),
         split=dataset.split,
-        frequencies=chosen.to_dict() if len(tests) > 1 else {},
+        frequencies=frequencies([each.features for each in tests]),
         stand_ins=stand_ins(sample.X.iloc[rows], model.ruleset.features_used),
     )
     model = replace(model, estimate=estimate)

@@ -38,7 +38,8 @@ class Finisher:
         self._refiner, self._table, self._weights = refiner, table, weights
         self._present = refiner.grid.present.tolist()
 
-    def _matches(self, bodies: list[Body]) -> np.ndarray:
+    def matches(self, bodies: list[Body]) -> np.ndarray:
+        """Rules × rows, without the padding."""
         return matches_of(bodies, self._refiner.problem.values)[:, : len(self._weights)]
 
     def _as_threshold(
@@ -46,7 +47,7 @@ class Finisher:
     ) -> tuple[Literal, float]:
         """The median of a threshold's posterior within a ramp, and the log Bayes factor for a threshold."""
         ramp, column = body[position], self._refiner.columns[body[position].column]
-        others, met = self._matches([body[:position] + body[position + 1 :], (ramp,)])
+        others, met = self.matches([body[:position] + body[position + 1 :], (ramp,)])
         rising, low, high = ramp.sign * column.values, ramp.sign * ramp.zero, ramp.sign * ramp.one
         rows = np.flatnonzero((rising > low) & (rising < high) & (others > 0))
         rows = rows[np.argsort(rising[rows], kind="stable")]
@@ -65,13 +66,13 @@ class Finisher:
         return ramp._replace(kind=FIXED, zero=float(ramp.sign * below), one=float(ramp.sign * above)), evidence
 
     def hardened(self, draft: Draft, least_evidence: float) -> Draft:
-        bodies, scores = list(draft.bodies), draft.points.T @ self._matches(draft.bodies)
+        bodies, scores = list(draft.bodies), draft.points.T @ self.matches(draft.bodies)
         for rule, points in enumerate(draft.points):
             for position, literal in enumerate(bodies[rule]):
                 if literal.kind == RAMP:
                     threshold, evidence = self._as_threshold(draft, scores, bodies[rule], position, points)
                     if evidence >= least_evidence:
-                        before, after = self._matches([bodies[rule], _with(bodies[rule], position, threshold)])
+                        before, after = self.matches([bodies[rule], _with(bodies[rule], position, threshold)])
                         scores += np.outer(points, after - before)
                         bodies[rule] = _with(bodies[rule], position, threshold)
         return draft if bodies == draft.bodies else self._refiner.converged(bodies, draft.points)
@@ -86,7 +87,7 @@ class Finisher:
     def _turned(self, draft: Draft) -> tuple[list[Body], np.ndarray]:
         """A rule of one literal can speak of either side. It takes the one that earns points, or else the rarer."""
         bodies, points = list(draft.bodies), draft.points.copy()
-        shares = self._matches(bodies) @ self._weights / self._weights.sum()
+        shares = self.matches(bodies) @ self._weights / self._weights.sum()
         for rule, (body, own) in enumerate(zip(draft.bodies, draft.points, strict=True)):
             has_one_sign = len(own) > 1 and own.min() * own.max() >= 0
             is_commoner = shares[rule] + 2e-6 * (own[0] < 0) > 0.5 + 1e-6
@@ -170,7 +171,7 @@ class Finisher:
             points[premise] += own
         premise_of = {body: premise for premise, body in bodies.items()}
         final = self._refiner.shrunk(list(bodies.values()), np.array(list(points.values())))
-        matches = self._matches(final.bodies)
+        matches = self.matches(final.bodies)
         shares = self._weights / self._weights.sum()
         deviations = np.sqrt(np.square(matches - (matches @ shares)[:, None]) @ shares)
         strengths = deviations * np.linalg.norm(final.points, axis=1)

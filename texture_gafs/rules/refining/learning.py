@@ -10,7 +10,7 @@ import numpy as np
 from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.refining.columns import Column
-from texture_gafs.rules.refining.drafts import Draft, matches_of
+from texture_gafs.rules.refining.drafts import Draft
 from texture_gafs.rules.refining.finishing import Finished, Finisher
 from texture_gafs.rules.refining.refiner import Limits, Refiner
 from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
@@ -46,11 +46,11 @@ class Learning:
 
     def _exact(self) -> Draft | None:
         """The cover itself, if it makes no mistake. Ramps start wide, and may never find so sharp a concept."""
-        refiner, (table, loss, weights) = self.refiner, self._task
+        refiner, (table, loss, _) = self.refiner, self._task
         bodies = as_bodies(self._cover[:_MOST_EXACT_RULES], refiner.columns, table, 0)
         if not bodies or not all(0 < len(body) <= refiner.limits.max_rule_length for body in bodies):
             return None
-        covers = matches_of(bodies, refiner.problem.values)[:, : len(weights)] > 0
+        covers = self._finisher.matches(bodies) > 0
         if not covers.any(axis=0).all() or any(not rows.any() or np.ptp(loss.labels[rows]) for rows in covers):
             return None
         means = np.array([loss.targets[:, rows].mean(axis=1) for rows in covers], float)
@@ -59,10 +59,7 @@ class Learning:
 
     def _merged(self, draft: Draft) -> Draft:
         """Where classes are far apart, the prior on points is cheaper to pay in halves, which leaves twin rules."""
-        matches, points = (
-            matches_of(draft.bodies, self.refiner.problem.values)[:, : len(self._task.weights)],
-            draft.points.copy(),
-        )
+        matches, points = self._finisher.matches(draft.bodies), draft.points.copy()
         firsts: dict[frozenset, list[int]] = defaultdict(list)
         for rule, body in enumerate(draft.bodies):
             alike = firsts[frozenset((each.column, each.sign, each.allowed) for each in body)]
