@@ -37,7 +37,7 @@ def find(folder: Path, stem: str) -> Path:
 
 
 def table(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    sample = workflows.load(find(folder, name), shuffle=True).sample
+    sample = workflows.load(find(folder, name), shuffle=True)
     return sample.X, sample.y
 
 
@@ -47,8 +47,8 @@ def brodatz(folder: Path, numbers: tuple[int, ...] | range) -> list[Path]:
 
 def halves(dataset: workflows.Dataset) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """The first split's training rows, and which of them train and which guide."""
-    trial = dataset.sample.trial(0, 0)
-    return trial.X.to_numpy(), trial.y, trial.hold_out
+    fold = dataset.for_comparison().fold(0)
+    return fold.X.to_numpy(), fold.y, fold.hold_out
 
 
 def patches(count: int, names: tuple[str, ...] = ("brick", "grass", "gravel", "moon")) -> tuple[np.ndarray, np.ndarray]:

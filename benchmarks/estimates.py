@@ -16,9 +16,9 @@ from sklearn.metrics import average_precision_score
 from benchmarks import data
 from benchmarks.measuring import duration, print_table, run_parts, seconds
 from texture_gafs import workflows
-from texture_gafs.dependence.pictures import marks_of, matching_images
-from texture_gafs.dependence.rows import Rows
-from texture_gafs.workflows.identifiers import row_numbers
+from texture_gafs.datasets.leakage.detection import Rows
+from texture_gafs.datasets.leakage.identifiers import row_numbers
+from texture_gafs.datasets.leakage.near_duplicates import keypoints_of, matching_images
 
 
 def _accuracy(source: Any, **options: Any) -> float:
@@ -107,7 +107,7 @@ def honest(folder: Path) -> None:
     sources, rows, moves = [*sources, folder / "neu_steel", folder / "kth_colour"], [], []
     for source in sources:
         dataset = workflows.load(source)
-        if dataset.examples.groups is not None or dataset.examples.times is not None:
+        if dataset.groups is not None or dataset.times is not None:
             found = dataset.split or next(note for note in dataset.notes if "Copies" in note)
             moves.append(100 * workflows.fit(dataset, n_jobs=-1).estimate.accuracy - _accuracy(source, shuffle=True))
             rows.append([source.stem, found.partition(" stay")[0].partition(", such")[0], f"{moves[-1]:+.1f}"])
@@ -119,9 +119,9 @@ def honest(folder: Path) -> None:
 
 def rare(folder: Path) -> None:
     dataset = workflows.load(folder / "tables_more/mammography.csv")
-    X, y, scores = dataset.examples.X, dataset.examples.y, np.zeros(len(dataset.examples.y))
+    X, y, scores = dataset.X, dataset.y, np.zeros(len(dataset.y))
     is_rare = y == pd.Series(y).value_counts().idxmin()
-    for train, test in dataset.examples.splits:
+    for train, test in dataset.splits:
         scores[test] = (
             RandomForestClassifier(random_state=0, n_jobs=-1)
             .fit(X.iloc[train], is_rare[train])
@@ -136,13 +136,13 @@ def rare(folder: Path) -> None:
 
 def _check_rows(X: pd.DataFrame, labels: np.ndarray) -> None:
     rows = Rows(X, labels, row_numbers(X))
-    rows.dependence({}, {})
+    rows.grouping({}, {})
     rows.giveaways(np.arange(2))
 
 
 def _check_images(count: int) -> None:
     rng = np.random.default_rng(0)
-    matching_images([marks_of(rng.integers(0, 256, (64, 64)).astype(np.float32)) for _ in range(count)])
+    matching_images([keypoints_of(rng.integers(0, 256, (64, 64)).astype(np.float32)) for _ in range(count)])
 
 
 def cost(_: Path) -> None:

@@ -15,19 +15,19 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import data
 from benchmarks.measuring import print_table, run_parts
 from texture_gafs import Model, workflows
+from texture_gafs.features.tiles import dense_strips
 from texture_gafs.io import open_image, read_image
-from texture_gafs.maps.pixels import feature_strips
 
 
 def _row(title: str, source: Path | list[Path], **options: int) -> list[str]:
     started = time.perf_counter()
     dataset = workflows.load(source, n_jobs=-1, **options)
     model, seconds = workflows.fit(dataset, n_jobs=-1), time.perf_counter() - started
-    examples, scores = dataset.examples, []
-    X = examples.source.frame(list(examples.source.offered()))
-    for train, test in examples.splits:
-        forest = RandomForestClassifier(random_state=0, n_jobs=-1).fit(X.iloc[train], examples.y[train])
-        scores.append(forest.score(X.iloc[test], examples.y[test]))
+    scores = []
+    X = dataset.examples.frame(list(dataset.examples.costs()))
+    for train, test in dataset.splits:
+        forest = RandomForestClassifier(random_state=0, n_jobs=-1).fit(X.iloc[train], dataset.y[train])
+        scores.append(forest.score(X.iloc[test], dataset.y[test]))
     sizes = len(model.ruleset.features_used), model.ruleset.n_conditions
     return [
         title,
@@ -103,13 +103,13 @@ def strangers(folder: Path) -> None:
 def one_class(folder: Path) -> None:
     """The isolation forest gets the same pixels and features, and each image's greatest blurred score too."""
     dataset = workflows.load(folder / "magnetic_tiles/free/train/images", one_class=True, n_jobs=-1)
-    model, X = workflows.fit(dataset, n_jobs=-1), dataset.examples.X
-    forest, features = IsolationForest(random_state=0).fit(X.to_numpy()), model.input.look_up(list(X))
+    model, X = workflows.fit(dataset, n_jobs=-1), dataset.X
+    forest, features = IsolationForest(random_state=0).fit(X.to_numpy()), model.featurizer.look_up(list(X))
 
     def scores(name: str) -> np.ndarray:
         found = []
         for image in map(open_image, sorted((folder / "magnetic_tiles" / name / "test/images").iterdir())):
-            values = np.hstack(list(feature_strips(features, model.input.checked(image, list(X)))))[:, ::2, ::2]
+            values = np.hstack(list(dense_strips(features, model.featurizer.checked(image, list(X)))))[:, ::2, ::2]
             heat = -forest.score_samples(values.reshape(len(values), -1).T).reshape(values.shape[1:])
             found.append((model.columns([image])["score"][0], gaussian_filter(heat, 1).max()))
         return np.array(found)

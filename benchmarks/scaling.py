@@ -40,7 +40,7 @@ def images(count: int, folder: Path) -> Job:
         (folder / name).mkdir()
         for number, (top, left) in enumerate(rng.integers(0, 312, (count // 2, 2))):
             Image.fromarray(picture[top : top + 200, left : left + 200]).save(folder / name / f"{number}.bmp")
-    return lambda: workflows.load(folder, shuffle=True).sample  # or all crops of a picture would be one group
+    return lambda: workflows.load(folder, shuffle=True)  # or all crops of a picture would be one group
 
 
 def _measure(make: Callable[[int, Path], Job], count: int) -> tuple[float, float]:

@@ -98,7 +98,7 @@ def main() -> None:
     parser.add_argument("--skip-published", action="store_true", help="leave out the searches on one hold-out")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    sample, study = workflows.load(arguments.folder, features="eigen").sample, arguments.study
+    sample, study = workflows.load(arguments.folder, features="eigen"), arguments.study
     seeds = range(arguments.splits or (30 if study == "splits" else 3))
     names = CLASSIFIERS if study == "classifiers" else (arguments.classifier,)
     runs = Parallel(arguments.jobs)(

@@ -30,7 +30,7 @@ Parts = tuple[np.ndarray, np.ndarray, list[np.ndarray]]  # X, y, and the rows th
 
 def by_patches(files: list[Path], seed: int, noise: float, lighting: float) -> Parts:
     """One vector for each 30×30 patch."""
-    sample = workflows.load(files, seed=seed, repeats=1, noise=noise, lighting=lighting).sample
+    sample = workflows.load(files, seed=seed, repeats=1, noise=noise, lighting=lighting)
     (train, test), (inner, validation) = sample.splits[0], sample.hold_outs[0]
     return sample.X.to_numpy(), sample.y, [train[inner], train[validation], test]
 

@@ -49,3 +49,40 @@ def taking_turns(folder: str | os.PathLike[str]) -> Iterator[None]:
     name = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(Path(folder).resolve())).hexdigest()[:24]
     with FileLock(Path(tempfile.gettempdir(), f"texture-gafs-{name}.lock")):
         yield
+
+
+def _move_in(stage: Path, folder: Path) -> None:
+    """If one file cannot be moved, those before it are taken back."""
+    new_files = sorted(stage.iterdir())
+    (replaced := stage / ".replaced").mkdir()
+    moves = []
+    for file in new_files:
+        if os.path.lexists(folder / file.name):
+            moves.append((folder / file.name, replaced / file.name))
+        moves.append((file, folder / file.name))
+    done = []
+    try:
+        for source, destination in moves:
+            source.replace(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.replace(source)
+        raise
+
+
+@contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """Gives a hidden folder to write in. Its files move to `folder` only if the whole block succeeds."""
+    target = folder.resolve()
+    stage = next(place for place in (target, *target.parents) if place.exists()) / f".{uuid.uuid4().hex}.tmp"
+    try:
+        stage.mkdir()
+        yield stage
+        with taking_turns(target):
+            target.mkdir(parents=True, exist_ok=True)
+            _move_in(stage, target)
+    except OSError as error:
+        raise InputError(f"Cannot write into {folder}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)

@@ -1,16 +1,34 @@
 """The two ways in which we compile."""
 
 import hashlib
-import inspect
+import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 # Lets sums be vectorised. Unlike full fastmath it keeps NaN, which marks missing pixels and values.
 REORDER = {"reassoc", "contract", "nsz"}
+
+
+class _CompilationNotice(event.Listener):
+    """The first run would otherwise seem to hang."""
+
+    is_given = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.is_given and compilation.data["dispatcher"].__module__.startswith("texture_gafs"):
+            self.is_given = True
+            logging.getLogger(__name__).info("Compiling kernels. Each is compiled only once; all take about a minute.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
 
 
 def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -25,17 +43,16 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("_[!_]*.py"))))).hexdigest()[:8]
+def _digest() -> str:
+    """Of every module that holds compiled code, since a kernel may inline helpers and constants from any of them."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"._jit import" in source)).hexdigest()[:8]
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk.
-
-    Its helpers and constants may lie in any kernel module of the same folder.
-    """
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # numba watches only the kernel's own file, but names the cache after the function.
-    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
+    function.__qualname__ += f"_{_digest()}"
     try:
         return njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # numba found no writable cache folder

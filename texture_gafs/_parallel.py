@@ -36,7 +36,8 @@ class _OneBlasThread(ContextDecorator):
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_inside = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._n_inside = 0
 
     def __enter__(self) -> None:
         from threadpoolctl import threadpool_limits

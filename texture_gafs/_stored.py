@@ -1,5 +1,6 @@
 """Read versioned JSON into dataclasses, refusing any key or type that is not theirs."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -38,16 +39,23 @@ def _adapter(kind: Any) -> TypeAdapter:
     return TypeAdapter(list[kind], config=_STRICT)
 
 
-def validated(content: dict[str, Any], kind: type[Stored], what: str) -> Stored:
+def checksum(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+def validated(content: dict[str, Any], kind: type[Stored], what: str, within: str = "") -> Stored:
+    """`within` is the key that holds the content, if it is a part of a file."""
     try:
         return _adapter(kind).validate_json(json.dumps([content]))[0]  # type: ignore[arg-type]
+    except RecursionError as error:
+        raise InputError(f"This {what} is damaged: it is nested too deeply.") from error
     except ValidationError as error:
         # Of a union's members, the one whose kind matches has the error that matters.
         errors = error.errors()
-        unmatched = {each["loc"][:-1] for each in errors if each["loc"][-1] == "kind"}
+        unmatched = {each["loc"][:-1] for each in errors if each["loc"][-1:] == ("kind",)}
         errors = [each for each in errors if not any(each["loc"][: len(loc)] == loc for loc in unmatched)] or errors
         first = max(errors, key=lambda each: each["type"] == "unexpected_keyword_argument")
-        place = ".".join(map(str, first["loc"][1:])) or "its content"
+        place = ".".join([within, *map(str, first["loc"][1:])]).strip(".") or "its content"
         reason = "no such key is known" if first["type"] == "unexpected_keyword_argument" else first["msg"]
         raise InputError(f"This {what} is damaged at {place}: {reason}.") from error
 

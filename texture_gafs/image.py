@@ -12,6 +12,7 @@ from texture_gafs.errors import InputError
 Range = tuple[float, float]
 GREY: tuple[str, ...] = ("grey",)
 RGB: tuple[str, ...] = ("red", "green", "blue")
+LABELS_SOFTWARE = "texture-gafs labels"  # marks our label images, whose palette is only for display
 _LEAST_ON_OR_OFF = 0.8  # of a bare array's last channel, for it to be alpha
 
 
@@ -30,6 +31,9 @@ class Image:
     valid : bool ndarray of shape (..., height, width), or None if every pixel counts
     ranges : the values of black and white in each band, or None where they are not known
     georeference : GeoTIFF tags, as tifffile writes them
+    orientation : the EXIF orientation, from 1 to 8, by which the file's pixels were turned upright
+    palette : ndarray of shape (colours, 3), if the pixels are positions in one
+    is_lossy : whether the file's compression has moved the values
     """
 
     pixels: np.ndarray
@@ -37,6 +41,9 @@ class Image:
     valid: np.ndarray | None = None
     ranges: tuple[Range, ...] | None = None
     georeference: tuple[Any, ...] = ()
+    orientation: int = 1
+    palette: np.ndarray | None = None
+    is_lossy: bool = False
 
     def __getitem__(self, index: Any) -> "Image":
         return replace(self, pixels=self.pixels[index], valid=None if self.valid is None else self.valid[index])
@@ -107,14 +114,17 @@ def as_stack(arrays: Any, expected: tuple[str, ...] | None = None) -> Image:
             "Pass a single image as [image]."
         )
     arrays = arrays[..., None] if arrays.ndim == 3 else arrays
-    pixels, alpha = np.ma.getdata(arrays), None
+    pixels = np.ma.getdata(arrays)
+    alpha = None
     count = pixels.shape[-1]
     if expected is not None and count == len(expected):
         bands = expected
     else:
         may_be_alpha = count in (2, 4) and pixels.dtype.kind in "uif"
         if may_be_alpha and (expected in (GREY, RGB) or (expected is None and _is_opacity(pixels[..., -1]))):
-            pixels, alpha, count = pixels[..., :-1], pixels[..., -1], count - 1
+            alpha = pixels[..., -1]
+            pixels = pixels[..., :-1]
+            count -= 1
         bands = RGB if count == 3 else numbered_bands(count)
     stack = from_pixels(pixels, bands, alpha)
     return stack.within(~np.ma.getmaskarray(arrays).any(axis=-1)) if np.ma.is_masked(arrays) else stack

@@ -1,14 +1,9 @@
-"""Figures of merit on weighted rows, with NumPy alone, and intervals for them."""
-
-from collections.abc import Callable
+"""Metrics on weighted rows, with NumPy alone."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 LEAST_PROBABILITY = 1e-6  # or one certain mistake would make the log loss infinite
-_BLOCKS = 20
-# Student's t at 97.5%, for 1 to 19 degrees of freedom.
-_STUDENT = (12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18,
-            2.16, 2.14, 2.13, 2.12, 2.11, 2.1, 2.09)  # fmt: skip
 
 
 def curve(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -36,13 +31,38 @@ def average_precision(is_positive: np.ndarray, scores: np.ndarray, weights: np.n
     return float(np.nan_to_num(area_under_precision(*curve(is_positive, scores, weights)[1:])))
 
 
-def jackknife(figures: Callable[[np.ndarray], np.ndarray], units: np.ndarray) -> np.ndarray:
-    """Half the width of a 95% interval for each of the figures that some row weights give.
+def r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """Of a constant target it is 1 for perfect predictions and otherwise 0, as in scikit-learn."""
+    shares = weights / weights.sum()
+    error = np.square(truth - predicted) @ shares
+    counted = truth[weights > 0]
+    if len(counted) and counted.min() == counted.max():
+        return float(error == 0)
+    return float(1 - error / (np.square(truth - truth @ shares) @ shares))
 
-    Blocks of whole `units` are left out in turn, so rows that depend on each other do not count as many.
-    """
-    ranks = np.unique(units, return_inverse=True)[1]
-    n_blocks = min(int(ranks.max()) + 1, _BLOCKS)
-    blocks = np.random.default_rng(0).permutation(ranks.max() + 1)[ranks] % n_blocks
-    found = np.array([figures((blocks != block) * 1.0) for block in range(n_blocks)])
-    return _STUDENT[n_blocks - 2] * np.sqrt(n_blocks - 1) * found.std(axis=0) if n_blocks > 1 else found[0] * np.nan
+
+def mean_of_defined(values: ArrayLike) -> float:
+    defined = np.asarray(values)[np.isfinite(values)]
+    return float(defined.mean()) if len(defined) else np.nan
+
+
+def class_metrics(confusion: np.ndarray) -> dict[str, np.ndarray]:
+    """Each class's IoU, Dice (which is its F1), precision and recall, from true classes × predicted ones."""
+    right = confusion.diagonal()
+    true = confusion.sum(axis=1)
+    predicted = confusion.sum(axis=0)
+    return {
+        "iou": right / (true + predicted - right),
+        "dice": 2 * right / (true + predicted),
+        "precision": right / predicted,
+        "recall": right / true,
+    }
+
+
+def pixel_confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """Of two label images, in which −1 does not count."""
+    counts = np.zeros((n_classes + 1) ** 2, int)
+    for top in range(0, len(truth), 256):
+        pairs = (truth[top : top + 256].astype(int) + 1) * (n_classes + 1) + predicted[top : top + 256] + 1
+        counts += np.bincount(pairs.ravel(), minlength=len(counts))
+    return counts.reshape(n_classes + 1, -1)[1:, 1:]

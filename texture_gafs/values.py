@@ -4,12 +4,7 @@ import re
 from typing import Any
 
 Value = bool | int | float | str
-
-# Among numbers, all of these mean that there is none. In a column of text, any of them might be a category.
-MISSING_SPELLINGS = frozenset(
-    {"?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "\\n", "none", "<na>", "missing", "-", "--", "–", "—", "."}
-    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def as_text(value: Any) -> str:
@@ -44,3 +39,13 @@ def aligned(rows: list[list[str]]) -> list[str]:
 def label_key(label: str) -> str:
     """1 and 1.0 are one class, but 007 and 7 are two."""
     return label.replace(",", ".").rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+[.,]0+", label) else word(label)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in 1 rule and 1,200 rules."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's names or cells are shown, so that no terminal or page obeys them."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

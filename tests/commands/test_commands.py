@@ -14,7 +14,8 @@ from PIL import Image
 
 from texture_gafs import Model, TextureFeatures, workflows
 from texture_gafs.evaluation.methods import CLASSIFIERS, METHODS
-from texture_gafs.features import families
+from texture_gafs.features.batch import Batch
+from texture_gafs.features.families import gabor, glcm, lbp
 from texture_gafs.io import read_image
 from texture_gafs.io.writing import to_csv
 
@@ -120,10 +121,10 @@ def test_a_table_from_fit_to_predict_and_show(cli, parts):
 
 
 def test_a_model_computes_only_the_features_it_uses_or_watches(photo_folder, monkeypatch):
-    offered = {"contrast_h": families.cooccurrence, "gabor_h3": families.gabor, "lbp1_8": families.binary_patterns}
+    offered = {"contrast_h": glcm.cooccurrence, "gabor_h3": gabor.gabor, "lbp1_8": lbp.binary_patterns}
     model = workflows.fit(workflows.load(photo_folder, features=list(offered), repeats=1), max_features=1)
-    steps, run = [], families.Batch.run
-    monkeypatch.setattr(families.Batch, "run", lambda batch, step: steps.append(step[0]) or run(batch, step))
+    steps, run = [], Batch.run
+    monkeypatch.setattr(Batch, "run", lambda batch, step: steps.append(step[0]) or run(batch, step))
     model.predict([skimage.data.brick()[:64, :64]])
     assert [name for name, family in offered.items() if family in steps] == model.ruleset.features_used
     assert len(model.ruleset.features_used) == 1
@@ -167,7 +168,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
 
     parts.to_csv("parts.csv", index=False)
     cli("fit", "parts.csv", "-o", "m.json", *QUICK)
-    monkeypatch.setattr("texture_gafs.workflows.fitting._show", press)
+    monkeypatch.setattr("texture_gafs.workflows.fitting._show_search", press)
     monkeypatch.setattr("os._exit", sys.exit)
     assert cli("fit", "parts.csv", "-o", "m.json").code == 130
     assert Model.load("m.json").estimate and Model.load("m-interrupted.json").estimate is None
@@ -189,7 +190,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
         ("compare parts.csv --target colour", "no column 'colour'"),
         ("compare a.png tiny.png b.png --features eigen", "aligned images of one size"),
         ("fit parts.csv -o parts.csv", "also an input"),
-        ("fit -o a.png b.png tiny.png", "a.png exists and is not a model"),
+        ("fit -o a.png b.png tiny.png", "a.png: that is the name of an image"),
         ("predict table.json a.png", "fitted on a table"),
         ("predict texture.json parts.csv", "fitted on images"),
         ("predict table.json parts.csv", "no column 'size'"),

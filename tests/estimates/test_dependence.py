@@ -13,7 +13,7 @@ from texture_gafs import InputError, SubsetSelector, workflows
 
 
 def is_whole(units, dataset):
-    return all(set(units[train]).isdisjoint(units[test]) for train, test in dataset.examples.splits)
+    return all(set(units[train]).isdisjoint(units[test]) for train, test in dataset.splits)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -27,7 +27,7 @@ def test_a_subjects_rows_stay_together(seed, n_subjects, n_rows, named):
         "not at all": table.drop(columns="who"),
     }
     dataset = workflows.load(shown[named])
-    leaks = [np.isin(table.who[test], table.who[train]).mean() for train, test in dataset.examples.splits]
+    leaks = [np.isin(table.who[test], table.who[train]).mean() for train, test in dataset.splits]
     assert np.mean(leaks) <= (0.03 if named == "not at all" else 0) and "one side of every split" in dataset.split
 
 
@@ -46,20 +46,20 @@ def test_a_series_is_tested_on_later_rows(spelling):
     table = table.drop(columns="date") if spelling is None else table.assign(date=days.strftime(spelling))
     order = np.arange(1000) if spelling is None else np.random.default_rng(0).permutation(1000)
     dataset = workflows.load(table.iloc[order])
-    assert all(order[train].max() < order[test].min() for train, test in dataset.examples.splits)
+    assert all(order[train].max() < order[test].min() for train, test in dataset.splits)
     assert "later rows" in dataset.split
 
 
 def test_inner_folds_keep_the_order_too():
-    trial = workflows.load(drift(0)).examples.trial(2, 0)
-    splits = trial.fitted(SubsetSelector(max_evaluations=10, random_state=0)).splits_
-    assert all(trial.times[train].max() < trial.times[test].min() for train, test in splits)
+    fold = workflows.load(drift(0)).fold(2)
+    splits = fold.fit(SubsetSelector(max_evaluations=10, random_state=0)).splits_
+    assert all(fold.times[train].max() < fold.times[test].min() for train, test in splits)
 
 
 def test_options_settle_the_split(parts):
     table = parts.assign(lot=np.arange(200) % 20, week=np.arange(200) * 7 % 50)
     assert is_whole(table.lot.to_numpy(), workflows.load(table, target="verdict", groups="lot"))
-    splits = workflows.load(table, target="verdict", time="week").examples.splits
+    splits = workflows.load(table, target="verdict", time="week").splits
     assert all(table.week[train].max() < table.week[test].min() for train, test in splits)
     with pytest.raises(InputError, match=r"metal.*numbers or dates"):
         workflows.load(table, target="verdict", time="metal")
@@ -71,7 +71,7 @@ def test_a_file_sorted_by_class_or_with_a_strong_category_is_shuffled(load):
     odour = np.char.add(
         "odour", (table.target * 3 + np.random.default_rng(0).integers(4, size=len(table))).astype(str).tolist()
     )
-    examples = workflows.load(table.assign(odour=odour), target="target").examples
+    examples = workflows.load(table.assign(odour=odour), target="target")
     assert examples.groups is None and examples.times is None and "odour" in examples.X
 
 
@@ -106,4 +106,4 @@ def test_copies_of_an_image_stay_together(tmp_path, kind):
                 tmp_path / "ab"[number % 2] / f"{number:02}-{place}.jpg", quality=90 - 20 * place * (kind == "re-saves")
             )
     dataset = workflows.load(tmp_path, whole_images=True)
-    assert is_whole(np.arange(48) // 3, dataset) == (dataset.examples.groups is not None) == (kind != "none")
+    assert is_whole(np.arange(48) // 3, dataset) == (dataset.groups is not None) == (kind != "none")

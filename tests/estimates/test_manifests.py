@@ -42,7 +42,7 @@ def test_measurements_beside_the_images_join_the_rules(cli, manifest):
     )
     table.to_csv("data/m.csv", index=False)
     cli("fit", "data/m.csv", "--target", "kind", "-o", "m.json", "--repeats", 1)
-    assert Model.load("m.json").input.measurements == ("weight",)
+    assert Model.load("m.json").featurizer.measurements == ("weight",)
     assert (frame(cli("predict", "m.json", "data/m.csv")).prediction == table.kind).mean() > 0.95
     assert "also needs the measurements weight" in cli("predict", "m.json", "data/photos").err
 
@@ -58,7 +58,7 @@ def test_a_number_is_learnt_from_images_in_a_frame(manifest):
 def test_a_manifest_may_name_masks_or_label_images(cli, manifest, masked_folder):
     Image.fromarray(np.tile(np.arange(64) < 20, (64, 1))).save("data/left.png")
     manifest.assign(mask="left.png").to_csv("data/m.csv", index=False)
-    examples = workflows.load("data/m.csv", target="kind").examples
+    examples = workflows.load("data/m.csv", target="kind")
     assert examples.X["mean"][0] == pytest.approx(read_image(f"data/{manifest.shot[0]}")[:, :20].mean())
     pd.DataFrame({kind: sorted((masked_folder / kind).iterdir()) for kind in ("images", "labels")}).to_csv(
         "p.csv", index=False
@@ -78,5 +78,5 @@ def test_a_specimens_subfolder_stays_together(manifest):
     for name, tile in zip(manifest.shot, manifest.tile, strict=True):
         (folder := Path("data", name).parent / f"specimen{tile:02}").mkdir(exist_ok=True)
         shutil.move(Path("data", name), folder)
-    splits = workflows.load("data/photos").examples.splits
+    splits = workflows.load("data/photos").splits
     assert all(set(train // 5).isdisjoint(test // 5) for train, test in splits)

@@ -10,7 +10,21 @@ from sklearn import metrics
 from sklearn.datasets import load_diabetes
 
 from texture_gafs import InputError, Model, workflows
-from texture_gafs.scoring import score_classes, score_numbers, score_pixels
+from texture_gafs.legend import Legend
+from texture_gafs.tasks import Classification, Regression
+from texture_gafs.tasks.rows import Outcomes
+from texture_gafs.tasks.segmentation import score_pixels
+
+
+def score_classes(truth, said, shares, classes, blocks, weights=None):
+    weights = np.ones(len(truth)) if weights is None else weights
+    return Classification().score(Outcomes(blocks, truth, said, shares, weights), list(classes), blocks, "rows")
+
+
+def score_numbers(truth, said, blocks):
+    return Regression().score(
+        Outcomes(blocks, truth, said, np.zeros((len(said), 0)), np.ones(len(said))), [], blocks, "rows"
+    )
 
 
 @given(st.integers(0, 999), st.sampled_from([2, 4]))
@@ -19,7 +33,7 @@ def test_the_figures_equal_scikit_learns(seed, count):
     truth, scores = np.arange(100) % (count + 1) % count, rng.integers(1, 6, (100, count))
     shares, average = scores / scores.sum(axis=1, keepdims=True), "binary" if count == 2 else "macro"
     said, ranked = shares.argmax(axis=1), slice(int(count == 2), None)
-    found, hot = score_classes(truth, said, shares, range(count), np.arange(100), "rows"), np.eye(count)[truth]
+    found, hot = score_classes(truth, said, shares, range(count), np.arange(100)), np.eye(count)[truth]
     assert {name: figure[0] for name, figure in found.metrics.items()} == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(truth, said),
@@ -34,10 +48,10 @@ def test_the_figures_equal_scikit_learns(seed, count):
         metrics.precision_score(truth, said, average=None)
     )
     assert np.array_equal(found.confusion, metrics.confusion_matrix(truth, said))
-    assert score_numbers(truth, shares[:, 0], np.arange(100), "rows").accuracy == pytest.approx(
+    assert score_numbers(truth, shares[:, 0], np.arange(100)).accuracy == pytest.approx(
         metrics.r2_score(truth, shares[:, 0])
     )
-    overlap = score_pixels(np.array([found.confusion]), list("abcd")[:count], np.zeros(1)).accuracy
+    overlap = score_pixels(np.array([found.confusion]), Legend.of_classes("abcd"[:count]), np.zeros(1)).accuracy
     assert overlap == pytest.approx(metrics.jaccard_score(truth, said, average="macro"))
 
 
@@ -47,14 +61,14 @@ def test_intervals_hold_the_truth_19_times_in_20_even_for_groups(group_size):
     for _ in range(200):
         truth = np.arange(600) % 2
         said = truth ^ (rng.random(600) < 0.3)[units]
-        _, low, high = score_classes(truth, said, np.eye(2)[said], "ab", units, "rows").metrics["accuracy"]
+        _, low, high = score_classes(truth, said, np.eye(2)[said], "ab", units).metrics["accuracy"]
         n_held += low < 0.7 < high
     assert 182 <= n_held <= 198
 
 
 def test_no_mistake_in_a_few_rows_is_no_certainty():
     truth = np.arange(50) // 40
-    found = score_classes(truth, truth, np.eye(2)[truth], "ab", np.arange(50), "rows")
+    found = score_classes(truth, truth, np.eye(2)[truth], "ab", np.arange(50))
     assert found.metrics["accuracy"] == pytest.approx((1, 0.929, 1), abs=1e-3)
     assert found.by_class["b"]["recall"] == pytest.approx((1, 0.722, 1), abs=1e-3)
 

@@ -11,13 +11,14 @@ from skimage.color import rgb2hsv, rgb2lab
 
 from tests.features.test_texture import described, noise
 from texture_gafs.features import feature_meaning, feature_names
-from texture_gafs.features.dense import compute_dense, dense_bank, look_up_dense, mirrored, reach_of
+from texture_gafs.features.dense import compute_dense, dense_bank, look_up_dense
+from texture_gafs.features.tiles import dense_in
 from texture_gafs.image import GREY, RGB, Image
 
 
 def test_every_feature_has_a_meaning_of_one_line():
     names = {*feature_names("all", colour=True), *feature_names("ibsi")}
-    meanings = [*map(feature_meaning, names), *(each.meaning for each in dense_bank(RGB).values())]
+    meanings = [*map(feature_meaning, names), *(str(each.meaning) for each in dense_bank(RGB).values())]
     assert all(10 < len(each) < 130 and "\n" not in each and "{" not in each for each in meanings)
 
 
@@ -86,9 +87,8 @@ def test_the_features_of_pixels_equal_scipy(seed, height, width):
         plain_dense(np.pad(pixels * 1.0, 40, "symmetric")),
         Image(pixels[..., None], GREY, None, ((0, 255),)),
     )
-    reach = reach_of(features := look_up_dense(list(expected), GREY), image)
-    window = mirrored(image, range(-reach, height + reach), range(-reach, width + reach))
-    for (name, plane), found in zip(expected.items(), compute_dense(window, features, reach), strict=True):
+    planes = dense_in(image, (slice(0, height), slice(0, width)), look_up_dense(list(expected), GREY))
+    for (name, plane), found in zip(expected.items(), planes, strict=True):
         assert_allclose(found, plane[40:-40, 40:-40], atol=5e-3, err_msg=name)
 
 

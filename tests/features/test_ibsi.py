@@ -3,12 +3,19 @@
 A. Zwanenburg and others, CC BY 4.0. Each value is a mean over the four slices, given to three figures.
 """
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 from texture_gafs import TextureFeatures
 from texture_gafs.features import feature_names
-from texture_gafs.features._zones import BY_SIZE, TONE
+from texture_gafs.features.batch import Framed
+from texture_gafs.features.families import glcm, glrlm, glszm, ngldm
+from texture_gafs.features.families.information import logs_for
+from texture_gafs.features.families.neighbourhoods import count_neighbourhoods
+from texture_gafs.features.families.ngtdm import MEANINGS as TONE
+from texture_gafs.features.families.size_matrix import BY_SIZE
 
 SLICES = ["14411 14611 41641 44641", "14411 11611 01311 44611", "14400 11111 11011 11611", "14400 11111 11111 11611"]
 PHANTOM = np.array([[list(map(int, row)) for row in each.split()] for each in SLICES])  # 0 is outside the mask
@@ -29,7 +36,7 @@ FAMILIES = {
     "ngtdm": "0.121 0.925 2.99 10.4 2.88",
 }
 REFERENCE = COOCCURRENCE | {
-    f"{family}_{name}": float(value)
+    f"{family}_{name.removeprefix('ngtdm_')}": float(value)
     for family, values in FAMILIES.items()
     for name, value in zip(TONE if family == "ngtdm" else BY_SIZE, values.split(), strict=False)
 }
@@ -40,3 +47,17 @@ def test_every_feature_of_the_bank_meets_its_reference_value():
     means = extractor.fit_transform(PHANTOM, masks=PHANTOM > 0).mean(axis=0)
     found = {name: float(f"{mean:.3g}") for name, mean in zip(feature_names("ibsi"), means, strict=True)}
     assert found == pytest.approx(REFERENCE)
+
+
+def test_the_kernels_meet_the_3d_reference_values():
+    levels = np.where(PHANTOM > 0, PHANTOM - 1, 6).astype(np.uint16)[None]
+    volume = Framed(levels, 6)
+    offsets = [offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)]
+    pairs = [glcm.full_kernel(levels.reshape(1, -1), PHANTOM.shape, 6, each, logs_for(levels.size)) for each in offsets]
+    found = [
+        np.mean(pairs, axis=0)[0, list(glcm.COOCCURRENCE).index("contrast")],
+        *np.mean([glrlm.run_statistics(volume, offset) for offset in offsets], axis=0)[0, :2],
+        *glszm.zone_statistics(volume)[0, :2],
+        *ngldm.dependence_statistics(count_neighbourhoods(volume).dependence)[0, :2],
+    ]
+    assert [float(f"{value:.3g}") for value in found] == [5.32, 0.705, 3.06, 0.255, 550, 0.045, 109]

@@ -1,5 +1,6 @@
 """Cells mean the same in every format and in training and prediction alike."""
 
+import re
 import tracemalloc
 from decimal import Decimal
 from pathlib import Path
@@ -68,7 +69,7 @@ def test_na_in_text_is_missing_unless_training_saw_it_as_a_category(parts):
 def test_a_training_file_from_r_equals_one_with_empty_cells(parts):
     gaps = parts.mask((np.arange(200) % 9 == 0)[:, None] & [True, True, False, False])
     empty, spelt = (workflows.load(saved(gaps.to_csv(index=False, na_rep=mark))) for mark in ("", "NA"))
-    assert spelt.sample.X.equals(empty.sample.X) and spelt.sample.source.input.missing == ("NA",)
+    assert spelt.X.equals(empty.X) and spelt.featurizer.missing == ("NA",)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_a_training_file_from_r_equals_one_with_empty_cells(parts):
 )
 def test_labels(labels, classes):
     rows = "".join(f"{n / 3},{label}\n" for n, label in enumerate(labels.split()))
-    assert sorted(set(workflows.load(saved("x,y\n" + rows)).sample.y)) == classes
+    assert sorted(set(workflows.load(saved("x,y\n" + rows)).y)) == classes
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "cp1252"])
@@ -116,8 +117,8 @@ def test_xls_and_ods(parts):
     for (row, column), value in np.ndenumerate(np.vstack([parts.columns, parts])):
         sheet.write(row, column, value)
     book.save("t.xls")
-    expected = workflows.load(saved(parts)).sample.X
-    assert workflows.load("t.ods").sample.X.equals(expected) and workflows.load("t.xls").sample.X.equals(expected)
+    expected = workflows.load(saved(parts)).X
+    assert workflows.load("t.ods").X.equals(expected) and workflows.load("t.xls").X.equals(expected)
 
 
 def test_formulas_without_values_are_refused():
@@ -145,7 +146,7 @@ def test_arff_as_weka_reads_it():
 
 def test_oranges_types_and_roles():
     header = "y\tu\tcode\tnote\ndiscrete\tcontinuous\td\tstring\nclass\t\t\tmeta\n"
-    sample = workflows.load(saved(header + "a\t1\t1\tx\nb\t2\t2\tx\n" * 3, "t.tab")).sample
+    sample = workflows.load(saved(header + "a\t1\t1\tx\nb\t2\t2\tx\n" * 3, "t.tab"))
     assert (sample.X.to_numpy().tolist()[:2], set(sample.y)) == ([[1.0, "1"], [2.0, "2"]], {"a", "b"})
 
 
@@ -175,21 +176,29 @@ def test_a_table_past_the_limit_is_refused_before_it_is_held(monkeypatch, header
 
 
 @pytest.mark.parametrize(
-    "late", ["", "\n", "1;2;x;3\n", "a;b;c;d\n", "n/a;1.234;x;4\n", "inf;1;x;1\n", ";;;\n", "1;2\n"]
+    "late",
+    [
+        "",
+        "\n",
+        "1;2;x;3\n",
+        "a;b;c;d\n",
+        "n/a;1.234;x;4\n",
+        "inf;1;x;1\n",
+        ";;;\n",
+        "1;2\n",
+        "0x1F;1;x;1\n",
+        "1;01234;x;1\n",
+    ],
 )
 @pytest.mark.parametrize("mark", ".,")
-def test_a_long_files_quick_way_equals_the_careful_one(monkeypatch, mark, late):
+def test_a_late_row_of_a_long_file_is_read_as_in_a_short_one(mark, late):
     rows = "".join(f"{n}{mark}25;{n % 7 or 'NA'};{'tin' * (n % 2)};{n:03}\n" for n in range(300))
-    name = saved("Parts\na;b;c;d\n" + rows + late + "5;6;zinc;7")
 
-    def read():
+    def read(n_copies):
         try:
-            table = read_table(name)
-            return repr([(table.typed(each).to_dict(), table.text(each).to_dict()) for each in table.names])
+            table = read_table(saved("Parts\na;b;c;d\n" + rows * n_copies + late + "5;6;zinc;7"))
+            return repr([(table.typed(each).tolist()[-9:], table.text(each).tolist()[-9:]) for each in table.names])
         except InputError as error:
-            return str(error)
+            return re.sub(r"line \d+", "", str(error), flags=re.IGNORECASE)
 
-    careful = read()
-    monkeypatch.setattr("texture_gafs.io.delimited._LONG_FILE_BYTES", 0)
-    assert read() == careful
-    assert late or list(read_table(name).grid.parsed) == [0, 1]
+    assert read(500) == read(1)

@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from tests.files.masks import read_labels
 from texture_gafs import InputError, Model, TextureFeatures, workflows
 from texture_gafs.io import ImageFiles, open_image, read_image
-from texture_gafs.io.labels import read_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore:The files declare no range")
 GREY = skimage.data.gravel()[:48, :64]
@@ -137,9 +137,9 @@ def test_transparent_and_nan_labels_are_no_class():
     picture.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0])
     picture.save("a.png", transparency=0)
     tifffile.imwrite("a.tif", np.where(numbers == 0, np.nan, numbers))
-    for name in ("a.png", "a.tif"):
+    for name, expected in {"a.png": ([-1, 1, 0], ["#00ff00", "#ff0000"]), "a.tif": ([-1, 0, 1], ["1", "2"])}.items():
         labels, classes = read_labels(name)
-        assert (labels[0].tolist(), classes) == ([-1, 0, 1], ["1", "2"])
+        assert (labels[0].tolist(), classes) == expected
 
 
 def test_a_files_features_do_not_depend_on_its_neighbours():
@@ -177,7 +177,7 @@ def test_thin_strokes_and_small_numbered_objects_are_not_taken_for_blur():
     objects = np.kron(np.arange(400).reshape(20, 20), np.ones((2, 2))).astype(np.uint16)
     for pixels in (strokes, objects):
         Image.fromarray(pixels).save("a.png")
-        assert read_labels("a.png")[1] == list(map(str, np.unique(pixels)))
+        assert read_labels("a.png", mask_values="classes")[1] == list(map(str, np.unique(pixels)))
 
 
 def save_classes(make, suffix="tif", count=12):

@@ -8,22 +8,21 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from texture_gafs import InputError, workflows
-from texture_gafs.evaluation.sample import Columns
-from texture_gafs.features.extractor import Extractor
-from texture_gafs.workflows.patch_sampling import FINAL, TEST, Patches
-from texture_gafs.workflows.sources import Collection, Source, survey
+from texture_gafs.datasets.image_set import ImageSource, inspect_images
+from texture_gafs.datasets.leakage.grouping import Grouping
+from texture_gafs.datasets.options import Options
+from texture_gafs.datasets.patch_plan import FINAL, TEST
+from texture_gafs.datasets.patches import patch_dataset
 
 
 def sampled(seed, shape, n_images, size=10, patches=60):
     rng = np.random.default_rng(seed)
     sources = [
-        Source(label, label, rng.integers(0, 256, shape, np.uint8).copy) for label in "ab" for _ in range(n_images)
+        ImageSource(label, label, rng.integers(0, 256, shape, np.uint8).copy) for label in "ab" for _ in range(n_images)
     ]
-    reading = workflows.Reading(seed=seed, repeats=3, patches=patches)
-    images = survey(Collection(sources, "noise"), reading)
-    drawn = Patches(images, reading, size)
-    values, origins = drawn.describe(Extractor(["mean"], images.pixel_format))
-    return drawn.sample(Columns(values), origins), origins
+    options = Options.of(seed=seed, repeats=3, patches=patches, patch_size=size, features=["mean"])
+    dataset = patch_dataset(inspect_images(sources, "noise", Grouping(), options), options, None)
+    return dataset, dataset.examples.pictures.origins
 
 
 def pixels(origins, size=10):
@@ -50,11 +49,11 @@ def test_the_three_parts_share_no_pixel_nor_any_image_that_need_not_be_shared(se
 
 def test_every_part_spans_the_whole_image():
     _, origins = sampled(0, (640, 640), 1, size=30, patches=200)
-    by_part = origins.groupby(["image", "split", "part"])
+    by_part = origins.groupby(["image", "split", "role"])
     assert (by_part[["top", "left"]].min() < 130).all(axis=None) and (by_part[["top", "left"]].max() > 480).all(
         axis=None
     )
-    assert by_part.size().groupby("part").max().to_dict() == {0: 100, 1: 100, TEST: 100, FINAL: 400}
+    assert by_part.size().groupby("role").max().to_dict() == {0: 100, 1: 100, TEST: 100, FINAL: 400}
 
 
 def test_pure_noise_scores_at_chance(tmp_path):
@@ -68,9 +67,7 @@ def test_pure_noise_scores_at_chance(tmp_path):
 
 
 def test_noise_and_lighting_are_seeded():
-    plain, one, again = (
-        workflows.load(repeats=1, **each).sample.X for each in ({}, *[{"noise": 10, "lighting": 0.2}] * 2)
-    )
+    plain, one, again = (workflows.load(repeats=1, **each).X for each in ({}, *[{"noise": 10, "lighting": 0.2}] * 2))
     assert one.equals(again)
     assert one.contrast_h.mean() > plain.contrast_h.mean() + 2
     assert (one["mean"] / plain["mean"]).std() == pytest.approx(0.2 / np.sqrt(3), rel=0.1)
@@ -80,7 +77,7 @@ def test_identical_images_stay_on_one_side(photo_folder, tmp_path):
     folder = shutil.copytree(photo_folder, tmp_path / "photos")
     for path in list(folder.glob("*/*.png")):
         Image.open(path).convert("RGB").save(path.with_suffix(".bmp"))
-    sample = workflows.load(folder).sample
+    sample = workflows.load(folder)
     assert len(sample.y) == 150
     assert all(set(sample.X["std"][train]).isdisjoint(sample.X["std"][test]) for train, test in sample.splits)
 
@@ -90,7 +87,7 @@ def test_masks_hide_what_lies_outside(photo_folder, tmp_path):
         (tmp_path / path.parent.name).mkdir(exist_ok=True)
         Image.fromarray(np.tile(np.arange(64) < 20, (64, 1))).save(tmp_path / path.parent.name / path.name)
     dataset = workflows.load(photo_folder, masks=tmp_path, repeats=1)
-    assert dataset.sample.X["mean"][0] == pytest.approx(skimage.data.brick()[:64, :20].mean())
+    assert dataset.X["mean"][0] == pytest.approx(skimage.data.brick()[:64, :20].mean())
     with pytest.raises(InputError, match="fitted on masked images"):
         workflows.predict(workflows.fit(dataset, "all"), photo_folder)
 
@@ -110,9 +107,7 @@ def test_one_image_with_a_label_mask(tmp_path):
     labels = np.repeat([[1] * 200 + [0] * 100 + [2] * 200], 300, axis=0).astype(np.uint8)
     Image.fromarray(labels * 100).save(tmp_path / "scene.png")
     Image.fromarray(labels).save(tmp_path / "labels.png")
-    sample = workflows.load(
-        tmp_path / "scene.png", labels=tmp_path / "labels.png", unlabelled="0", patch_size=30
-    ).sample
+    sample = workflows.load(tmp_path / "scene.png", labels=tmp_path / "labels.png", unlabelled="0", patch_size=30)
     assert set(zip(sample.y, sample.X["mean"], strict=True)) == {("1", 100), ("2", 200)}
 
 

@@ -34,7 +34,7 @@ SAVED = {
 
 
 def check(path):
-    sample = workflows.load(path).sample
+    sample = workflows.load(path)
     assert_frame_equal(sample.X, EXPECTED)
     assert sample.y.tolist() == ["007", "NA", "007", "NA"]
 
@@ -103,9 +103,9 @@ def test_options_find_columns_whatever_their_case(tmp_path, parts):
         nominal=["code"],
         groups="lot",
     )
-    assert (set(dataset.sample.X.metal), set(dataset.sample.X.code)) == ({"gold", "iron", "tin", "zinc"}, set("012"))
-    assert list(dataset.sample.X) == ["metal", "code"]
-    assert all(set(train // 25).isdisjoint(test // 25) for train, test in dataset.sample.splits)
+    assert (set(dataset.X.metal), set(dataset.X.code)) == ({"gold", "iron", "tin", "zinc"}, set("012"))
+    assert list(dataset.X) == ["metal", "code"]
+    assert all(set(train // 25).isdisjoint(test // 25) for train, test in dataset.splits)
 
 
 @pytest.mark.parametrize(
@@ -123,9 +123,9 @@ def test_an_identifier_never_becomes_a_rule(tmp_path, parts, name, values):
     table = parts.sort_values("verdict")
     table.insert(0, name, values)
     dataset = loaded(tmp_path, table)
-    assert list(dataset.sample.X) == ["heat", "metal", "noise"]
+    assert list(dataset.X) == ["heat", "metal", "noise"]
     assert "only to identify rows" in dataset.notes[0]
-    assert loaded(tmp_path, table, use=[name or "Unnamed 1"]).sample.X.shape[1] == 4
+    assert loaded(tmp_path, table, use=[name or "Unnamed 1"]).X.shape[1] == 4
 
 
 def test_measurements_are_not_taken_for_identifiers(tmp_path, parts):
@@ -137,15 +137,15 @@ def test_measurements_are_not_taken_for_identifiers(tmp_path, parts):
 
 def test_a_name_that_gives_the_class_away_becomes_the_group(tmp_path, parts):
     table = parts.assign(batch=parts.verdict + (parts.index % 15).astype(str))
-    sample = loaded(tmp_path, table, target="verdict").sample
+    sample = loaded(tmp_path, table, target="verdict")
     assert "batch" not in sample.X
     assert all(set(table.batch[train]).isdisjoint(table.batch[test]) for train, test in sample.splits)
 
 
 def test_letter_case_splits_no_word_but_keeps_short_codes_apart(tmp_path):
     dataset = loaded(tmp_path, "metal,gene,c\ntin,Aa,yes\nTIN,aa,yes\ntin,AA,Yes\nzinc,Aa,no\nzinc,aa,no\n")
-    assert dataset.sample.X.nunique().to_dict() == {"metal": 2, "gene": 3}
-    assert dataset.sample.y.tolist() == ["yes", "yes", "yes", "no", "no"]
+    assert dataset.X.nunique().to_dict() == {"metal": 2, "gene": 3}
+    assert dataset.y.tolist() == ["yes", "yes", "yes", "no", "no"]
     assert dataset.notes == ["Labels that differ only in spelling are one class: 'Yes' as 'yes'."]
 
 
@@ -154,17 +154,17 @@ def test_a_sorted_measurement_and_a_telling_category_are_kept(tmp_path, parts):
     dataset = loaded(
         tmp_path, parts.assign(price=prices, defect=parts.verdict + (parts.index % 6).astype(str)), target="verdict"
     )
-    assert list(dataset.sample.X)[-2:] == ["price", "defect"]
+    assert list(dataset.X)[-2:] == ["price", "defect"]
     assert dataset.notes[0].startswith("defect alone gives the class")
 
 
 def test_copied_rows_stay_on_one_side_but_natural_repeats_are_split(tmp_path, parts):
     tripled = pd.concat([parts] * 3).assign(lot=np.arange(600) % 200 // 2)
     for options in ({"drop": ["lot"]}, {"groups": "lot"}):
-        splits = loaded(tmp_path, tripled, **options).sample.splits
+        splits = loaded(tmp_path, tripled, **options).splits
         unit = 2 if "groups" in options else 1
         assert all(set(train % 200 // unit).isdisjoint(test % 200 // unit) for train, test in splits)
-    assert loaded(tmp_path, parts[["metal", "verdict"]]).sample.groups is None
+    assert loaded(tmp_path, parts[["metal", "verdict"]]).groups is None
 
 
 def test_the_exports_know_every_spelling_of_the_training_file(tmp_path, parts):
@@ -177,8 +177,8 @@ def test_percentages_are_shares_padded_numbers_are_codes_and_dates_are_left_out(
     dataset = loaded(
         tmp_path, "rate;zip;day;c\n7%;01234;1.2.2024;a\n12,5 %;99999;1.2.2024;b\n0,5;01234;3.2.2024;a\n;;;b\n"
     )
-    assert dataset.sample.X.rate.tolist()[:3] == [0.07, 0.125, 0.5]
-    assert dataset.sample.X.zip.tolist()[:3] == ["01234", "99999", "01234"]
+    assert dataset.X.rate.tolist()[:3] == [0.07, 0.125, 0.5]
+    assert dataset.X.zip.tolist()[:3] == ["01234", "99999", "01234"]
     assert dataset.notes[0].startswith("Dates are not used in rules: day.")
 
 
@@ -194,7 +194,7 @@ def test_the_exports_take_booleans_as_booleans(tmp_path, parts, suffix):
 
 def test_rows_with_no_label_are_left_out_aloud(tmp_path):
     dataset = loaded(tmp_path, CLEAN + "Total,,\n")
-    assert_frame_equal(dataset.sample.X, EXPECTED)
+    assert_frame_equal(dataset.X, EXPECTED)
     assert dataset.notes == ["Left out, as they have no class: line 6."]
 
 

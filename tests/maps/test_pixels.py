@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,9 @@ from scipy import ndimage
 from tests.conftest import scratched
 from texture_gafs import Model, workflows
 from texture_gafs.io import open_image, read_image
-from texture_gafs.maps.pixels import pixel_strips, probabilities_of
-from texture_gafs.maps.summaries import count_objects
-from texture_gafs.report.maps import class_colours
+from texture_gafs.legend import Legend
+from texture_gafs.maps.areas import count_objects
+from texture_gafs.maps.segments import Segmenter, probabilities_of
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +36,7 @@ def test_scratches_are_found_in_new_images_as_the_estimate_says(model):
 
 def test_the_pixel_kernel_equals_the_predictor(model):
     predictor, rng = model.ruleset.predictor, np.random.default_rng(0)
-    values = rng.uniform(model.familiar.low, model.familiar.high, (30, 30, len(predictor.features))).T.astype(
-        np.float32
-    )
+    values = rng.uniform(model.novelty.low, model.novelty.high, (30, 30, len(predictor.features))).T.astype(np.float32)
     expected = predictor.probabilities(values.reshape(len(values), -1).astype(float))
     assert_allclose(probabilities_of(predictor, values).reshape(2, -1), expected, atol=1e-4)
 
@@ -47,16 +44,18 @@ def test_the_pixel_kernel_equals_the_predictor(model):
 @settings(max_examples=10)
 @given(st.integers(0, 999), st.integers(40, 150), st.sampled_from([0, 2]), st.sampled_from([0, 16]), st.booleans())
 def test_a_tiled_map_equals_an_untiled_one(model, seed, side, smoothing, least_size, has_holes):
-    rng, how = np.random.default_rng(seed), replace(model.input, smoothing=smoothing, least_size=least_size)
+    rng = np.random.default_rng(seed)
+    features = model.featurizer.look_up(model.needed)
+    segmenter = Segmenter(model.ruleset, features, model.novelty, smoothing, least_size)
     pixels = scratched(seed, 400)[0][:, :333] - 50 * ndimage.binary_dilation(
         rng.random((400, 333)) < 0.003, iterations=2
     ).astype(np.uint8)
-    image = how.checked(np.ma.masked_array(pixels, (rng.random(pixels.shape) < 0.02) & has_holes), model.needed)
-    whole, tiled = (
-        list(pixel_strips(model.ruleset, how, model.familiar, image, *each)) for each in ((1, 999), (2, side))
+    image = model.featurizer.checked(
+        np.ma.masked_array(pixels, (rng.random(pixels.shape) < 0.02) & has_holes), model.needed
     )
+    whole, tiled = (list(segmenter.strips(image, *each)) for each in ((1, 999), (2, side)))
     assert len(whole) == 1 < len(tiled)
-    for one, parts in zip(whole[0], zip(*tiled, strict=True), strict=True):
+    for one, parts in zip(whole[0][:3], zip(*(strip[:3] for strip in tiled), strict=True), strict=True):
         assert_array_equal(one, np.concatenate(parts, axis=-2))
 
 
@@ -141,4 +140,5 @@ def test_the_areas_count_unfamiliar_pixels(model, tmp_path):
 
 
 def test_classes_that_were_painted_in_colours_keep_them():
-    assert_array_equal(class_colours(("#000000", "#00ff00", "#ff0000")), [[np.nan] * 3, [0, 1, 0], [1, 0, 0]])
+    legend = Legend.of_classes(("#000000", "#00ff00", "#ff0000"))
+    assert legend.has_background and [entry.colour for entry in legend.entries[1:]] == ["#00ff00", "#ff0000"]

@@ -46,8 +46,8 @@ def test_a_row_far_out_of_range_is_marked(parts):
 @pytest.mark.parametrize("options", [{}, {"patch_size": 30, "patches": 60}])
 def test_changed_copies_follow_their_originals_and_make_the_model_robust(photo_folder, options):
     dataset = workflows.load(photo_folder, robust_to="lighting,focus", repeats=1, **options)
-    examples, model = dataset.examples, workflows.fit(dataset, max_evaluations=50)
-    assert all(set(examples.groups[train]).isdisjoint(examples.groups[test]) for train, test in examples.splits)
+    model = workflows.fit(dataset, max_evaluations=50)
+    assert all(set(dataset.groups[train]).isdisjoint(dataset.groups[test]) for train, test in dataset.splits)
     for images in ([each // 2 for each in UNSEEN], [gaussian_filter(each, 1) for each in UNSEEN]):
         assert model.evaluate(images, np.repeat(NAMES, 6)).accuracy > 0.9
     assert set(model.estimate.changed) == {"lighting", "focus"}

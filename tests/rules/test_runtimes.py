@@ -55,7 +55,7 @@ def test_an_export_agrees_on_awkward_cells(run, settings, tmp_path):
 def real_model(request, real_data, tmp_path_factory):
     (path,) = real_data.glob(f"tables*/{request.param}.*")
     if request.param == "soybean":
-        sample, path = workflows.load(path).sample, tmp_path_factory.mktemp("soybean") / "soybean.csv"
+        sample, path = workflows.load(path), tmp_path_factory.mktemp("soybean") / "soybean.csv"
         sample.X.assign(disease=sample.y).to_csv(path, index=False)
     options = {"titanic": {"target": "Survived"}, "wine-quality": {"task": "regression"}}.get(request.param, {})
     return workflows.fit(workflows.load(path, repeats=1, **options), "all"), path

@@ -12,10 +12,11 @@ import pandas as pd
 import skimage.data
 from PIL import Image
 
-from texture_gafs import SubsetSelector, model, workflows
+from texture_gafs import SubsetSelector, workflows
 from texture_gafs.report import record
 from texture_gafs.rules import ruleset
 from texture_gafs.search import Exhaustive, checkpoint
+from texture_gafs.storage import model_file
 
 HERE = Path(__file__).parent
 TABLE = pd.DataFrame(
@@ -75,8 +76,8 @@ if __name__ == "__main__":
         for kind, dataset in datasets.items():
             fitted = workflows.fit(dataset, max_features=4, max_evaluations=200)
             fitted.save(folder / "model")
-            _write_new(f"model-{model.FORMAT}-{kind}.json", (folder / "model").read_text())
-            _write_new(f"model-{model.FORMAT}-{kind}.csv", fitted.predict(new_inputs(kind)).to_csv(index=False))
+            _write_new(f"model-{model_file.FORMAT}-{kind}.json", (folder / "model").read_text())
+            _write_new(f"model-{model_file.FORMAT}-{kind}.csv", fitted.predict(new_inputs(kind)).to_csv(index=False))
         _write_new(
             f"results-{record.FORMAT}.json", json.dumps(workflows.compare(datasets["table"], ["all", "ga"]).record)
         )

@@ -8,19 +8,20 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from tests.stored.make import HERE, LABELS, TABLE, new_inputs
-from texture_gafs import InputError, Model, RuleSet, model
+from texture_gafs import InputError, Model, RuleSet
 from texture_gafs.report import render
+from texture_gafs.storage import model_file
 
 
 def test_there_is_a_fixture_of_every_model_format():
-    assert {path.name.split("-")[1] for path in HERE.glob("model-*")} == {str(n + 1) for n in range(model.FORMAT)}
+    assert {path.name.split("-")[1] for path in HERE.glob("model-*")} == {str(n + 1) for n in range(model_file.FORMAT)}
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("model-*.json")), ids=lambda path: path.stem)
 def test_a_stored_model_predicts_as_it_did(path):
     loaded = Model.load(path)
     expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False, dtype={"prediction": str})
-    assert_frame_equal(loaded.predict(new_inputs(loaded.input.kind))[list(expected)], expected, check_dtype=False)
+    assert_frame_equal(loaded.predict(new_inputs(loaded.featurizer.kind))[list(expected)], expected, check_dtype=False)
     assert json.loads(json.dumps(asdict(loaded.estimate))).items() >= json.loads(path.read_text())["estimate"].items()
 
 

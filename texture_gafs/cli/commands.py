@@ -1,21 +1,25 @@
 """The commands. Each is a thin layer over `texture_gafs.workflows`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from texture_gafs import __version__
 from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
-from texture_gafs.cli.outputs import check_csv_name, check_destinations, emit
-from texture_gafs.cli.starting import announcing_compilation, without_pandas
-from texture_gafs.cli.terminal import progress, say
-from texture_gafs.errors import InputError
+from texture_gafs.cli.terminal import emit, progress, say
+from texture_gafs.errors import InputError, check_choice
+from texture_gafs.outputs import CHECKPOINT, MODEL, Outputs
+from texture_gafs.values import counted
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from texture_gafs.dataset import Dataset
 
 app = Typer(
     no_args_is_help=True,
@@ -36,16 +40,10 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(help="A model that `fit` saved.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="Write to this file instead of standard output.")]
-Force = Annotated[bool, Option("--force", help="Replace a file that is not this command's own kind of output.")]
-_FORMS = {
-    "text": "text of rules",
-    "csv": "table of rules",
-    "json": "rule set",
-    "python": "Python export",
-    "sql": "SQL export",
-    "onnx": "ONNX export",
-}
-Form = StrEnum("Form", ["text", "csv", "json", "python", "sql", "onnx"])
+Force = Annotated[
+    bool,
+    Option("--force", help="Replace a file that is not an unchanged output of this kind.", rich_help_panel="Running"),
+]
 Report = Annotated[Path | None, Option(help="Also write a page about the model, as HTML.")]
 
 
@@ -63,16 +61,22 @@ def _start(
 
 
 @contextmanager
-def _running(jobs: int = -1, scheduler: str | None = None, learns_rules: bool = False) -> Iterator[int]:
+def _running(jobs: int = -1, scheduler: str | None = None) -> Iterator[int]:
     from texture_gafs._parallel import dask_cluster
 
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for all cores.")
-    with (
-        announcing_compilation(learns_rules and jobs != 1),
-        nullcontext() if scheduler is None else dask_cluster(scheduler),
-    ):
+    with nullcontext() if scheduler is None else dask_cluster(scheduler):
         yield jobs
+
+
+def _outputs(inputs: Iterable[Path | None] | None, reading: Given, force: bool) -> Outputs:
+    return Outputs([*(inputs or ()), reading.get("labels"), reading.get("masks")], force)
+
+
+def _check_csv_name(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"Cannot write {path}: the output is CSV, so name it .csv.")
 
 
 def _names(joined: list[str] | None) -> list[str]:
@@ -83,13 +87,15 @@ def _features(given: str) -> str | list[str]:
     return given.lower() if given.lower() in ("default", "extended", "all", "ibsi", "eigen") else _names([given])
 
 
-def _load(data: list[Path] | None, reading: Given, n_jobs: int) -> Any:
+def _load(data: list[Path] | None, reading: Given, n_jobs: int) -> "Dataset":
     from texture_gafs import workflows
 
-    reading = reading | ({"features": _features(reading["features"])} if "features" in reading else {})
+    if "features" in reading:
+        reading = reading | {"features": _features(reading["features"])}
     dataset = workflows.load(data or (), n_jobs=n_jobs, **reading)
-    for line in (f"{dataset.description}.", *(f"Note: {note}" for note in [*dataset.notes, dataset.split] if note)):
-        say(line)
+    say(f"{dataset.description}.")
+    for note in filter(None, [*dataset.notes, dataset.split]):
+        say(f"Note: {note}")
     return dataset
 
 
@@ -124,55 +130,66 @@ def compare(
     """Set selection methods side by side on held-out data, and write a report."""
     from texture_gafs import workflows
 
-    check_destinations([(out / "results.json", "results file"), (out / "report.html", "report")], data or (), force)
-    with _running(**running, learns_rules=True) as n_jobs, progress() as on_step:
-        dataset = _load(data, reading, n_jobs)
-        results = workflows.compare(
-            dataset, _names(methods), _names(classifier), n_jobs=n_jobs, on_step=on_step, **limits
-        )
-    for note in results.record["data"]["notes"][len(dataset.notes) + bool(dataset.split) :]:
-        say(f"Note: {note}")
-    results.save(out)
+    with _outputs(data, reading, force) as outputs:
+        outputs.claim(out / "results.json", "results file")
+        outputs.claim(out / "report.html", "report")
+        with _running(**running) as n_jobs, progress() as on_step:
+            dataset = _load(data, reading, n_jobs)
+            results = workflows.compare(
+                dataset, _names(methods), _names(classifier), n_jobs=n_jobs, on_step=on_step, **limits
+            )
+        for note in results.record["data"]["notes"]:
+            if note not in (*dataset.notes, dataset.split):
+                say(f"Note: {note}")
+        results.save(out)
     emit(str(results))
     say(f"Wrote {out / 'report.html'} and {out / 'results.json'}.")
 
 
 @app.command()
 @with_options(
-    reading=options.READING | options.ONE_CLASS, limits=options.LIMITS | options.GOALS, running=options.RUNNING
+    first=("target", "labels", "groups", "max_features"),
+    reading=options.READING | options.ONE_CLASS,
+    settings=options.LIMITS | options.LEARNERS | options.GOALS,
+    running=options.RUNNING,
 )
 def fit(
     data: Data = None,
     *,
     out: Annotated[Path, Option("--out", "-o", help="The model file to write.")],
-    method: Annotated[
-        str, Option(help="ga, all (no selection), sfs, sffs, nsga2, mutual-information or relieff.")
-    ] = "ga",
-    classifier: Annotated[str, Option(help="aq, aq15 or ripper.")] = "aq",
-    checkpoint: Annotated[Path | None, Option(help="Save the search here as it goes, and resume from it.")] = None,
     report: Report = None,
-    force: Force = False,
     reading: Given,
-    limits: Given,
+    settings: Given,
     running: Given,
+    force: Force = False,
 ) -> None:
-    """Select features, learn rules, estimate how they do on unseen data, and save the model."""
-    from texture_gafs import workflows
+    """Select features, learn rules, estimate by cross-validation how they do on unseen data, and save the model."""
+    from texture_gafs.workflows.fitting import run_fit, write_report
 
-    check_destinations([(out, "model"), (checkpoint, "checkpoint"), (report, "report")], data or (), force)
-    with _running(**running, learns_rules=True) as n_jobs, progress() as on_step:
-        dataset = _load(data, reading, n_jobs)
-        model = workflows.fit(
-            dataset, method, classifier, checkpoint=checkpoint, report=report, n_jobs=n_jobs, on_step=on_step, **limits
-        )
-    if model.estimate is None and out.exists():  # a stopped run must not replace a finished one
-        out = out.with_name(f"{out.stem}-interrupted{out.suffix}")
-        check_destinations([(out, "model")], [*(data or ()), checkpoint], force)
-    model.save(out)
-    emit(str(model))
-    say(f"Saved {out}." if model.estimate else f"Interrupted. Saved the best model so far, with no estimate, as {out}.")
-    if model.estimate is None:
-        raise Exit(130)
+    with _outputs(data, reading, force) as outputs:
+        outputs.claim(out, MODEL)
+        outputs.claim(settings.get("checkpoint"), CHECKPOINT)
+        outputs.claim(report, "report")
+        with _running(**running) as n_jobs, progress() as on_step:
+            run = run_fit(_load(data, reading, n_jobs), report=report, n_jobs=n_jobs, on_step=on_step, **settings)
+        is_finished = run.model.estimate is not None
+        if not is_finished and out.exists():  # a stopped run must not replace a finished one
+            out = out.with_name(f"{out.stem}-interrupted{out.suffix}")
+            outputs.claim(out, MODEL)
+        run.model.save(out)
+        emit(str(run.model))
+        if not is_finished:
+            say(f"Interrupted. Saved the best model so far, with no estimate, as {out}.")
+            raise Exit(130)
+        say(f"Saved {out}.")
+        if report is not None:
+            write_report(run, report)
+
+
+def _rounded(name: str, column: "np.ndarray") -> "np.ndarray":
+    if column.dtype.kind != "f" or name == "prediction":
+        return column
+    return column.round(4 if name in ("confidence", "match") else 6)
 
 
 @app.command()
@@ -190,21 +207,13 @@ def predict(
     """Write the prediction, confidence and deciding rule of each image or row, as CSV."""
     from texture_gafs import Model
     from texture_gafs.io.writing import csv_parts
-    from texture_gafs.workflows.applying import prediction_parts
+    from texture_gafs.workflows.predicting import prediction_parts
 
-    check_csv_name(out)
-    check_destinations([(out, "table of predictions")], [model, *data], force)
-    loaded = Model.load(model)
-    is_plain = loaded.input.kind == "table" and all(path.suffix.lower() in (".csv", ".tsv") for path in data)
-    with without_pandas() if is_plain else announcing_compilation():
-        parts = prediction_parts(loaded, data, copy=copy or (), probabilities=probabilities, **reading)
+    _check_csv_name(out)
+    with _outputs([model, *data], reading, force) as outputs:
+        outputs.claim(out, "table of predictions")
+        parts = prediction_parts(Model.load(model), data, copy=copy or (), probabilities=probabilities, **reading)
         emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
-
-
-def _rounded(name: str, column: Any) -> Any:
-    if column.dtype.kind != "f" or name == "prediction":
-        return column
-    return column.round(4 if name in ("confidence", "match") else 6)
 
 
 @app.command()
@@ -221,20 +230,22 @@ def evaluate(
     """Score a model on new labelled data. One that was edited by hand gets new counts and a new estimate."""
     from texture_gafs import Model, workflows
 
-    check_destinations([(report, "report")], [model, *data], force)
-    with announcing_compilation():
-        found = workflows.evaluate(Model.load(model), data, report=report, **reading)
-    emit(json.dumps(found.to_dict(), indent=1, allow_nan=False) if as_json else str(found))
-    if found.renewed is not None:
-        found.renewed.save(model)
-        say(f"{model} had been edited. Its counts and estimate are now those of this data.")
+    with _outputs([model, *data], reading, force) as outputs:
+        outputs.claim(report, "report")
+        scorecard = workflows.evaluate(Model.load(model), data, **reading)
+        emit(json.dumps(scorecard.to_dict(), indent=1, allow_nan=False) if as_json else str(scorecard))
+        if scorecard.renewed is not None:
+            scorecard.renewed.save(model)
+            say(f"{model} had been edited. Its counts and estimate are now those of this data.")
+        if report is not None:
+            scorecard.save_report(report)
 
 
 @app.command()
 def show(
     model: ModelFile,
     form: Annotated[
-        Form | None, Option("--format", case_sensitive=False, help="By default as -o is named, or text.")
+        str | None, Option("--format", help="text, csv, json, python, sql or onnx (default: as -o is named, or text).")
     ] = None,
     table: Annotated[str, Option(help="The table that the SQL reads.")] = "data",
     out: Out = None,
@@ -243,19 +254,25 @@ def show(
     """Print a model's rules, or export them."""
     from texture_gafs import Model
     from texture_gafs.io.writing import to_csv
+    from texture_gafs.rules.exports import FORMS
 
-    suffix = "" if out is None else out.suffix.lower()[1:].replace("py", "python")
-    form = form or Form(suffix if suffix in _FORMS else "text")
-    check_destinations([(out, _FORMS[form])], [model], force)
-    loaded = Model.load(model)
-    writers: dict[str, Any] = {
-        "text": loaded.__str__,
-        "csv": lambda: to_csv(loaded.ruleset.to_frame().reset_index()),
-        "json": loaded.ruleset.to_json,
-    }
-    if form == "onnx" and out is None:
-        raise InputError("An ONNX export is not text: name its file with -o.")
-    emit(writers[form]() if form in writers else loaded.export(form, table), out)
+    by_suffix = {".csv": "csv", ".json": "json"} | {export.suffix: name for name, export in FORMS.items()}
+    form = (form or by_suffix.get("" if out is None else out.suffix.lower(), "text")).lower()
+    check_choice("--format", form, ["text", *by_suffix.values()])
+    with Outputs([model], force) as outputs:
+        outputs.claim(out, f"{form} export")
+        loaded = Model.load(model)
+        if form == "text":
+            content: str | bytes = str(loaded)
+        elif form == "csv":
+            content = to_csv(loaded.ruleset.to_frame().reset_index())
+        elif form == "json":
+            content = loaded.ruleset.to_json()
+        else:
+            content = loaded.export(form, table)
+        if isinstance(content, bytes) and out is None:
+            raise InputError(f"The {form} export is not text: name its file with -o.")
+        emit(content, out)
 
 
 @app.command()
@@ -281,36 +298,21 @@ def extract(
     from texture_gafs import Model, workflows
     from texture_gafs.io.writing import to_csv
 
-    check_csv_name(out)
-    check_destinations([(out, "table of features")], [*images, model], force)
-    reading |= {
-        "patch_size": patch_size,
-        "skip_bad": skip_bad,
-        "per_object": per_object,
-        "model": model and Model.load(model),
-    }
-    with _running(**running) as n_jobs:
-        table = workflows.extract(images, None if features is None else _features(features), n_jobs=n_jobs, **reading)
-    emit(to_csv(table), out)
-
-
-def _map_into_folder(model: Path, images: list[Path], folder: Path, force: bool, **settings: Any) -> None:
-    from texture_gafs import Model
-    from texture_gafs.io.writing import to_csv
-    from texture_gafs.workflows import mapping
-    from texture_gafs.workflows.paths import image_files
-
-    if any(folder.resolve().is_relative_to(each.resolve()) for each in images):
-        raise InputError(
-            f"Cannot write into {folder}: its maps would be taken for images. Choose a folder outside them."
-        )
-    loaded, files = Model.load(model), list(image_files(images, None).paths)
-    check_destinations([(folder / mapping.AREAS, "table of areas")], [model], force)
-    for file, stem in zip(files, mapping.output_stems(files), strict=True):
-        outputs = mapping.outputs_of(folder, stem, file, loaded.is_one_class)
-        check_destinations([(path, kind) for kind, path in outputs.items()], [], force)
-    emit(to_csv(mapping.map_images(loaded, files, folder, **settings)))
-    say(f"Wrote the maps of {len(files):,} image{'s' * (len(files) > 1)}, and {mapping.AREAS}, to {folder}.")
+    _check_csv_name(out)
+    with _outputs([*images, model], reading, force) as outputs:
+        outputs.claim(out, "table of features")
+        with _running(**running) as n_jobs:
+            table = workflows.extract(
+                images,
+                None if features is None else _features(features),
+                patch_size=patch_size,
+                model=None if model is None else Model.load(model),
+                per_object=per_object,
+                skip_bad=skip_bad,
+                n_jobs=n_jobs,
+                **reading,
+            )
+        emit(to_csv(table), out)
 
 
 @app.command("map")
@@ -336,27 +338,29 @@ def draw_map(
 ) -> None:
     """Draw an image coloured by class or, into a folder, write overlays, labels, probabilities and areas."""
     from texture_gafs import Model, workflows
+    from texture_gafs.io.writing import to_csv
     from texture_gafs.report import ClassMap
-    from texture_gafs.values import show as on_one_line
 
-    is_single, is_folder = len(images) == 1 and not images[0].is_dir(), out.is_dir() or not out.suffix
-    if (is_folder or not is_single) and (labels or feature or not is_folder):
+    is_into_folder = out.is_dir() or not out.suffix
+    is_one_image = len(images) == 1 and not images[0].is_dir()
+    if (labels or feature) if is_into_folder else not is_one_image:
         raise InputError("A picture, --save-labels and --feature are for one image. For more, give -o a folder.")
-    with _running(**running) as n_jobs:
-        if is_folder:
-            return _map_into_folder(model, images, out, force, step=step, masks=mask, n_jobs=n_jobs)
-        check_destinations(
-            [(out, "image of values" if feature else "map"), (labels, "label map")], [model, *images, mask], force
-        )
-        if feature is not None:
-            return workflows.map_feature(
-                Model.load(model), images[0], feature, out, step=step, mask=mask, n_jobs=n_jobs
+    with Outputs([model, *images, mask], force) as outputs, _running(**running) as n_jobs:
+        if is_into_folder:
+            areas = workflows.map_images(
+                Model.load(model), images, out, step=step, masks=mask, force=force, n_jobs=n_jobs
             )
-        ClassMap.check_names(out, labels)
-        drawn = workflows.map_image(Model.load(model), images[0], step=step, mask=mask, n_jobs=n_jobs)
-    drawn.save_picture(out)
-    if labels is not None:
-        drawn.save_labels(labels)
-    shares = enumerate(zip(drawn.classes, drawn.shares, strict=True))
-    lines = (f"{number:6}  {share:6.1%}  {on_one_line(name)}" for number, (name, share) in shares)
-    emit("\n".join(["number   share  class", *lines]))
+            emit(to_csv(areas))
+            say(f"Wrote the maps of {counted(len(set(areas['file'])), 'image')}, and areas.csv, to {out}.")
+        elif feature is not None:
+            outputs.claim(out, "image of a feature", is_image=True)
+            workflows.map_feature(Model.load(model), images[0], feature, out, step=step, mask=mask, n_jobs=n_jobs)
+        else:
+            outputs.claim(out, "map", is_image=True)
+            outputs.claim(labels, "label image", is_image=True)
+            ClassMap.check_names(out, labels)
+            drawn = workflows.map_image(Model.load(model), images[0], step=step, mask=mask, n_jobs=n_jobs)
+            if labels is not None:
+                drawn.save_labels(labels)
+            drawn.save_picture(out)
+            emit(drawn.summary())

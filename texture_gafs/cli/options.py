@@ -4,19 +4,23 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
 Command = Callable[..., None]
 
 
-def _group(panel: str, **options: tuple[Any, ...]) -> dict[str, Any]:
-    """Each option is its type and its help."""
-    return {
-        name: Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel=panel)]
-        for name, (kind, text) in options.items()
-    }
+class Spec(NamedTuple):
+    """One option. It is shown in `panel`, unless a command puts it first."""
+
+    type: Any
+    help: str
+    panel: str
+
+
+def _group(panel: str, **options: tuple[Any, str]) -> dict[str, Spec]:
+    return {name: Spec(*option, panel) for name, option in options.items()}
 
 
 TEXTURES = _group(
@@ -26,7 +30,7 @@ TEXTURES = _group(
     normalise_lighting=(bool, "Give every patch or image the same mean and contrast."),
 )
 MASKS = _group(
-    "Images", masks=(Path, "A folder of masks named as the images, or a manifest's column; black pixels are left out.")
+    "Masks", masks=(Path, "A folder of masks named as the images, or a manifest's column; black pixels are left out.")
 )
 SHEETS = _group(
     "Tables",
@@ -34,18 +38,24 @@ SHEETS = _group(
     sheet=(str, "The sheet of a workbook (default: the first with a table)."),
     decimal=(str, "The decimal mark, . or , where the file leaves it in doubt."),
     encoding=(str, "The encoding of a text file that is not UTF-8, such as cp1252."),
+    no_header=(bool, "The first row is data. The columns are then column1, column2 and so on."),
 )
 LABELS = _group(
-    "Images",
-    labels=(Path, "Label images, named as the images: a folder, a file or a manifest's column. Each value is a class."),
-    unlabelled=(str, "The value of --labels that is no class, such as 0 around brush strokes."),
+    "Masks",
+    labels=(Path, "Where the classes are drawn: a folder of label images or labelme files, a COCO file, or a column."),
+    unlabelled=(str, "The values of --labels that are no class, joined by commas, such as 0 around brush strokes."),
+)
+LEGEND = _group(
+    "Masks",
+    background=(str, "The value or class of --labels that is the background, or none (default: found from the masks)."),
+    mask_values=(str, "classes, or objects if each object has its own number (default: found from the masks)."),
 )
 TARGETS = _group(
     "Tables",
     target=(str, "The column to predict (default: the last)."),
     groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
 )
-ONE_CLASS = _group("Images", one_class=(bool, "Learn from good parts alone, and score what departs from them."))
+ONE_CLASS = _group("Images", one_class=(bool, "Anomaly detection: learn from good parts alone."))
 GOALS = _group(
     "What to aim at",
     metric=(str, "accuracy (default), balanced_accuracy, f1, roc_auc, average_precision or log_loss."),
@@ -55,9 +65,9 @@ GOALS = _group(
 )
 READING = {
     **_group(
-        "Splits",
+        "Cross-validation",
         seed=(int, "The same seed gives the same result (default 0)."),
-        repeats=(int, "Held-out splits (default 5)."),
+        repeats=(int, "Held-out folds (default 5)."),
         time=(str, "A column of dates or numbers: each split then tests later rows."),
         shuffle=(bool, "Split at random, whatever groups or order the data seem to have."),
     ),
@@ -72,10 +82,14 @@ READING = {
         whole_images=(bool, "Learn from whole images, however few there are."),
         noise=(float, "Add Gaussian noise of this many grey levels to each patch."),
         lighting=(float, "Scale each patch's brightness by up to this share, such as 0.2."),
-        robust_to=(list[str], "What will vary, joined by commas: lighting, focus, rotation, scale, noise."),
+        robust_to=(
+            list[str],
+            "Augment the data with what will vary, joined by commas: lighting, focus, rotation, scale, noise.",
+        ),
     ),
-    **LABELS,
     **TEXTURES,
+    **LABELS,
+    **LEGEND,
     **MASKS,
     **_group(
         "Eigen-features",
@@ -105,6 +119,12 @@ LIMITS = _group(
     balanced=(bool, "Count every class alike, so that rare ones are found, at a cost in accuracy."),
     weigh_costs=(bool, "Prefer texture features that are quick to compute."),
 )
+LEARNERS = _group(
+    "Search",
+    method=(str, "ga (default), all (no selection), sfs, sffs, nsga2, mutual-information or relieff."),
+    classifier=(str, "aq (default), aq15 or ripper."),
+    checkpoint=(Path, "Save the search here as it goes, and resume from it."),
+)
 POPULATION = _group(
     "Search",
     population=(int, "For sun-bebis (default 100; published 2000)."),
@@ -117,25 +137,31 @@ RUNNING = _group(
 )
 
 
-def with_options(**groups: dict[str, Any]) -> Callable[[Command], Command]:
-    """Each keyword names a parameter that is handed, as one dict, those options of its group that were given."""
+def _parameter(name: str, spec: Spec, is_first: bool) -> inspect.Parameter:
+    option = Option(f"--{name.replace('_', '-')}", help=spec.help, rich_help_panel=None if is_first else spec.panel)
+    annotation = Annotated[spec.type | None, option]  # type: ignore[name-defined]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def with_options(first: tuple[str, ...] = (), **groups: dict[str, Spec]) -> Callable[[Command], Command]:
+    """Each keyword names a parameter that is handed, as one dict, those options of its group that were given.
+
+    The options named in `first` lead the help, with the command's own.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
-            bundles = {name: {option: given.pop(option) for option in group} for name, group in groups.items()}
-            for name, bundle in bundles.items():
-                given[name] = {option: value for option, value in bundle.items() if value is not None}
+            for parameter, group in groups.items():
+                values = {name: given.pop(name) for name in group}
+                given[parameter] = {name: value for name, value in values.items() if value is not None}
             command(**given)
 
-        own = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
-        shared = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            for group in groups.values()
-            for name, annotation in group.items()
-        ]
-        run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in own + shared}
+        specs = {name: spec for group in groups.values() for name, spec in group.items()}
+        parameters = [each for each in inspect.signature(command).parameters.values() if each.name not in groups]
+        parameters += (_parameter(name, specs[name], name in first) for name in dict.fromkeys([*first, *specs]))
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate

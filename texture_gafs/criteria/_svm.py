@@ -51,7 +51,8 @@ def _exp_minus(x: float) -> float:
 def _similarities(points: np.ndarray, others: np.ndarray, other: int, gamma: float, out: np.ndarray) -> None:
     out.fill(0.0)
     for feature in range(len(points)):
-        values, value = points[feature], others[feature, other]
+        values = points[feature]
+        value = others[feature, other]
         for row in range(len(out)):
             out[row] += (values[row] - value) ** 2
     for row in range(len(out)):
@@ -62,7 +63,8 @@ def _similarities(points: np.ndarray, others: np.ndarray, other: int, gamma: flo
 def _need_row(machine: _Machine, row: int, gamma: float) -> None:
     if not machine.has_row[row]:
         _similarities(machine.points, machine.points, row, gamma, machine.spare)
-        stored, computed = machine.kernel[row], machine.spare
+        stored = machine.kernel[row]
+        computed = machine.spare
         for other in range(len(computed)):
             stored[other] = computed[other]
         machine.has_row[row] = True
@@ -71,7 +73,9 @@ def _need_row(machine: _Machine, row: int, gamma: float) -> None:
 @helper
 def _last_greatest(values: np.ndarray) -> int:
     """For numbers that are not negative, whose bits then order as integers do. That loop is vectorised."""
-    bits, greatest, position = values.view(np.int64), -1, -1
+    bits = values.view(np.int64)
+    greatest = -1
+    position = -1
     for row in range(len(bits)):
         greatest = max(greatest, bits[row])
     for row in range(len(bits)):
@@ -82,14 +86,20 @@ def _last_greatest(values: np.ndarray) -> int:
 @helper(fastmath=True)
 def _working_pair(machine: _Machine, gamma: float, tolerance: float, offset: float) -> tuple[int, int]:
     """The row that most wants its beta raised, and the partner that gains most; (−1, −1) at the optimum."""
-    beta, residual, spare, lower, upper = machine.beta, machine.residual, machine.spare, machine.lower, machine.upper
+    beta = machine.beta
+    residual = machine.residual
+    spare = machine.spare
+    lower = machine.lower
+    upper = machine.upper
     for row in range(len(beta)):
         spare[row] = residual[row] + offset if beta[row] < upper[row] else -1.0
     rising = _last_greatest(spare)
     if rising < 0:
         return -1, -1
     _need_row(machine, rising, gamma)
-    similarity, top, n_violating = machine.kernel[rising], residual[rising], 0
+    similarity = machine.kernel[rising]
+    top = residual[rising]
+    n_violating = 0
     for row in range(len(beta)):
         gap = top - residual[row] if beta[row] > lower[row] else 0.0
         n_violating += gap >= tolerance
@@ -100,15 +110,18 @@ def _working_pair(machine: _Machine, gamma: float, tolerance: float, offset: flo
 @helper(fastmath={"contract"})
 def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> int:
     """Returns the number of steps taken."""
-    beta, residual = machine.beta, machine.residual
+    beta = machine.beta
+    residual = machine.residual
     offset = 2 + cost * len(beta)  # no residual is further from 0
     for n_steps in range(_MOST_STEPS):
         rising, falling = _working_pair(machine, gamma, tolerance, offset)
         if rising < 0:
             return n_steps
         _need_row(machine, falling, gamma)
-        up, down = machine.kernel[rising], machine.kernel[falling]
-        room_up, room_down = machine.upper[rising] - beta[rising], beta[falling] - machine.lower[falling]
+        up = machine.kernel[rising]
+        down = machine.kernel[falling]
+        room_up = machine.upper[rising] - beta[rising]
+        room_down = beta[falling] - machine.lower[falling]
         step = (residual[rising] - residual[falling]) / max(2.0 - 2.0 * up[falling], _TINY_CURVATURE)
         step = min(step, room_up, room_down)
         beta[rising] = machine.upper[rising] if step == room_up else beta[rising] + step
@@ -120,14 +133,18 @@ def _solve(machine: _Machine, gamma: float, cost: float, tolerance: float) -> in
 
 @helper
 def _intercept(machine: _Machine) -> float:
-    total, n_free, least, most = 0.0, 0, -_FAR, _FAR
+    total = 0.0
+    n_free = 0
+    least = -_FAR
+    most = _FAR
     for row in range(len(machine.beta)):
         if machine.beta[row] <= machine.lower[row]:
             least = max(least, machine.residual[row])
         elif machine.beta[row] >= machine.upper[row]:
             most = min(most, machine.residual[row])
         else:
-            total, n_free = total + machine.residual[row], n_free + 1
+            total = total + machine.residual[row]
+            n_free = n_free + 1
     return total / n_free if n_free else (least + most) / 2
 
 
@@ -136,9 +153,11 @@ def _pose(fold: Fold, features: np.ndarray, first: int, second: int, cost: float
     """Set up the problem of one class (+1) against another (−1)."""
     position = 0
     for label, sign in ((first, 1.0), (second, -1.0)):
-        start, stop = fold.first_row[label], fold.first_row[label + 1]
+        start = fold.first_row[label]
+        stop = fold.first_row[label + 1]
         for slot in range(len(features)):
-            source, target = fold.train[features[slot], start:stop], machine.points[slot, position:]
+            source = fold.train[features[slot], start:stop]
+            target = machine.points[slot, position:]
             for row in range(len(source)):
                 target[row] = source[row]
         rows = slice(position, position + stop - start)
@@ -170,15 +189,20 @@ def fit_and_predict(
     way; the two then agree only to about the tolerance, which matters for a row on the very boundary.
     """
     is_in_doubt = False
-    sizes, n_rows = fold.first_row[1:] - fold.first_row[:-1], len(fold.truth)
-    validation, decision, spare = fold.validation[features], np.empty(n_rows), np.empty(n_rows)
+    sizes = fold.first_row[1:] - fold.first_row[:-1]
+    n_rows = len(fold.truth)
+    validation = fold.validation[features]
+    decision = np.empty(n_rows)
+    spare = np.empty(n_rows)
     for first in range(len(sizes)):
         for second in range(first + 1, len(sizes)):
             if sizes[first] == 0 or sizes[second] == 0:
                 continue
             size = sizes[first] + sizes[second]
-            points, vectors = np.empty((len(features), size)), np.empty((5, size))
-            rows, has_row = np.empty((size, size), np.float32), np.empty(size, np.bool_)
+            points = np.empty((len(features), size))
+            vectors = np.empty((5, size))
+            rows = np.empty((size, size), np.float32)
+            has_row = np.empty(size, np.bool_)
             machine = _Machine(points, rows, has_row, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
             _pose(fold, features, first, second, cost, machine)
             n_steps = _solve(machine, gamma, cost, tolerance)

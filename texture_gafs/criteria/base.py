@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from texture_gafs.criteria.components import component_worth
 from texture_gafs.criteria.narrowing import estimator_for, take, take_rows
-from texture_gafs.criteria.splits import Split
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
 from texture_gafs.rules.weighting import as_counts, distinct_rows, sample_rows
+from texture_gafs.splits import Split, quantile_bins
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
@@ -33,7 +33,8 @@ class Problem:
     costs: np.ndarray | None = None
 
     def narrowed_to(self, mask: np.ndarray) -> "Problem":
-        X, estimator = take(self.X, slice(None), mask), estimator_for(self.estimator, self.names, mask)
+        X = take(self.X, slice(None), mask)
+        estimator = estimator_for(self.estimator, self.names, mask)
         return replace(self, X=X, estimator=estimator, costs=None if self.costs is None else self.costs[mask])
 
     @cached_property
@@ -54,8 +55,7 @@ class Problem:
         """For a regressor, the target is cut at its quintiles, which is what the filters need."""
         if is_classifier(self.estimator):
             return encode_labels(self.y)
-        quintiles = np.quantile(self.y, [0.2, 0.4, 0.6, 0.8], method="inverted_cdf", weights=self.weights)
-        return encode_labels(np.searchsorted(quintiles, self.y))
+        return encode_labels(quantile_bins(self.y, 5, self.weights))
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 
 from texture_gafs.criteria import _svm
 from texture_gafs.criteria.base import FoldScorer, Problem
-from texture_gafs.criteria.splits import Split
 from texture_gafs.rules._voting import Verdicts
 from texture_gafs.rules.protocols import ScoresMasks
+from texture_gafs.splits import Split
 
 _MOST_SVM_ROWS = 5000  # the whole kernel matrix is held
 _MOST_CELLS = 2**17  # subsets × validation rows in one call
@@ -39,11 +39,14 @@ class _SVMFold:
         scaler, self._svm = _svm_parts(problem.estimator)
         classes, labels = problem.classes_and_labels
         rows = split[0][np.argsort(labels[split[0]], kind="stable")]
-        train, validation = problem.table.values[rows], problem.table.values[split[1]]
+        train = problem.table.values[rows]
+        validation = problem.table.values[split[1]]
         if scaler is not None:
             scaler = clone(scaler).set_output(transform="default").fit(train)
-            train, validation = scaler.transform(train), scaler.transform(validation)
-        self._means, self._variances = train.mean(axis=0), train.var(axis=0)
+            train = scaler.transform(train)
+            validation = scaler.transform(validation)
+        self._means = train.mean(axis=0)
+        self._variances = train.var(axis=0)
         first_row = np.searchsorted(labels[rows], np.arange(len(classes) + 1))
         columns = np.ascontiguousarray(train.T), np.ascontiguousarray(validation.T)
         self._fold = _svm.Fold(columns[0], first_row, columns[1], labels[split[1]])
@@ -56,7 +59,9 @@ class _SVMFold:
         return 1 / total_variance if total_variance else 1.0
 
     def __call__(self, masks: np.ndarray) -> Verdicts:
-        fold, cost, tolerance = self._fold, float(self._svm.C), float(self._svm.tol)
+        fold = self._fold
+        cost = float(self._svm.C)
+        tolerance = float(self._svm.tol)
         votes = np.zeros((len(masks), len(fold.first_row) - 1, len(fold.truth)), np.int32)
         is_trained = np.diff(fold.first_row) > 0
         votes[:, is_trained] = 1  # so that a lone class wins

@@ -30,7 +30,8 @@ def component_worth(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     A classifier leans on a component as much as the training rows suggest, so one whose share is more than
     half noise does harm. Each also pays a price, to keep the subset small.
     """
-    centred, sizes = values - values.mean(axis=0), np.bincount(labels)
+    centred = values - values.mean(axis=0)
+    sizes = np.bincount(labels)
     between = sum(size * centred[labels == label].mean(axis=0) ** 2 for label, size in enumerate(sizes))
     variances = np.maximum(centred.var(axis=0), 1e-300)
     shares = between / (len(labels) * variances * (len(sizes) - 1))

@@ -21,7 +21,8 @@ _PARSIMONY = 0.05
 _RARER = "rarer_average_precision"
 _TRUST_IN_WORTH = 24.0
 # How fast a row's credit rises with its margin, which is in log-odds for rules and in margin widths for an SVM.
-_RULE_SHARPNESS, _SVM_SHARPNESS = 1.0, 3.0
+_RULE_SHARPNESS = 1.0
+_SVM_SHARPNESS = 3.0
 
 
 def _is_right(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -79,7 +80,8 @@ def _brier_skill(
 
 
 def _balanced_weights(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    labels, weights = problem.classes_and_labels[1][rows], problem.weights[rows]
+    labels = problem.classes_and_labels[1][rows]
+    weights = problem.weights[rows]
     return weights / np.maximum(np.bincount(labels, weights), 1e-300)[labels]
 
 
@@ -210,9 +212,11 @@ class SmoothAccuracy(Parsimonious):
             classes, labels = problem.classes_and_labels
             wanted = getattr(problem.estimator, "class_weight", None)
             factors = class_factors(wanted, classes, np.bincount(labels, problem.weights))
-            weights, sharpness = problem.weights * factors[labels], _RULE_SHARPNESS
+            weights = problem.weights * factors[labels]
+            sharpness = _RULE_SHARPNESS
         else:
-            weights, sharpness = problem.weights, _SVM_SHARPNESS
+            weights = problem.weights
+            sharpness = _SVM_SHARPNESS
         return CompiledScorer.of(problem, partial(_is_safely_right, sharpness), weights.take, margins_only=True)
 
 

@@ -11,7 +11,8 @@ from texture_gafs.errors import InputError
 
 class _Separability:
     def __init__(self, problem: Problem) -> None:
-        table, labels = problem.table, problem.classes_and_labels[1]
+        table = problem.table
+        labels = problem.classes_and_labels[1]
         # A categorical column becomes one indicator for each value, which the mask turns on and off together.
         blocks = [
             column[:, None] if found is None else column[:, None] == np.arange(min(len(found), 256))
@@ -62,11 +63,9 @@ class EuclideanSeparability(Criterion):
 
 class _RelevanceRedundancy:
     def __init__(self, problem: Problem, redundancy_weight: float) -> None:
-        self._codes, self._weights, self._redundancy_weight = (
-            discretise(problem.table),
-            problem.weights,
-            redundancy_weight,
-        )
+        self._codes = discretise(problem.table)
+        self._weights = problem.weights
+        self._redundancy_weight = redundancy_weight
         labels = problem.classes_and_labels[1]
         # Less a further 2/n, so that a useless feature lowers the score instead of leaving it to chance.
         self._relevance = np.array([shared_information(codes, labels, self._weights) for codes in self._codes])
@@ -74,7 +73,8 @@ class _RelevanceRedundancy:
         self._shared: dict[tuple[int, int], float] = {}  # filled on demand: most pairs never meet
 
     def _score(self, mask: np.ndarray) -> float:
-        features, redundancy = np.flatnonzero(mask).tolist(), 0.0
+        features = np.flatnonzero(mask).tolist()
+        redundancy = 0.0
         for first, second in combinations(features, 2):
             if (first, second) not in self._shared:
                 shared = shared_information(self._codes[first], self._codes[second], self._weights)

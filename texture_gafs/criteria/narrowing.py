@@ -21,7 +21,7 @@ def take(X: Any, rows: Any, mask: np.ndarray) -> Any:
     return X.iloc[rows, columns] if isinstance(X, pd.DataFrame) else X[:, columns][rows]
 
 
-def take_rows(values: Any, rows: np.ndarray) -> Any:
+def take_rows(values: Any, rows: np.ndarray | list[int]) -> Any:
     """Rows of a frame, an array or a list. None stays None."""
     if isinstance(values, pd.DataFrame):
         return values.iloc[rows]

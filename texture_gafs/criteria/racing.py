@@ -20,19 +20,24 @@ class Race:
     def __init__(
         self, scorer: FoldScorer, objective: Callable[[np.ndarray, np.ndarray], np.ndarray], pacers: np.ndarray
     ) -> None:
-        self._scorer, self._objective = scorer, objective
+        self._scorer = scorer
+        self._objective = objective
         self.releases_gil = getattr(scorer, "releases_gil", False)
         paced = np.array([scorer.on_fold(number, pacers) for number in range(scorer.n_folds)])
         paced = paced[:, np.isfinite(paced).all(axis=0)]
-        self._ease, self._deviation = np.zeros(scorer.n_folds), np.inf
+        self._ease = np.zeros(scorer.n_folds)
+        self._deviation = np.inf
         if min(paced.shape) > 1:
             self._ease = paced.mean(axis=1) - paced.mean()
             residuals = paced - paced.mean(axis=0) - self._ease[:, None]
             self._deviation = np.sqrt(np.square(residuals).sum() / np.prod(np.array(paced.shape) - 1))
 
     def __call__(self, task: tuple[np.ndarray, float]) -> np.ndarray:
-        (masks, bar), n_folds = task, self._scorer.n_folds
-        totals, estimates, running = np.zeros(len(masks)), np.empty(len(masks)), np.arange(len(masks))
+        masks, bar = task
+        n_folds = self._scorer.n_folds
+        totals = np.zeros(len(masks))
+        estimates = np.empty(len(masks))
+        running = np.arange(len(masks))
         for number in range(n_folds):
             totals[running] += self._scorer.on_fold(number, masks[running])
             estimates[running] = (totals[running] + self._ease[number + 1 :].sum()) / (number + 1)

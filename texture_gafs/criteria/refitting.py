@@ -51,8 +51,13 @@ class RefittingScorer(FoldScorer):
     """The mean of `measure` over the folds. A subset on which the estimator fails scores NaN."""
 
     def __init__(self, problem: Problem, measure: Measure) -> None:
-        self._estimator, self._names, self._measure = problem.estimator, problem.names, measure
-        self._X, self._y, self._weights, self._splits = problem.X, problem.y, problem.sample_weight, problem.splits
+        self._estimator = problem.estimator
+        self._names = problem.names
+        self._measure = measure
+        self._X = problem.X
+        self._y = problem.y
+        self._weights = problem.sample_weight
+        self._splits = problem.splits
         weight_arguments(self._estimator, self._weights)
         estimator_for(self._estimator, self._names, np.arange(len(self._names)) > 0)  # refuses what cannot follow
         self.releases_gil = isinstance(self._estimator, ScoresMasks)

@@ -7,8 +7,11 @@ from scipy.stats import rankdata
 from texture_gafs.criteria.base import Problem
 from texture_gafs.rules.encoding import Encoded
 
-_MOST_ROWS, _MOST_ANCHORS, _NEIGHBOURS = 3000, 1000, 10
-_ANCHORS_AMONG_FEW, _FEW_COLUMNS = 250, 64  # so few are all offered to a search, and their order is only a hint
+_MOST_ROWS = 3000
+_MOST_ANCHORS = 1000
+_NEIGHBOURS = 10
+_ANCHORS_AMONG_FEW = 250
+_FEW_COLUMNS = 64  # so few are all offered to a search, and their order is only a hint
 
 
 def discretise(table: Encoded) -> np.ndarray:
@@ -38,7 +41,8 @@ def _entropy(codes: np.ndarray, weights: np.ndarray) -> tuple[float, int]:
 
 def shared_information(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> float:
     """Mutual information in nats, less what independent columns show by chance. So it may be negative."""
-    (first_entropy, n_first), (second_entropy, n_second) = _entropy(first, weights), _entropy(second, weights)
+    first_entropy, n_first = _entropy(first, weights)
+    second_entropy, n_second = _entropy(second, weights)
     joint_entropy, _ = _entropy(first.astype(np.int64) * (second.max() + 1) + second, weights)
     return first_entropy + second_entropy - joint_entropy - (n_first - 1) * (n_second - 1) / (2 * len(first))
 
@@ -63,15 +67,11 @@ def relieff(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     Unlike mutual information, it sees features that matter only together.
     """
     rows = rng.permutation(np.flatnonzero(problem.weights > 0))[:_MOST_ROWS]
-    values, labels, is_categorical = (
-        problem.table.values[rows],
-        problem.classes_and_labels[1][rows],
-        problem.table.is_categorical,
-    )
-    numbers, codes = (
-        standardise(values[:, ~is_categorical]).clip(-3, 3),
-        np.nan_to_num(values[:, is_categorical], nan=-1),
-    )
+    values = problem.table.values[rows]
+    labels = problem.classes_and_labels[1][rows]
+    is_categorical = problem.table.is_categorical
+    numbers = standardise(values[:, ~is_categorical]).clip(-3, 3)
+    codes = np.nan_to_num(values[:, is_categorical], nan=-1)
     anchors = slice(_MOST_ANCHORS if values.shape[1] > _FEW_COLUMNS else _ANCHORS_AMONG_FEW)
     # A categorical mismatch counts as much as two random standardised numbers differ: 2, squared.
     distances = np.square(numbers).sum(axis=1) - 2 * numbers[anchors] @ numbers.T

@@ -1,7 +1,5 @@
-"""Figures that hold on unseen data: selection is repeated inside every outer split."""
+"""Figures that hold on unseen data: selection is repeated inside every fold of a nested cross-validation."""
 
-from texture_gafs.evaluation.methods import make_classifier
-from texture_gafs.evaluation.selectors import Evaluation, evaluate_selection
-from texture_gafs.evaluation.statistics import paired_interval, stability
+import lazy_loader
 
-__all__ = ["Evaluation", "evaluate_selection", "make_classifier", "paired_interval", "stability"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from texture_gafs.dataset import Dataset
 from texture_gafs.evaluation.methods import METHODS, Plan
-from texture_gafs.evaluation.nested import OnStep, run_nested
+from texture_gafs.evaluation.nested_cv import NestedCV, OnStep
 from texture_gafs.evaluation.outcomes import Outcome, run_method
-from texture_gafs.evaluation.sample import Sample
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 
 _COMPILED = {"aq", "aq15", "svm", "svm-unscaled"}
@@ -37,22 +37,18 @@ def _choices(outcomes: list[Outcome]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`outcomes[classifier, method]` has an entry for each of the sample's splits."""
+    """`outcomes[classifier, method]` has an entry for each of the dataset's splits."""
 
-    sample: Sample
+    dataset: Dataset
     outcomes: dict[tuple[str, str], list[Outcome]]
-
-    @property
-    def classes(self) -> list[Any]:
-        return sorted(set(self.sample.y.tolist()))
 
     def _confusion(self, outcomes: list[Outcome]) -> list[list[int]] | None:
         pairs: Counter[tuple[Any, Any]] = Counter()
-        for outcome, (_, test) in zip(outcomes, self.sample.splits, strict=True):
+        for outcome, (_, test) in zip(outcomes, self.dataset.splits, strict=True):
             if outcome.predicted is None:
                 return None
-            pairs.update(zip(self.sample.y[test].tolist(), outcome.predicted.tolist(), strict=True))
-        classes = self.classes
+            pairs.update(zip(self.dataset.y[test].tolist(), outcome.predicted.tolist(), strict=True))
+        classes = self.dataset.classes
         return [[pairs[truth, predicted] for predicted in classes] for truth in classes]
 
     def _against_others(self, classifier: str, outcomes: list[Outcome]) -> dict[str, Any]:
@@ -60,7 +56,7 @@ class Comparison:
         everything, optimum = (self.outcomes.get((classifier, name)) for name in ("all", "exhaustive"))
         if everything is not None and everything is not outcomes:
             gains = [own.accuracy - other.accuracy for own, other in zip(outcomes, everything, strict=True)]
-            interval = paired_interval(gains, held_out_ratio(self.sample.splits))
+            interval = paired_interval(gains, held_out_ratio(self.dataset.splits))
             found.update(gain=float(np.mean(gains)), gain_interval=interval and np.clip(interval, -1, 1).tolist())
         if optimum is not None:
             own, best = (_mean([each.fitness for each in runs]) for runs in (outcomes, optimum))
@@ -69,7 +65,8 @@ class Comparison:
 
     def _summary(self, classifier: str, method: str) -> dict[str, Any]:
         outcomes = self.outcomes[classifier, method]
-        first, accuracies = outcomes[0], [each.accuracy for each in outcomes]
+        first = outcomes[0]
+        accuracies = [each.accuracy for each in outcomes]
         return {
             "name": method,
             "classifier": classifier,
@@ -98,9 +95,11 @@ class Comparison:
         return [self._summary(*key) for key in self.outcomes]
 
 
-def run_comparison(sample: Sample, plan: Plan, n_jobs: int | None = None, on_step: OnStep | None = None) -> Comparison:
+def run_comparison(
+    dataset: Dataset, plan: Plan, n_jobs: int | None = None, on_step: OnStep | None = None
+) -> Comparison:
     keys = product(plan.classifiers, plan.methods)
     procedures = {(classifier, method): partial(run_method, method, classifier, plan) for classifier, method in keys}
-    return Comparison(
-        sample, run_nested(sample, procedures, plan.seed, n_jobs, _COMPILED.issuperset(plan.classifiers), on_step)
-    )
+    releases_gil = _COMPILED.issuperset(plan.classifiers)
+    nested = NestedCV(dataset.fold, len(dataset.splits), procedures, n_jobs, releases_gil, on_step)
+    return Comparison(dataset, nested.run())

@@ -1,6 +1,6 @@
 """The classifiers and selection methods that a comparison can name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,8 +26,8 @@ from texture_gafs.criteria import (
     Problem,
     SmoothAccuracy,
 )
+from texture_gafs.dataset import Dataset, TrainingSet
 from texture_gafs.errors import InputError, check_choice, check_count
-from texture_gafs.evaluation.sample import Trial
 from texture_gafs.rules import AQClassifier, RipperClassifier
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.search import (
@@ -94,10 +94,30 @@ class Plan:
         for name in ("max_features", "max_evaluations", "max_rules", "max_conditions", "max_rule_length"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        for name in [*self.shape, *["balanced"] * self.balanced] if self.classifiers != ("aq",) else ():
-            raise InputError(f"{name} applies to the classifier aq only.")
+        if self.classifiers != ("aq",) and (self.shape or self.balanced):
+            raise InputError(f"{next(iter(self.shape), 'balanced')} applies to the classifier aq only.")
         if self.max_rules is not None and "ripper" in self.classifiers:
             raise InputError("max_rules applies to AQ only, not to ripper.")
+
+
+def make_plan(
+    dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
+) -> Plan:
+    hints = dataset.featurizer.search_hints(dataset.examples)
+    if weigh_costs and hints.costs is None:
+        raise InputError("--weigh-costs applies to texture features only.")
+    return Plan(
+        methods=_without_repeats(methods),
+        classifiers=_without_repeats(classifiers),
+        seed=dataset.seed,
+        costs=hints.costs if weigh_costs else None,
+        component_prior=hints.is_ordered,
+        **limits,
+    )
+
+
+def _without_repeats(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
 def make_classifier(
@@ -163,37 +183,37 @@ METHODS = {
 }
 
 
-def _default_criterion(classifier: Any, plan: Plan, trial: Trial) -> Criterion | None:
+def _default_criterion(classifier: Any, plan: Plan, training: TrainingSet) -> Criterion | None:
     settings: dict[str, Any] = {
         name: value for name in ("component_prior", "parsimony") if (value := getattr(plan, name))
     }
     if not settings:
         return None
-    is_smooth = SmoothAccuracy.suits(Problem(trial.X, trial.y, classifier, []))
+    is_smooth = SmoothAccuracy.suits(Problem(training.X, training.y, classifier, []))
     return SmoothAccuracy(**settings) if is_smooth else EstimatorScore(**settings)
 
 
-def make_selectors(name: str, classifier: Any, plan: Plan, trial: Trial) -> list[SubsetSelector]:
+def make_selectors(name: str, classifier: Any, plan: Plan, training: TrainingSet) -> list[SubsetSelector]:
     method = METHODS[name]
     criteria = {
-        "default": _default_criterion(classifier, plan, trial),
+        "default": _default_criterion(classifier, plan, training),
         "accuracy": EstimatorScore("accuracy", parsimony=0),
         "separability": EuclideanSeparability(),
         "1992": papers_criterion(classifier),
         "2002": AccuracyAndZeros(),
     }
-    searches = method.search(plan, trial.X.shape[1]) or []
+    searches = method.search(plan, training.X.shape[1]) or []
     return [
         SubsetSelector(
             classifier,
             search=search,
             criterion=criteria[method.criterion],
-            cv=None if method.criterion in ("default", "accuracy") else [trial.hold_out],
+            cv=None if method.criterion in ("default", "accuracy") else [training.hold_out],
             max_features=plan.max_features,
             max_evaluations=None if name == "exhaustive" else plan.max_evaluations,
             max_time=None if name == "exhaustive" else plan.max_time,
-            costs=None if plan.costs is None else [plan.costs[name] for name in trial.X],
-            random_state=trial.seed,
+            costs=None if plan.costs is None else [plan.costs[name] for name in training.X],
+            random_state=training.seed,
         )
         for search in (searches if isinstance(searches, list) else [searches])
     ]

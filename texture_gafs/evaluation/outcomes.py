@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from texture_gafs.criteria import EstimatorScore, EuclideanSeparability, MatchScore, Problem
+from texture_gafs.dataset import Fold
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.methods import METHODS, Plan, make_classifier, make_selectors
-from texture_gafs.evaluation.nested import uninterrupted
-from texture_gafs.evaluation.sample import Trial
+from texture_gafs.evaluation.nested_cv import uninterrupted
 from texture_gafs.rules import RuleSet
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.selection import SubsetSelector
@@ -64,41 +64,55 @@ def _details(selector: SubsetSelector, problem: Problem) -> dict[str, Any]:
     return {"curves": curves, "front": front, "criterion": selector.criterion_.label}
 
 
-def _outcome(estimator: Any, classifier: Any, trial: Trial, shows_own_accuracy: bool) -> Outcome:
-    names, started = list(trial.X.columns), time.perf_counter()
-    fitted = uninterrupted(trial.fitted(estimator))
-    seconds, selector = time.perf_counter() - started, fitted if isinstance(fitted, SubsetSelector) else None
-    model, mask = (fitted, np.ones(len(names), bool)) if selector is None else (selector.estimator_, selector.support_)
-    predicted = model.predict(trial.X_test.loc[:, mask])
-    outcome = Outcome(float(np.mean(predicted == trial.y_test)), int(mask.sum()), seconds, names, mask, predicted)
-    on_hold_out = Problem(trial.X, trial.y, classifier, [trial.hold_out])
-    outcome.ruleset, outcome.fitness = getattr(model, "ruleset_", None), _fitness(on_hold_out, mask[None])[0]
-    if (eigen := getattr(trial.features, "eigen", None)) is not None:
-        outcome.variance_kept = float(eigen.explained_variance_ratio_[mask].sum())
-    if selector is not None:
-        outcome.n_evaluated, outcome.stop_reason = selector.result_.n_evaluated, selector.result_.stop_reason
+def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bool) -> Outcome:
+    started = time.perf_counter()
+    fitted = uninterrupted(fold.fit(estimator))
+    seconds = time.perf_counter() - started
+    is_selector = isinstance(fitted, SubsetSelector)
+    model = fitted.estimator_ if is_selector else fitted
+    mask = fitted.support_ if is_selector else np.ones(fold.X.shape[1], bool)
+    predicted = model.predict(fold.X_test.loc[:, mask])
+    on_hold_out = Problem(fold.X, fold.y, classifier, [fold.hold_out])
+    outcome = Outcome(
+        accuracy=float(np.average(predicted == fold.y_test, weights=fold.weights_test)),
+        n_features=int(mask.sum()),
+        seconds=seconds,
+        names=list(fold.X.columns),
+        mask=mask,
+        predicted=predicted,
+        ruleset=getattr(model, "ruleset_", None),
+        fitness=_fitness(on_hold_out, mask[None])[0],
+    )
+    if fold.variance_shares is not None:
+        outcome.variance_kept = float(fold.variance_shares[mask].sum())
+    if is_selector:
+        outcome.n_evaluated = fitted.result_.n_evaluated
+        outcome.stop_reason = fitted.result_.stop_reason
         if shows_own_accuracy:
-            own = Problem(trial.X.loc[:, mask], trial.y, classifier, selector.splits_)
+            own = Problem(fold.X.loc[:, mask], fold.y, classifier, fitted.splits_)
             outcome.search_accuracy = float(EstimatorScore("accuracy").bind(own)(mask[None, mask])[0])
-        if trial.number == 0:
-            outcome.details = _details(selector, on_hold_out)
+        if fold.number == 0:
+            outcome.details = _details(fitted, on_hold_out)
     return outcome
 
 
-def run_method(method: str, classifier_name: str, plan: Plan, trial: Trial) -> Outcome:
+def run_method(method: str, classifier_name: str, plan: Plan, fold: Fold) -> Outcome:
     """A method of several searches has their mean figures, and no subset of its own."""
-    classifier = make_classifier(classifier_name, trial.X, plan.max_rules, plan.balanced, **plan.shape)
+    classifier = make_classifier(classifier_name, fold.X, plan.max_rules, plan.balanced, **plan.shape)
+    shows_own_accuracy = METHODS[method].criterion != "separability"
     # The network's iterations are capped on purpose.
     quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
     try:
         with quiet if classifier_name == "nn" else nullcontext():
-            estimators = make_selectors(method, classifier, plan, trial) or [classifier]
-            found = [
-                _outcome(each, classifier, trial, METHODS[method].criterion != "separability") for each in estimators
-            ]
+            estimators = make_selectors(method, classifier, plan, fold) or [classifier]
+            outcomes = [_outcome(estimator, classifier, fold, shows_own_accuracy) for estimator in estimators]
     except ValueError as error:  # such as scikit-learn's, at too few rows
         raise InputError(f"Cannot run {method} with {classifier_name} on this data: {error}") from error
-    accuracy, n_features, seconds = np.mean(
-        [(each.accuracy, each.n_features, each.seconds) for each in found], axis=0
-    ).tolist()
-    return Outcome(accuracy, n_features, seconds * len(found), found[0].names) if found[1:] else found[0]
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return Outcome(
+        accuracy=float(np.mean([outcome.accuracy for outcome in outcomes])),
+        n_features=float(np.mean([outcome.n_features for outcome in outcomes])),
+        seconds=sum(outcome.seconds for outcome in outcomes),
+        names=outcomes[0].names,
+    )

@@ -11,15 +11,16 @@ from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
+from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.refitting import own_score
-from texture_gafs.criteria.splits import given_folds, make_folds
+from texture_gafs.dataset import TrainingSet
 from texture_gafs.errors import InputError, check_count
-from texture_gafs.evaluation.nested import run_nested, uninterrupted
-from texture_gafs.evaluation.sample import Columns, Sample, Trial
+from texture_gafs.evaluation.nested_cv import NestedCV, uninterrupted
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 from texture_gafs.rules.encoding import as_table, column_names
 from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.selection import SubsetSelector
+from texture_gafs.splits import Split, given_folds, make_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +59,17 @@ class Evaluation:
         return stability(self.masks)
 
     def __str__(self) -> str:
-        interval = (
-            "" if self.interval is None else "; 95% interval of the gain {:+.3f} to {:+.3f}".format(*self.interval)
-        )
+        baseline = f"All {len(self.feature_names)} features, held out: {self.all_features_scores.mean():.3f}"
+        if self.interval is not None:
+            baseline += "; 95% interval of the gain {:+.3f} to {:+.3f}".format(*self.interval)
         lines = [
             f"Held out: {self.score:.3f} ± {spread(self.scores):.3f}, with {self.n_features:.1f} features",
-            f"All {len(self.feature_names)} features, held out: {self.all_features_scores.mean():.3f}{interval}",
+            baseline,
             f"The search's own {self.search_label} (optimised, so no estimate): {self.search_scores.mean():.3f}",
         ]
-        return "\n".join(lines + ([] if self.stability is None else [f"Stability: {self.stability:.2f}"]))
+        if self.stability is not None:
+            lines.append(f"Stability: {self.stability:.2f}")
+        return "\n".join(lines)
 
 
 def evaluate_selection(
@@ -89,8 +92,10 @@ def evaluate_selection(
     """
     if not isinstance(selector, SubsetSelector):
         raise InputError("Give a SubsetSelector. To evaluate a pipeline that holds one, use cross_val_score.")
-    X, y = X.tocsr() if issparse(X) else as_table(X), np.asarray(y)
-    estimator, weights = selector.estimator_for(y), None if sample_weight is None else np.asarray(sample_weight)
+    X = X.tocsr() if issparse(X) else as_table(X)
+    y = np.asarray(y)
+    estimator = selector.estimator_for(y)
+    weights = None if sample_weight is None else np.asarray(sample_weight)
     check_consistent_length(X, y, groups, times, sample_weight)
     if selector.checkpoint is not None or isinstance(selector.cv, list | tuple):
         raise InputError("A checkpoint or a list of splits fits one set of rows, so it cannot serve every outer split.")
@@ -101,17 +106,22 @@ def evaluate_selection(
     else:
         splits = given_folds(cv, X, y, groups, times)
 
-    def run(trial: Trial) -> tuple[Any, ...]:
-        fitted = uninterrupted(trial.fitted(selector))
-        baseline, weighted = (
-            trial.fitted(fitted.seeded_estimator_),
-            {} if weights is None else {"sample_weight": weights[trial.test]},
+    def run(split: Split) -> tuple[Any, ...]:
+        train, test = split
+        training = TrainingSet(
+            take_rows(X, train),
+            y[train],
+            groups=take_rows(groups, train),
+            times=take_rows(times, train),
+            weights=take_rows(weights, train),
         )
+        fitted = uninterrupted(training.fit(selector))
+        baseline = training.fit(fitted.seeded_estimator_)
         measure = own_score if scoring is None else check_scoring(baseline, scoring)
-        scores = [measure(model, trial.X_test, trial.y_test, **weighted) for model in (fitted, baseline)]
+        weighted = {} if weights is None else {"sample_weight": weights[test]}
+        scores = [measure(model, take_rows(X, test), y[test], **weighted) for model in (fitted, baseline)]
         return *scores, fitted.result_.score, fitted.support_, fitted.criterion_.label
 
-    sample = Sample(Columns(X), y, groups, splits, times=times, weights=weights)
-    found = run_nested(sample, {"selector": run}, 0, n_jobs, on_threads=isinstance(estimator, ScoresMasks))
-    scores, baselines, own, masks, labels = map(np.array, zip(*found["selector"], strict=True))
+    nested = NestedCV(splits.__getitem__, len(splits), {"selector": run}, n_jobs, isinstance(estimator, ScoresMasks))
+    scores, baselines, own, masks, labels = map(np.array, zip(*nested.run()["selector"], strict=True))
     return Evaluation(scores, baselines, own, str(labels[0]), masks, column_names(X), held_out_ratio(splits))

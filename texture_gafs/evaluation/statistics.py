@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 
 def spread(values: Any) -> float:
@@ -28,7 +28,7 @@ def paired_interval(differences: Any, test_to_train: float, confidence: float = 
     count = len(differences)
     if count < 2:
         return None
-    half = student.ppf((1 + confidence) / 2, count - 1) * spread(differences) * np.sqrt(1 / count + test_to_train)
+    half = stdtrit(count - 1, (1 + confidence) / 2) * spread(differences) * np.sqrt(1 / count + test_to_train)
     return float(np.mean(differences) - half), float(np.mean(differences) + half)
 
 

@@ -1,5 +1,5 @@
 from .bank import feature_costs as feature_costs
+from .bank import feature_meaning as feature_meaning
 from .bank import feature_names as feature_names
 from .eigen import EigenFeatures as EigenFeatures
-from .meanings import feature_meaning as feature_meaning
 from .texture import TextureFeatures as TextureFeatures

@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.features import colour as colours
-from texture_gafs.features import families
-from texture_gafs.features._statistics import COOCCURRENCE, FIRST_ORDER, HARALICK
-from texture_gafs.features.catalogue import CATALOGUE, EXTENDED, IBSI, MOMENTS, Feature
-from texture_gafs.features.families import DERIVED_BANDS, Batch, Pass
-from texture_gafs.image import GREY, RGB
+from texture_gafs.features import colour_spaces
+from texture_gafs.features.batch import Batch, Pass
+from texture_gafs.features.catalogue import CATALOGUE, EXTENDED, IBSI
+from texture_gafs.features.families import wavelet
+from texture_gafs.features.families.colour import normalised_difference_features
+from texture_gafs.features.families.firstorder import FIRST_ORDER, MOMENTS
+from texture_gafs.features.families.glcm import COOCCURRENCE, HARALICK
+from texture_gafs.features.feature import Feature, Meaning
+from texture_gafs.image import GREY, RGB, Image
 
+_REDUCTIONS = {"half": 2, "quarter": 4}  # grey at a lower resolution, which serves as a band
+_SATURATION = "saturation"  # and so does HSV's
 BANKS = ("default", "extended", "all", "ibsi")
 DEFAULT_NAMES = (*FIRST_ORDER, *(f"{stem}_{direction}" for direction in "hv" for stem in COOCCURRENCE))
 # These grow with an image's area, or are constant, so that a model could learn nothing lasting from them.
@@ -34,7 +39,8 @@ _OF_EACH_BAND = (
     "p95",
     *(f"wavelet_avg{level}{end}" for level in "123" for end in ("", "_rel")),
 )
-_MOST_BANDS_IN_FULL, _MOST_BANDS_PAIRED = 32, 8
+_MOST_BANDS_IN_FULL = 32
+_MOST_BANDS_PAIRED = 8
 
 
 def band_pairs(bands: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -71,24 +77,34 @@ def feature_names(bank: str = "default", colour: bool = False) -> list[str]:
     return _bank(bank, RGB if colour else GREY)
 
 
+def _on_band(plain: Feature, band: str) -> Feature:
+    if band in _REDUCTIONS:
+        meaning = plain.meaning.qualified(f"at 1/{_REDUCTIONS[band]} resolution")
+    elif "intensity" in plain.meaning.title and band == _SATURATION:
+        meaning = Meaning(plain.meaning.title.replace("intensity", band))
+    else:
+        meaning = plain.meaning.qualified(f"in the {band} band")
+    cost = plain.cost / _REDUCTIONS.get(band, 1)
+    return replace(plain, name=f"{band}_{plain.name}", band=band, cost=cost, meaning=meaning)
+
+
 def _parsed(name: str, bands: tuple[str, ...]) -> Feature:
     """A name is one of the catalogue's, alone or after a band's, or a moment of two bands' normalised difference."""
     is_picture = bands in (GREY, RGB)
-    own = RGB if is_picture else bands
-    if not (is_picture and name in CATALOGUE):
-        for band in (*own, *DERIVED_BANDS[: 3 if set(RGB) <= set(own) else 2]):
-            plain = CATALOGUE.get(name[len(band) + 1 :]) if name.startswith(f"{band}_") else None
-            if plain is not None and not plain.is_of_colour:
-                return replace(plain, name=name, band=band, cost=plain.cost / {"half": 2, "quarter": 4}.get(band, 1))
-    if name in CATALOGUE and (is_picture or not CATALOGUE[name].is_of_colour):
+    if is_picture and name in CATALOGUE:
         return CATALOGUE[name]
-    stem, _, moment = name.rpartition("_")
-    if stem.startswith("nd_") and moment in MOMENTS:
-        for one, other in permutations([band for band in own if band in stem], 2):
-            if stem == f"nd_{one}_{other}":
-                return Feature(
-                    name, (families.moments, colours.normalised_difference, one, other), MOMENTS.index(moment), 2.0
-                )
+    own = RGB if is_picture else bands
+    derived = [*_REDUCTIONS, _SATURATION] if set(RGB) <= set(own) else list(_REDUCTIONS)
+    for band in (*own, *derived):
+        plain = CATALOGUE.get(name.removeprefix(f"{band}_")) if name.startswith(f"{band}_") else None
+        if plain is not None and not plain.is_of_colour:
+            return _on_band(plain, band)
+    if name in CATALOGUE and not CATALOGUE[name].is_of_colour:
+        return CATALOGUE[name]
+    for one, other in permutations([band for band in own if band in name], 2):
+        for feature in normalised_difference_features(one, other):
+            if feature.name == name:
+                return feature
     similar = get_close_matches(name, names_for("all", bands), 1)
     hint = f" Did you mean {similar[0]!r}?" if similar else ""
     raise InputError(f"There is no texture feature named {name!r}.{hint}")
@@ -117,12 +133,36 @@ def names_for(features: str | Sequence[str], bands: tuple[str, ...]) -> list[str
 
 
 def uses_colour(names: Iterable[str], bands: tuple[str, ...]) -> bool:
-    return any(each.band not in (None, "half", "quarter") or each.is_of_colour for each in look_up(names, bands))
+    return any(each.band not in (None, *_REDUCTIONS) or each.is_of_colour for each in look_up(names, bands))
 
 
 def feature_costs(names: Sequence[str], bands: tuple[str, ...] = RGB) -> np.ndarray:
     """The time to compute each feature alone, relative to `mean`. Features that share a pass cost less together."""
     return np.array([feature.cost for feature in look_up(names, bands)])
+
+
+def feature_meaning(name: str, bands: tuple[str, ...] = RGB) -> str:
+    """A texture feature's name in the literature, and what makes it high.
+
+    >>> feature_meaning("contrast_h2")
+    'GLCM contrast, distance 2, horizontal: high for large local differences'
+    """
+    return str(look_up([name], bands)[0].meaning)
+
+
+def _batch_of(grey: Batch, band: str) -> Batch:
+    stack = grey.stack
+    if band in stack.bands or band not in (*_REDUCTIONS, _SATURATION):
+        return Batch(stack, grey.n_levels, grey.normalise_lighting, band)
+    if band == _SATURATION:
+        values = 255 * colour_spaces.saturation(stack, RGB)
+        valid = stack.valid
+    else:
+        values = grey.run((wavelet.haar, _REDUCTIONS[band] // 2))[0]
+        if not values.size:
+            values = np.full((grey.size, 1, 1), np.nan, np.float32)
+        valid = None if grey.is_whole and values[0].size > 1 else ~np.isnan(values)
+    return Batch(Image(values[..., None], GREY, valid, ((0, 255),)), grey.n_levels, normalise_lighting=False)
 
 
 _Plan = dict[str | None, list[tuple[Any, ...]]]
@@ -152,7 +192,7 @@ def compute(grey: Batch, names: Sequence[str]) -> np.ndarray:
     plan, ratios = _plan(tuple(names), grey.stack.bands)
     out = np.empty((grey.size, len(names) + len(ratios)))
     for band, passes in plan.items():
-        batch = grey if band is None else grey.of_band(band)
+        batch = grey if band is None else _batch_of(grey, band)
         for step, columns, positions in passes:
             out[:, positions] = batch.run(step).take(columns, axis=1)
     if len(ratios):  # 0 where the divisor is, as on a flat patch

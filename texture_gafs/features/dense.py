@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs.errors import InputError
-from texture_gafs.features import colour
+from texture_gafs.features import colour_spaces
 from texture_gafs.features.bank import band_pairs
-from texture_gafs.features.catalogue import DIRECTIONS
-from texture_gafs.features.meanings import WAYS
+from texture_gafs.features.feature import DIRECTION_WORDS, DIRECTIONS, Meaning
 from texture_gafs.features.planes import Planes, Recipe, radius
 from texture_gafs.image import GREY, RGB, Image
 
 _WIDEST = 16
-_FILLING = 4
+_FILLING = 4  # the sigma over which a pixel that is left out takes its neighbours' mean
 _NOISE = np.float32(0.5)  # grey levels added to a divisor, so that a flat area gives 0
 _OF_EACH_BAND = ("smooth_0", "smooth_1", "smooth_4", "smooth_16", "detail_1", "deviation_2", "deviation_8")
 _MOST_BANDS_IN_FULL = 16
@@ -27,7 +26,7 @@ class Dense(NamedTuple):
     recipe: Recipe
     reach: int
     cost: float
-    meaning: str
+    meaning: Meaning
     source: tuple[str, ...] = ()  # a band, two for their normalised difference, or none for grey
 
 
@@ -57,18 +56,19 @@ def _gradient(planes: Planes, sigma: float) -> np.ndarray:
 
 
 def _eigenvalues(across: np.ndarray, down: np.ndarray, mixed: np.ndarray) -> np.ndarray:
-    mean, gap = (across + down) * np.float32(0.5), (across - down) * np.float32(0.5)
+    mean = (across + down) * np.float32(0.5)
+    gap = (across - down) * np.float32(0.5)
     root = np.sqrt(np.square(gap) + np.square(mixed))
     return np.array([mean + root, mean - root])
 
 
 def _hessian(planes: Planes, sigma: float) -> np.ndarray:
-    smooth, step = planes.get(_smooth, sigma), max(int(sigma) // 2, 1)
+    smooth = planes.get(_smooth, sigma)
+    step = max(int(sigma) // 2, 1)
     across, down, rising, falling = (planes.around(np.add, smooth, step * a, step * b) for a, b in DIRECTIONS.values())
     twice = smooth + smooth
-    return _eigenvalues(across - twice, down - twice, (falling - rising) * np.float32(0.25)) * np.float32(
-        (sigma / step) ** 2
-    )
+    mixed = (falling - rising) * np.float32(0.25)
+    return _eigenvalues(across - twice, down - twice, mixed) * np.float32((sigma / step) ** 2)
 
 
 def _tensor(planes: Planes, sigma: float) -> np.ndarray:
@@ -103,112 +103,84 @@ def _mean(planes: Planes, *recipes: Recipe) -> np.ndarray:
 
 def _filters() -> Iterator[tuple[str, Dense]]:
     for sigma in (0, 1, 2, 4, 8, _WIDEST):
-        yield (
-            f"smooth_{sigma}",
-            Dense((_smooth, sigma), radius(sigma), 1 + sigma / 8, f"brightness, blurred by {sigma}"),
-        )
+        meaning = Meaning(f"Gaussian-smoothed intensity, sigma {sigma}" if sigma else "intensity of the pixel itself")
+        yield f"smooth_{sigma}", Dense((_smooth, sigma), radius(sigma), 1 + sigma / 8, meaning)
     for sigma in (1, 2, 4, 8):
-        around, reach = min(4 * sigma, _WIDEST), radius(sigma) + sigma
-        yield (
-            f"detail_{sigma}",
-            Dense(
-                (_detail, sigma, around),
-                radius(around),
-                3,
-                f"how much brighter a spot of size {sigma} is than its surroundings",
-            ),
-        )
-        yield f"gradient_{sigma}", Dense((_gradient, sigma), reach, 3, f"steepness of edges, blurred by {sigma}")
-        for position, (name, kind) in enumerate(
-            (("max", "dark line or spot"), ("min", "bright line (negative) or dark spot (positive)"))
-        ):
-            yield (
-                f"hessian_{name}_{sigma}",
-                Dense((_part, (_hessian, sigma), position), reach, 5, f"strength of a {kind} of size {sigma}"),
-            )
+        around = min(4 * sigma, _WIDEST)
+        meaning = Meaning(f"difference of Gaussians, sigma {sigma} and {around}", "a bright spot")
+        yield f"detail_{sigma}", Dense((_detail, sigma, around), radius(around), 3, meaning)
+        reach = radius(sigma) + sigma
+        meaning = Meaning(f"gradient magnitude, sigma {sigma}", "a steep edge")
+        yield f"gradient_{sigma}", Dense((_gradient, sigma), reach, 3, meaning)
+        meaning = Meaning(f"larger Hessian eigenvalue, sigma {sigma}", "a dark line or spot")
+        yield f"hessian_max_{sigma}", Dense((_part, (_hessian, sigma), 0), reach, 5, meaning)
+        meaning = Meaning(f"smaller Hessian eigenvalue, sigma {sigma}", "a dark spot, and low for a bright line")
+        yield f"hessian_min_{sigma}", Dense((_part, (_hessian, sigma), 1), reach, 5, meaning)
     for sigma in (2, 4, 8, _WIDEST):
-        yield (
-            f"deviation_{sigma}",
-            Dense((_deviation, sigma), radius(sigma), 3 + sigma / 4, f"how much the brightness varies within {sigma}"),
-        )
+        meaning = Meaning(f"local standard deviation, sigma {sigma}", "strong contrast")
+        yield f"deviation_{sigma}", Dense((_deviation, sigma), radius(sigma), 3 + sigma / 4, meaning)
     for sigma in (2, 4, 12):
-        reach, parts = (
-            radius(sigma) + radius(sigma / 4) + 1,
-            [(_part, (_tensor, sigma), position) for position in (0, 1)],
-        )
-        yield (
-            f"tensor_max_{sigma}",
-            Dense(parts[0], reach, 8, f"strength of edges in their main direction, within {sigma}"),
-        )
-        yield (
-            f"tensor_min_{sigma}",
-            Dense(parts[1], reach, 8, f"strength of edges across their main direction, within {sigma}"),
-        )
-        yield (
-            f"isotropy_{sigma}",
-            Dense((_ratio, parts[1], parts[0]), reach, 8, f"how evenly edges run in all directions, within {sigma}"),
-        )
-    for reach, (name, kind) in product((2, 4, 8), (("top_hat", "bright"), ("black_hat", "dark"))):
-        meaning = f"height of {kind} marks narrower than {2 * reach + 1} pixels"
-        yield f"{name}_{reach}", Dense((_hat, reach, kind == "dark"), 2 * reach + radius(1), 6, meaning)
+        reach = radius(sigma) + radius(sigma / 4) + 1
+        larger = (_part, (_tensor, sigma), 0)
+        smaller = (_part, (_tensor, sigma), 1)
+        meaning = Meaning(f"larger structure-tensor eigenvalue, sigma {sigma}", "strong edges")
+        yield f"tensor_max_{sigma}", Dense(larger, reach, 8, meaning)
+        meaning = Meaning(f"smaller structure-tensor eigenvalue, sigma {sigma}", "edges that cross")
+        yield f"tensor_min_{sigma}", Dense(smaller, reach, 8, meaning)
+        meaning = Meaning(f"structure-tensor isotropy, sigma {sigma}", "edges in all directions alike")
+        yield f"isotropy_{sigma}", Dense((_ratio, smaller, larger), reach, 8, meaning)
+    for reach, (name, shade) in product((2, 4, 8), (("top_hat", "bright"), ("black_hat", "dark"))):
+        meaning = Meaning(f"{name.replace('_', '-')} transform, width {2 * reach + 1}", f"a narrow {shade} mark")
+        yield f"{name}_{reach}", Dense((_hat, reach, shade == "dark"), 2 * reach + radius(1), 6, meaning)
+
+
+def _dissimilarities(step: int, sigma: int) -> Iterator[tuple[str, Dense]]:
+    recipes = {direction: (_dissimilarity, step, *offset, sigma) for direction, offset in DIRECTIONS.items()}
+    mean = (_mean, *recipes.values())
+    reach = radius(sigma) + step
+    meaning = Meaning(f"local GLCM dissimilarity, distance {2 * step}, sigma {sigma}", "a rough surface")
+    yield f"dissimilarity{2 * step}_{sigma}", Dense(mean, reach, 8, meaning)
+    for direction, recipe in recipes.items():
+        title = meaning.qualified(DIRECTION_WORDS[direction], "relative to all directions").title
+        yield f"direction_{direction}{2 * step}_{sigma}", Dense((_ratio, recipe, mean), reach, 9, Meaning(title))
 
 
 def _textures(filters: dict[str, Dense]) -> Iterator[tuple[str, Dense]]:
+    pooled = (("hessian_max", 1, "dark lines"), ("hessian_min", -1, "bright lines"), ("detail", 0, "detail"))
     for sigma in (4, 12):
         for step in (1, 3):
-            ways, reach = (
-                {way: (_dissimilarity, step, *each, sigma) for way, each in DIRECTIONS.items()},
-                radius(sigma) + step,
-            )
-            mean, meaning = (_mean, *ways.values()), f"mean difference of pixels {2 * step} apart, within {sigma}"
-            yield f"dissimilarity{2 * step}_{sigma}", Dense(mean, reach, 8, meaning)
-            for way, recipe in ways.items():
-                yield (
-                    f"direction_{way}{2 * step}_{sigma}",
-                    Dense(
-                        (_ratio, recipe, mean),
-                        reach,
-                        9,
-                        f"{meaning}, going {WAYS[way]}, as a multiple of that in any direction",
-                    ),
-                )
-        for name, sign, kind in (
-            ("hessian_max", 1, "dark lines"),
-            ("hessian_min", -1, "bright lines"),
-            ("detail", 0, "detail"),
-        ):
-            for size in (1, 2):
-                base, stem = filters[f"{name}_{size}"], kind.replace(" ", "_")
-                meaning = f"amount of {kind} of size {size}, within {sigma}"
-                yield (
-                    f"{stem}{size}_{sigma}",
-                    Dense((_pooled, base.recipe, sign, sigma), base.reach + radius(sigma), base.cost + 2, meaning),
-                )
+            yield from _dissimilarities(step, sigma)
+        for (name, sign, marks), size in product(pooled, (1, 2)):
+            base = filters[f"{name}_{size}"]
+            meaning = Meaning(f"density of {marks} of size {size}, sigma {sigma}")
+            feature = Dense((_pooled, base.recipe, sign, sigma), base.reach + radius(sigma), base.cost + 2, meaning)
+            yield f"{marks.replace(' ', '_')}{size}_{sigma}", feature
+
+
+def _divided(part: Dense, whole: Dense, words: str) -> Dense:
+    return Dense(
+        recipe=(_ratio, part.recipe, whole.recipe),
+        reach=max(part.reach, whole.reach),
+        cost=part.cost + whole.cost / 2,
+        meaning=part.meaning.qualified(f"relative to the local {words}"),
+    )
 
 
 def _catalogue() -> dict[str, Dense]:
-    found = dict(_filters())
-    found |= _textures(found)
+    plain = dict(_filters())
+    plain |= _textures(plain)
     # Lighting varies, so the telling ones are also offered as multiples of what is usual around them.
-    marks = [name for name in found if name.startswith(("detail_", "hessian_", "black_hat", "top_hat"))]
-    ratios = [(f"{name}_rel", name, "dissimilarity2_12", "roughness") for name in marks if not name.endswith("_8")]
-    ratios += [
-        (f"{name}_vs_mean", name, "smooth_16", "brightness") for name in marks if name.startswith(("detail", "black"))
-    ]
-    ratios += [
-        (f"{name}_vs_mean", name, "smooth_16", "brightness")
-        for name in ("deviation_4", "deviation_16", "dissimilarity2_12")
-    ]
-    ratios += [
-        (f"{name}_rel", name, "deviation_16", "contrast")
-        for name in found
-        if name[:4] in ("diss", "dark", "brig") and name.endswith("_12")
-    ]
-    for name, part, whole, word in ratios:
-        one, other = found[part], found[whole]
-        recipe, reach = (_ratio, one.recipe, other.recipe), max(one.reach, other.reach)
-        found[name] = Dense(recipe, reach, one.cost + other.cost / 2, f"{one.meaning}, for the {word} around")
-    return found
+    ratios = {}
+    for name, feature in plain.items():
+        if name.startswith(("detail_", "hessian_", "black_hat", "top_hat")) and not name.endswith("_8"):
+            ratios[f"{name}_rel"] = _divided(feature, plain["dissimilarity2_12"], "roughness")
+    marks = [name for name in plain if name.startswith(("detail_", "black_hat"))]
+    for name in (*marks, "deviation_4", "deviation_16", "dissimilarity2_12"):
+        ratios[f"{name}_vs_mean"] = _divided(plain[name], plain["smooth_16"], "brightness")
+    for name, feature in plain.items():
+        if name.startswith(("dissimilarity", "dark_lines", "bright_lines")) and name.endswith("_12"):
+            ratios[f"{name}_rel"] = _divided(feature, plain["deviation_16"], "contrast")
+    return plain | ratios
 
 
 _CATALOGUE = _catalogue()
@@ -216,62 +188,53 @@ _CATALOGUE = _catalogue()
 
 def dense_bank(bands: tuple[str, ...]) -> dict[str, Dense]:
     """Those of grey, and a few of each band and of each pair's normalised difference."""
-    found = dict(_CATALOGUE)
-    for band, name in product(
-        () if bands == GREY else bands, _OF_EACH_BAND[: None if len(bands) <= _MOST_BANDS_IN_FULL else 2]
-    ):
-        found[f"{band}_{name}"] = _CATALOGUE[name]._replace(
-            source=(band,), meaning=f"{_CATALOGUE[name].meaning}, in {band}"
-        )
+    bank = dict(_CATALOGUE)
+    if bands == GREY:
+        return bank
+    names = _OF_EACH_BAND if len(bands) <= _MOST_BANDS_IN_FULL else _OF_EACH_BAND[:2]
+    for band, name in product(bands, names):
+        meaning = _CATALOGUE[name].meaning.qualified(f"in the {band} band")
+        bank[f"{band}_{name}"] = _CATALOGUE[name]._replace(source=(band,), meaning=meaning)
     for (one, other), sigma in product(band_pairs(bands), (1, 4)):
-        meaning = f"excess of {one} over {other}, blurred by {sigma}"
-        found[f"nd_{one}_{other}_{sigma}"] = _CATALOGUE[f"smooth_{sigma}"]._replace(
-            source=(one, other), meaning=meaning
-        )
-    return found
+        meaning = Meaning(f"normalised difference of {one} and {other}, sigma {sigma}", f"more {one} than {other}")
+        bank[f"nd_{one}_{other}_{sigma}"] = _CATALOGUE[f"smooth_{sigma}"]._replace(source=(one, other), meaning=meaning)
+    return bank
 
 
 def look_up_dense(names: Sequence[str], bands: tuple[str, ...]) -> list[Dense]:
     bank = dense_bank(RGB if bands == GREY else bands)
-    for name in (name for name in names if name not in bank):
-        raise InputError(f"There is no feature of pixels named {name!r}.")
+    unknown = [name for name in names if name not in bank]
+    if unknown:
+        raise InputError(f"There is no feature of pixels named {unknown[0]!r}.")
     return [bank[name] for name in names]
 
 
-def mirrored(image: Image, rows: range, columns: range) -> Image:
-    """A window that may reach past the edges, where the image is mirrored."""
-
-    def window(array: np.ndarray) -> np.ndarray:
-        spans = list(zip((rows, columns), image.size, strict=True))
-        inside = array[tuple(slice(max(span.start, 0), span.stop) for span, _ in spans)]
-        padding = [(max(-span.start, 0), max(span.stop - length, 0)) for span, length in spans]
-        return np.pad(inside, padding + [(0, 0)] * (array.ndim - 2), mode="symmetric") if np.any(padding) else inside
-
-    return Image(window(image.pixels), image.bands, None if image.valid is None else window(image.valid), image.ranges)
+def _planes_of(window: Image, source: tuple[str, ...]) -> Planes:
+    """A pixel that is left out is filled from those around it, or else with the middle of the range."""
+    if len(source) == 2:
+        planes = Planes(colour_spaces.normalised_difference(window, *source))
+        middle = 0
+    else:
+        planes = Planes(colour_spaces.plane(window, source[0] if source else None))
+        middle = 128
+    if window.valid is not None:
+        counts = planes.flat(window.valid)
+        known = np.where(counts > 0, planes.values, np.float32(0))
+        faint = np.float32(1e-4)
+        filling = (planes.blur(known, _FILLING) + faint * middle) / (planes.blur(counts, _FILLING) + faint)
+        planes.values = np.where(counts > 0, known, filling)
+    return planes
 
 
 def compute_dense(window: Image, features: Sequence[Dense], margin: int) -> np.ndarray:
-    """Features × rows × columns, in float32, of all but a margin that is at least their reach.
-
-    A pixel that is left out is filled from those around it, or else with mid-grey.
-    """
+    """Features × rows × columns, in float32, of all but a margin that is at least their reach."""
     out = np.empty((len(features), *(length - 2 * margin for length in window.size)), np.float32)
-    for source in dict.fromkeys(each.source for each in features):
+    for source in dict.fromkeys(feature.source for feature in features):
         with np.errstate(all="ignore"):
-            is_pair = len(source) == 2
-            planes = Planes(
-                colour.normalised_difference(window, *source) if is_pair else colour.plane(window, *source or [None])
-            )
-            if window.valid is not None:
-                counts = planes.flat(window.valid)
-                known, faint = np.where(counts > 0, planes.values, np.float32(0)), np.float32(1e-4)
-                filling = (planes.blur(known, _FILLING) + faint * (0 if is_pair else 128)) / (
-                    planes.blur(counts, _FILLING) + faint
-                )
-                planes.values = np.where(counts > 0, known, filling)
-            for position, each in enumerate(features):
-                if each.source == source:
-                    out[position] = planes.image(planes.get(*each.recipe), margin)
+            planes = _planes_of(window, source)
+            for position, feature in enumerate(features):
+                if feature.source == source:
+                    out[position] = planes.image(planes.get(*feature.recipe), margin)
     return out
 
 

@@ -71,7 +71,8 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
         return flatten(X, self.pixel_format_, self.image_shape_, self.equalise)
 
     def _principal_components(self, rows: np.ndarray) -> PCA:
-        wanted, most = self.n_components, min(len(rows) - 1, rows.shape[1])
+        wanted = self.n_components
+        most = min(len(rows) - 1, rows.shape[1])
         if not isinstance(wanted, Real) or not (wanted >= 1 if isinstance(wanted, Integral) else 0 < wanted < 1):
             raise InputError(f"n_components must be a count, or a share between 0 and 1; got {wanted!r}.")
         if most < 1 or not np.ptp(rows, axis=0).any():
@@ -88,13 +89,16 @@ class EigenFeatures(TransformerMixin, BaseEstimator):
         rows = np.concatenate(list(self._flattened(X)))
         pca = self._principal_components(rows)
         spanned = pca.explained_variance_ratio_ > 1e-12
-        self.mean_, components, shares = pca.mean_, pca.components_[spanned], pca.explained_variance_ratio_[spanned]
+        self.mean_ = pca.mean_
+        components = pca.components_[spanned]
+        shares = pca.explained_variance_ratio_[spanned]
         if self.method == "lda":
             if y is None or len(np.unique(y)) < 2:
                 raise InputError("method='lda' requires y to be passed, with at least two classes.")
             directions, shares = _discriminants((rows - self.mean_) @ components.T, y)
             components = directions @ components
-        self.components_, self.explained_variance_ratio_ = np.ascontiguousarray(components), shares
+        self.components_ = np.ascontiguousarray(components)
+        self.explained_variance_ratio_ = shares
         self.names_ = [f"{'pc' if self.method == 'pca' else 'ld'}{number + 1}" for number in range(len(components))]
         return self
 

@@ -9,10 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, check_count
-from texture_gafs.features import _statistics, bank
-from texture_gafs.features.families import Batch
+from texture_gafs.features import bank
+from texture_gafs.features.batch import Batch
+from texture_gafs.features.families.information import make_logs
+from texture_gafs.features.grey_levels import to_grey_levels
 from texture_gafs.features.pixel_format import PixelFormat
-from texture_gafs.features.pixels import to_pixels
+from texture_gafs.features.sliding import sliding_windows
 from texture_gafs.features.stacks import stacks_of
 from texture_gafs.image import Image, as_image
 
@@ -56,9 +58,9 @@ class Extractor:
             raise InputError(f"A {width}×{height} image is too small for {size}×{size} windows.")
 
         def slide(strip: Image) -> np.ndarray:
-            pixels = to_pixels(strip[None], self.levels)
+            pixels = to_grey_levels(strip[None], self.levels)
             transposed = np.ascontiguousarray(pixels.values[0].T, float), np.ascontiguousarray(pixels.levels[0].T)
-            features = _statistics.sliding_windows(*transposed, self.levels, int(size), _statistics.make_logs(size**2))
+            features = sliding_windows(*transposed, self.levels, int(size), make_logs(size**2))
             return features.take([bank.DEFAULT_NAMES.index(name) for name in self.names], axis=2)
 
         def crop(strip: Image) -> np.ndarray:
@@ -76,7 +78,8 @@ class Extractor:
 
     def map(self, image: Any, size: int, step: int) -> np.ndarray:
         """Rows × columns × features: cell (i, j) describes the window with its corner at (i·step, j·step)."""
-        out, top = None, 0
+        out = None
+        top = 0
         for strip in self.map_strips(image, size, step):
             if out is None:
                 out = np.empty(((len(image) - size) // step + 1, *strip.shape[1:]))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.errors import InputError
+from texture_gafs.features.grey_levels import band_of, rescale
 from texture_gafs.features.pixel_format import PixelFormat
-from texture_gafs.features.pixels import band_of, rescale
 from texture_gafs.features.stacks import stacks_of
 
 

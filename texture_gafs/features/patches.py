@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import binary_opening, minimum_filter
 
 from texture_gafs.errors import InputError
-from texture_gafs.features.pixels import band_of, rescale
+from texture_gafs.features.grey_levels import band_of, rescale
 from texture_gafs.image import GREY, Image
 
 _ENOUGH_TILES = 24
@@ -85,11 +85,13 @@ def disturb(patches: Image, noise: float, lighting: float, rng: np.random.Genera
     Colour patches become grey first.
     """
     bands = patches.bands if patches.is_multiband else (None,)
-    gain, disturbed = rng.uniform(1 - lighting, 1 + lighting, (len(patches), 1, 1)), []
+    gain = rng.uniform(1 - lighting, 1 + lighting, (len(patches), 1, 1))
+    disturbed = []
     for band, (low, high) in (band_of(patches, name) for name in bands):
         values = (rescale(band, (low, high)) * gain + rng.normal(0, noise, band.shape)).clip(0, 255)
         disturbed.append(low + values * (high - low) / 255)
-    pixels, kind = np.stack(disturbed, axis=-1), patches.pixels.dtype
+    pixels = np.stack(disturbed, axis=-1)
+    kind = patches.pixels.dtype
     pixels = (pixels if kind.kind == "f" else np.rint(pixels)).astype(kind)
     return replace(patches, pixels=pixels, bands=patches.bands if patches.is_multiband else GREY)
 

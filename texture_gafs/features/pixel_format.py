@@ -12,7 +12,9 @@ from texture_gafs.image import GREY, RGB, Image, Range, numbered_bands
 
 PixelType = Literal["uint8", "integer", "float"]
 _LEAST_SHARE_OF_RANGE = 1 / 8
-_STRAYS, _MOST_STRAYS_PAST_A_GAP = 0.02, 0.1  # shares of the pixels, at either end
+# Shares of the pixels, at either end.
+_STRAYS = 0.02
+_MOST_STRAYS_PAST_A_GAP = 0.1
 _SAMPLED_PIXELS = 100_000
 
 
@@ -38,7 +40,8 @@ def _extremes(values: np.ndarray) -> tuple[float, float, float, float]:
     """The least and greatest value, then the same without strays."""
     if not values.size:
         return np.inf, -np.inf, np.inf, -np.inf
-    low, high = float(values.min()), float(values.max())
+    low = float(values.min())
+    high = float(values.max())
     if values.size < 100:
         return low, high, low, high
     ordered = np.sort(values.ravel()[:: values.size // _SAMPLED_PIXELS | 1]).astype(float)
@@ -47,12 +50,14 @@ def _extremes(values: np.ndarray) -> tuple[float, float, float, float]:
 
 def _usual_range(kind: str, extremes: list[tuple[float, float, float, float]]) -> Range:
     """0 to 2ⁿ − 1 or 0 to 1 where the pixels fit and use a fair share of it; otherwise their own range."""
-    (low, _, bulk_low, _), (_, high, _, bulk_high) = np.min(extremes, 0).tolist(), np.max(extremes, 0).tolist()
+    low, _, bulk_low, _ = np.min(extremes, 0).tolist()
+    _, high, _, bulk_high = np.max(extremes, 0).tolist()
     if low > high:
         return 0.0, 1.0
     # Glints and dead pixels must not squeeze all the others into one grey level.
     if 0 < bulk_high - bulk_low < _LEAST_SHARE_OF_RANGE * (high - low):
-        low, high = bulk_low, bulk_high
+        low = bulk_low
+        high = bulk_high
     top = 1.0 if kind == "float" and high <= 1 else 2.0 ** max(8, int(np.ceil(abs(high))).bit_length()) - 1
     if low >= 0 and (high - low >= _LEAST_SHARE_OF_RANGE * top or low == high):
         return 0.0, top
@@ -137,8 +142,10 @@ class PixelFormat:
         kind = pixel_type(image)
         if kind in self.ranges:
             return self.ranges[kind]
-        (seen, ranges), (low, high) = next(iter(self.ranges.items())), _extremes(_counted(image))[:2]
-        least, most = np.min(ranges), np.max(ranges)
+        seen, ranges = next(iter(self.ranges.items()))
+        low, high = _extremes(_counted(image))[:2]
+        least = np.min(ranges)
+        most = np.max(ranges)
         if kind == "uint8" or low > high:
             return ((0.0, 255.0),) * len(ranges)
         if kind == "float" and 0 <= low <= high <= 1:
@@ -169,8 +176,11 @@ class PixelFormat:
         values = _counted(image[:: image.size[0] // 200 | 1, :: image.size[1] // 200 | 1])
         if not values.size:
             return image
-        (lows, highs), middles = np.transpose(image.ranges), np.median(values, axis=0)
-        low, high, peak = lows.min(), highs.max(), _peaks(image[None])[0]
+        lows, highs = np.transpose(image.ranges)
+        middles = np.median(values, axis=0)
+        low = lows.min()
+        high = highs.max()
+        peak = _peaks(image[None])[0]
         advice = f"but the training images ran from {low:g} to {high:g}. Save it at their depth."
         for band in np.flatnonzero(np.abs(middles - (lows + highs) / 2) > highs - lows):
             raise InputError(f"its pixels lie around {middles[band]:g}, {advice}")
@@ -183,7 +193,9 @@ class FormatFinder:
     """Settles a `PixelFormat` from images shown one stack at a time."""
 
     def __init__(self, given: Range | None = None) -> None:
-        self._given, self._bands, self._has_grey = given, GREY, False
+        self._given = given
+        self._bands = GREY
+        self._has_grey = False
         self._extremes: dict[PixelType, list[list[tuple[float, float, float, float]]]] = defaultdict(list)
         self._declared: dict[PixelType, set[Range | None]] = defaultdict(set)
         self._least_peak: dict[PixelType, float] = {}
@@ -194,11 +206,13 @@ class FormatFinder:
         stack = PixelFormat.with_range(self._bands, (0, 1))._with_own_bands(stack)
         if not stack.is_multiband:
             is_coloured = (stack.pixels[..., 1:] != stack.pixels[..., :1]).any(axis=(1, 2, 3))
-            self._bands, self._has_grey = RGB if is_coloured.any() else self._bands, self._has_grey | ~is_coloured.all()
+            self._bands = RGB if is_coloured.any() else self._bands
+            self._has_grey = self._has_grey | ~is_coloured.all()
         return stack
 
     def add(self, stack: Image) -> None:
-        stack, kind = self._add_bands(stack), pixel_type(stack)
+        kind = pixel_type(stack)
+        stack = self._add_bands(stack)
         self._declared[kind].add((0.0, 255.0) if kind == "uint8" else stack.ranges[0] if stack.ranges else None)
         if kind != "uint8":
             values = _counted(stack)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs.features import _filters
+from texture_gafs.features import convolution
 
 Recipe = tuple[Any, ...]  # a function of Planes, and its other arguments
 
@@ -28,12 +28,13 @@ class Planes:
     """
 
     def __init__(self, pixels: np.ndarray) -> None:
-        self.shape, self._done = pixels.shape, dict[Recipe, np.ndarray]()
+        self.shape = pixels.shape
+        self._done = dict[Recipe, np.ndarray]()
         self.values = self.flat(pixels)
         self._spare = np.zeros_like(self.values)
 
     def flat(self, pixels: np.ndarray) -> np.ndarray:
-        values = np.zeros(pixels.size + _filters.LANES, np.float32)
+        values = np.zeros(pixels.size + convolution.LANES, np.float32)
         self.image(values)[:] = pixels
         return values
 
@@ -50,12 +51,13 @@ class Planes:
         if not sigma:
             return plane
         out = np.zeros_like(plane)
-        _filters.smooth(plane, self.shape[1], _gaussian(sigma), self._spare, out)
+        convolution.smooth(plane, self.shape[1], _gaussian(sigma), self._spare, out)
         return out
 
     def around(self, combine: Callable[..., np.ndarray], plane: np.ndarray, down: int, across: int) -> np.ndarray:
         """Combine the pixel that lies so far ahead with the one as far behind."""
-        shift, out = down * self.shape[1] + across, np.zeros_like(plane)
+        shift = down * self.shape[1] + across
+        out = np.zeros_like(plane)
         combine(plane[2 * shift :], plane[: len(plane) - 2 * shift], out=out[shift:-shift])
         return out
 

@@ -2,59 +2,23 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from texture_gafs.errors import InputError, listed
 
-_READABLE = {
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".tif",
-    ".tiff",
-    ".gif",
-    ".bmp",
-    ".pgm",
-    ".ppm",
-    ".pbm",
-    ".pnm",
-    ".webp",
-    ".npy",
-    ".btf",
-    ".tf8",
-}
+_READABLE = ".png .jpg .jpeg .jpe .jfif .tif .tiff .btf .tf8 .gif .bmp .pgm .ppm .pbm .pnm .webp .npy"
 # Listed as images too, so that reading them fails by name instead of a class shrinking unnoticed.
-_UNREADABLE = {
-    ".heic",
-    ".heif",
-    ".avif",
-    ".jp2",
-    ".jxl",
-    ".dcm",
-    ".dicom",
-    ".nii",
-    ".nrrd",
-    ".czi",
-    ".nd2",
-    ".lif",
-    ".cr2",
-    ".nef",
-    ".dng",
-    ".arw",
-}
+_UNREADABLE = ".heic .heif .avif .jp2 .jxl .dcm .dicom .nii .nii.gz .nrrd .mha .mhd .czi .nd2 .lif .cr2 .nef .dng .arw"
+_IMAGE_SUFFIXES = (*_READABLE.split(), *_UNREADABLE.split())
 MASK_WORD = re.compile(
     r"(^|[-_. ])(masks?|labels?|gt|seg|segmentations?|annotations?|ground[-_ ]?truth)($|[-_. ])", re.I
 )
-_MOST_NAMESAKES = 20
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 
 
 def is_image_name(path: Path) -> bool:
-    return path.suffix.lower() in _READABLE | _UNREADABLE
+    return path.name.lower().endswith(_IMAGE_SUFFIXES)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -65,24 +29,25 @@ def _entries(folder: Path) -> list[Path]:
     return [folder / name for name in names if not name.startswith(".") and name.lower() not in _CLUTTER]
 
 
-def _files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
+def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
     if folder.resolve() in above:  # a link back up the tree
         return []
     above |= {folder.resolve()}
-    return [file for entry in _entries(folder) for file in (_files_below(entry, above) if entry.is_dir() else [entry])]
+    return [file for entry in _entries(folder) for file in (files_below(entry, above) if entry.is_dir() else [entry])]
 
 
 def _note(passed_over: list[Path], why: str) -> list[str]:
     return [f"Passed over, as {why}: {listed(passed_over, 3)}."] if passed_over else []
 
 
-def find_images(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
-    """The given files and all images below the given folders, and notes for the user."""
-    images, others = [], []
+def find_images(paths: Sequence[Path], also_expected: tuple[str, ...] = ()) -> tuple[list[Path], list[str]]:
+    """The given files and all images below the given folders, and notes on files with unexpected suffixes."""
+    images = []
+    others = []
     for path in paths:
-        files = _files_below(path) if path.is_dir() else []
+        files = files_below(path) if path.is_dir() else []
         images += [file for file in files if is_image_name(file)] if path.is_dir() else [path]
-        others += [file for file in files if not is_image_name(file)]
+        others += [file for file in files if not is_image_name(file) and file.suffix.lower() not in also_expected]
         if path.is_dir() and not any(map(is_image_name, files)):
             raise InputError(f"There are no images in {path}.")
     return images, _note(others, "not images")
@@ -105,8 +70,9 @@ def find_classes(paths: Sequence[Path]) -> tuple[dict[str, list[Path]], list[str
     notes: list[str] = []
     if len(paths) == 1 and paths[0].is_dir():
         entries = _entries(paths[0])
-        folders, files = [each for each in entries if each.is_dir()], [each for each in entries if not each.is_dir()]
-        filled = [folder for folder in folders if any(map(is_image_name, _files_below(folder)))]
+        folders = [each for each in entries if each.is_dir()]
+        files = [each for each in entries if not each.is_dir()]
+        filled = [folder for folder in folders if any(map(is_image_name, files_below(folder)))]
         classes = filled or [file for file in files if is_image_name(file)]
         if not classes:
             raise InputError(f"There are no images in {paths[0]}.")
@@ -118,39 +84,3 @@ def find_classes(paths: Sequence[Path]) -> tuple[dict[str, list[Path]], list[str
         found[name], more = find_images([path])
         notes += more
     return found, notes
-
-
-def find_masks(images: Sequence[Path], folder: Path) -> list[Path]:
-    """Each image's mask: x or x_mask for x, in a subfolder of the same name where names recur."""
-    if len(images) == 1 and folder.is_file():
-        return [folder]
-    by_stem, by_bare_stem = defaultdict(list), defaultdict(list)
-    for mask in find_images([folder])[0]:
-        by_stem[mask.stem].append(mask)
-        by_bare_stem[MASK_WORD.sub("", mask.stem)].append(mask)
-    masks = []
-    for image in images:
-        alike = by_stem[image.stem] or by_bare_stem[image.stem]
-        fitting = [mask for mask in alike if mask.parent.name == image.parent.name] or [
-            mask for mask in alike if len(alike) == 1
-        ]
-        if len(fitting) != 1:
-            raise InputError(
-                f"{image} needs exactly one mask named {image.stem} in {folder}; there are {len(alike)}."
-                + " For an image with no object, save a black one." * (not alike)
-            )
-        masks.append(fitting[0])
-    return masks
-
-
-def masks_among(files: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
-    """Pairs whose names suggest a mask and its image: x.png beside x.jpg, x_mask.png, or masks/x.png."""
-    by_stem, by_place = defaultdict(list), defaultdict(list)
-    for file in files:
-        by_stem[file.stem].append(file)
-        by_place[file.parent, file.stem].append(file)
-    for file in files:
-        stem = MASK_WORD.sub("", file.stem)
-        is_named = stem != file.stem or MASK_WORD.search(file.parent.name)
-        others = by_place[file.parent, stem] + (by_stem[stem][:_MOST_NAMESAKES] if is_named else [])
-        yield from ((file, other) for other in dict.fromkeys(others) if other != file)

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from texture_gafs.image import Image
 from texture_gafs.io.images import open_image
+
+if TYPE_CHECKING:
+    from texture_gafs.io.annotations.drawing import Annotation
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,12 @@ class ImageFiles(Sequence[np.ndarray]):
     """Images that are read when asked for and not kept, so that a folder of any size can be streamed."""
 
     paths: Sequence[Path]
-    masks: Sequence[Path] | None = None
+    masks: "Sequence[Path | Annotation] | None" = None
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A Dask worker opens the files itself, and may have another working folder."""
+        masks = None if self.masks is None else list(map(self.mask, range(len(self))))
+        return ImageFiles, ([Path(path).absolute() for path in self.paths], masks)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -24,13 +32,22 @@ class ImageFiles(Sequence[np.ndarray]):
     def __getitem__(self, position: Any) -> Any:
         return self.open(position).to_array()
 
-    def some(self, positions: slice) -> "ImageFiles":
-        return ImageFiles(self.paths[positions], self.masks and self.masks[positions])
+    def some(self, positions: slice | Sequence[int]) -> "ImageFiles":
+        positions = range(len(self))[positions] if isinstance(positions, slice) else positions
+        masks = None if self.masks is None else [self.masks[position] for position in positions]
+        return ImageFiles([self.paths[position] for position in positions], masks)
+
+    def mask(self, position: int) -> "Annotation":
+        from texture_gafs.io.annotations.pairing import annotation_of
+
+        assert self.masks is not None
+        mask = self.masks[position]
+        return annotation_of(Path(mask)) if isinstance(mask, str | Path) else mask
 
     def open(self, position: int) -> Image:
-        path = self.paths[position]
+        image = open_image(self.paths[position])
         if self.masks is None:
-            return open_image(path)
-        from texture_gafs.io.labels import apply_mask
+            return image
+        from texture_gafs.io.annotations.label_images import apply_mask  # only masks need pandas and SciPy
 
-        return apply_mask(open_image(path), path, self.masks[position])
+        return apply_mask(image, self.mask(position))

@@ -1,6 +1,5 @@
 """Read an image at its full depth, the right way up, with what its file declares."""
 
-import logging
 import os
 import warnings
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ import PIL.Image
 from PIL import ExifTags, UnidentifiedImageError
 
 from texture_gafs.errors import InputError
-from texture_gafs.image import GREY, RGB, Image, from_pixels, numbered_bands
+from texture_gafs.image import GREY, LABELS_SOFTWARE, RGB, Image, from_pixels, numbered_bands
+from texture_gafs.io.georeference import world_file_tags
 from texture_gafs.io.limits import LIMITS, check_limit
 
 _PILLOW_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP")
@@ -24,6 +24,7 @@ _REFUSED = {
     (128, b"DICM"): "a DICOM file",
     (344, b"n+1\0"): "a NIfTI volume",
     (0, b"NRRD"): "an NRRD volume",
+    (0, b"ObjectType"): "a MetaImage volume",
     (4, b"ftyp"): "a HEIC or AVIF image, or a video",
     (4, b"jP  "): "a JPEG 2000 image",
     (0, b"%PDF"): "a PDF",
@@ -32,25 +33,43 @@ _PNG_DEPTH_BYTE = 24
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L")
 _FEW_BANDS = 16
 
-# Pillow warns below our own limit, and tifffile logs what it then raises or works around.
+# Pillow warns below our own limit.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def _upright(image: Image, orientation: int) -> Image:
-    """Apply an EXIF orientation, 1 to 8."""
-    if orientation not in range(2, 9):
-        return image
-    if orientation >= 5:
-        image = replace(image, pixels=image.pixels.swapaxes(0, 1), valid=None if image.valid is None else image.valid.T)
-    turned = image[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-    return replace(turned, georeference=())
+def turned(array: np.ndarray, orientation: int) -> np.ndarray:
+    """Apply an EXIF orientation to the first two axes."""
+    if orientation in (5, 6, 7, 8):
+        array = array.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        array = array[::-1]
+    if orientation in (2, 3, 6, 7):
+        array = array[:, ::-1]
+    return array
+
+
+def _upright(image: Image) -> Image:
+    if image.orientation not in range(2, 9):
+        return replace(image, orientation=1)
+    valid = None if image.valid is None else turned(image.valid, image.orientation)
+    return replace(image, pixels=turned(image.pixels, image.orientation), valid=valid, georeference=())
+
+
+def _is_volume(shape: tuple[int, ...]) -> bool:
+    """Whether the last two axes are the picture's, where an image of many bands has them first."""
+    if len(shape) != 3 or min(shape[1:]) <= _FEW_BANDS:
+        return False
+    return shape[0] <= _FEW_BANDS or shape[1] == shape[2] or 2 * shape[0] <= min(shape[1:])
 
 
 def _read_array(path: Path) -> Image:
     stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    is_bands_first = stored.ndim == 3 and stored.shape[0] <= _FEW_BANDS < min(stored.shape[1:])
-    if stored.ndim not in (2, 3) or is_bands_first or not stored.size:
+    if _is_volume(stored.shape):
+        raise InputError(
+            f"{path} has the shape {stored.shape}, so it is a volume, or has its bands first. "
+            "Save each slice as (height, width), or the image as (height, width, bands)."
+        )
+    if stored.ndim not in (2, 3) or not stored.size:
         raise InputError(f"{path} has the shape {stored.shape}. Save it as (height, width) or (height, width, bands).")
     stored = np.atleast_3d(stored)
     for what, count in (("pixels", stored[..., 0].size), ("bands", stored.shape[2]), ("samples", stored.size)):
@@ -73,37 +92,50 @@ def _channels(picture: Any, path: Path, header: bytes, keep_palette: bool) -> np
         with netpbmfile.NetpbmFile(path) as file:
             kind = np.uint8 if file.maxval < 256 else np.uint16
             return np.rint(file.asarray() * (np.iinfo(kind).max / file.maxval)).astype(kind)
-    if keep_palette and picture.mode == "P":
+    if keep_palette:
         return np.dstack([np.asarray(picture), np.asarray(picture.convert("RGBA"))[..., 3]])
     if picture.mode in _PLAIN_MODES and "transparency" not in picture.info:
         return np.asarray(picture)
     return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
 
 
-def _read_picture(path: Path, header: bytes, keep_palette: bool) -> tuple[Image, int]:
+def _is_lossy(picture: Any, path: Path) -> bool:
+    if picture.format == "WEBP":
+        return b"VP8L" not in path.read_bytes()  # the chunk of a lossless picture
+    return picture.format in ("JPEG", "MPO")
+
+
+def _read_picture(path: Path, header: bytes, as_labels: bool) -> Image:
     with PIL.Image.open(path, formats=_PILLOW_FORMATS) as picture:
         check_limit("pixels", picture.width * picture.height, path)
         n_frames = getattr(picture, "n_frames", 1)
         if n_frames > 1 and picture.format != "MPO":  # a JPEG's other frames are previews
             raise InputError(f"{path} holds {n_frames} frames. Save each as an image of its own.")
+        keep_palette = picture.mode == "P" and (as_labels or picture.info.get("Software") == LABELS_SOFTWARE)
         channels = np.atleast_3d(_channels(picture, path, header, keep_palette))
-        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
-    bands = RGB if channels.shape[2] >= 3 else GREY
-    alpha = channels[..., -1] if channels.shape[2] > len(bands) else None
-    return from_pixels(channels[..., : len(bands)], bands, alpha), orientation
+        bands = RGB if channels.shape[2] >= 3 else GREY
+        alpha = channels[..., -1] if channels.shape[2] > len(bands) else None
+        return replace(
+            from_pixels(channels[..., : len(bands)], bands, alpha),
+            orientation=picture.getexif().get(ExifTags.Base.Orientation, 1),
+            palette=np.array(picture.getpalette() or [], np.uint8).reshape(-1, 3) if keep_palette else None,
+            is_lossy=_is_lossy(picture, path),
+        )
 
 
-def _read(path: Path, keep_palette: bool) -> tuple[Image, int]:
+def _read(path: Path, as_labels: bool) -> Image:
     with path.open("rb") as stream:
         header = stream.read(352)
-    for (place, signature), what in _REFUSED.items():
-        if header.startswith(signature, place):
-            raise InputError(f"{path} is {what}. Export the image, or each slice, as TIFF or PNG.")
+    refused = [what for (place, signature), what in _REFUSED.items() if header.startswith(signature, place)]
+    if path.name.lower().endswith(".nii.gz"):
+        refused.append("a NIfTI volume")
+    if refused:
+        raise InputError(f"{path} is {refused[0]}. Export the image, or each slice, as TIFF or PNG.")
     if header.startswith(_TIFF_SIGNATURES):
         from texture_gafs.io.tiff import read_tiff
 
-        return read_tiff(path, keep_palette)
-    return (_read_array(path), 1) if header.startswith(b"\x93NUMPY") else _read_picture(path, header, keep_palette)
+        return read_tiff(path, as_labels)
+    return _read_array(path) if header.startswith(b"\x93NUMPY") else _read_picture(path, header, as_labels)
 
 
 @contextmanager
@@ -123,18 +155,20 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read the image {path}: {reason}.") from error
 
 
-def open_image(path: str | os.PathLike[str], keep_palette: bool = False) -> Image:
+def open_image(path: str | os.PathLike[str], as_labels: bool = False) -> Image:
     """Read a file with its bands' names, valid pixels, declared range and georeference.
 
-    `keep_palette` gives a palette's indices instead of its colours. RGB that holds no colour becomes grey.
+    RGB that holds no colour becomes grey. `as_labels` keeps the numbers that a mask stores, with their palette beside.
     """
-    with _naming(Path(path)):
-        image = _upright(*_read(Path(path), keep_palette))
+    path = Path(path)
+    with _naming(path):
+        image = _read(path, as_labels)
+        image = _upright(replace(image, georeference=image.georeference or world_file_tags(path)))
     if image.bands == RGB and not image[::8, ::8].has_colour and not image.has_colour:
         image = replace(image, pixels=image.pixels[..., :1], bands=GREY, ranges=image.ranges and image.ranges[:1])
     return replace(image, pixels=np.ascontiguousarray(image.pixels))
 
 
-def read_image(path: str | os.PathLike[str], keep_palette: bool = False) -> np.ndarray:
+def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     """(h, w) or (h, w, bands) in the file's own type: a masked array if some pixels do not count."""
-    return open_image(path, keep_palette).to_array()
+    return open_image(path).to_array()

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.folders import is_image_name
+from texture_gafs.io.image_files import ImageFiles
+from texture_gafs.io.paths import FilePath, with_masks
 from texture_gafs.io.tables import Table
 
 _MOST_COLUMNS = 200
@@ -39,14 +41,19 @@ def files_in(table: Table, name: str) -> list[Path]:
     return found
 
 
-def masks_in(
-    table: Table, others: list[str], masks: str | os.PathLike[str] | None
-) -> str | os.PathLike[str] | list[Path] | None:
-    """`masks` may name a column or a folder. By default a second column of files holds them."""
+def listed_images(table: Table, column: str, others: list[str], masks: FilePath | None) -> ImageFiles:
+    """The images of a column. `masks` may name a column or a folder; by default one of the `others` holds them."""
+    files = files_in(table, column)
     if masks is not None and os.path.exists(masks):
-        return masks
+        images, positions = with_masks(files, masks)
+        if len(positions) < len(files):
+            row = min(set(range(len(files))) - set(positions))
+            raise InputError(f"{table.place(column, row)}: {files[row]} is one of the masks in {masks}.")
+        return images
     if masks is None and len(others) > 1:
         raise InputError(
             f"{table.path} has several columns of files: {listed(others)}. Name them with --masks and --drop."
         )
-    return files_in(table, table.find(str(masks or others[0]))) if masks or others else None
+    if masks is None and not others:
+        return ImageFiles(files)
+    return ImageFiles(files, files_in(table, table.find(str(masks or others[0]))))

@@ -1,13 +1,12 @@
 """Decode a text file, and count its lines, without holding it."""
 
 import codecs
-import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
@@ -39,18 +38,6 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
                 f"{path} is not {encoding.removesuffix('-sig').upper()} text: see line {line}. "
                 "Save it as UTF-8, or name its encoding, such as --encoding cp1252 for Western European Windows."
             ) from error
-
-
-def rest_as_utf8(stream: TextIO, read: list[str], n_skipped: int) -> tuple[Any, int]:
-    """Bytes that hold a file from line `n_skipped` on, and where that starts. `read` are the lines read so far.
-
-    UTF-8 is checked, then used where it lies.
-    """
-    if stream.encoding != "utf-8":
-        return ("".join(read[n_skipped:]) + stream.read()).encode(), 0
-    while stream.read(_CHUNK):
-        pass
-    return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), len("".join(read[:n_skipped]).encode())
 
 
 def check_encoding(encoding: str | None) -> None:

@@ -12,10 +12,11 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from texture_gafs.errors import InputError
-from texture_gafs.image import GREY, RGB, Image, from_pixels, numbered_bands
+from texture_gafs.image import GREY, LABELS_SOFTWARE, RGB, Image, from_pixels, numbered_bands
+from texture_gafs.io.georeference import geotiff_tags
 from texture_gafs.io.limits import check_limit
+from texture_gafs.io.tiff_samples import read_samples, refusing_made_up_data
 
-_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 _STACKS = {"Z": "is a Z-stack of {} slices", "T": "is a time series of {} frames"}
 _JPEG = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)  # decoded to RGB, whatever it holds
 
@@ -41,11 +42,24 @@ def _main_series(tiff: tifffile.TiffFile, path: Path) -> Any:
     return series
 
 
-def _declared_names(tiff: tifffile.TiffFile, page: Any) -> dict[int, str]:
+def _ome_pixels(tiff: tifffile.TiffFile, series: Any) -> ElementTree.Element | None:
+    """OME's description of one series. tifffile leaves out the images that have no pixels in the file."""
+    if not tiff.is_ome:
+        return None
+    images = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")
+    for image in sorted(images, key=lambda each: each.get("Name") != series.name):
+        pixels = image.find("{*}Pixels")
+        size = series.keyframe.imagewidth, series.keyframe.imagelength
+        if pixels is not None and (int(pixels.get("SizeX", 0)), int(pixels.get("SizeY", 0))) == size:
+            return pixels
+    return None
+
+
+def _declared_names(tiff: tifffile.TiffFile, series: Any) -> dict[int, str]:
     """By position: OME's channel names, GDAL's band descriptions or colours, or ImageJ's labels."""
-    if tiff.is_ome:
-        channels = ElementTree.fromstring(tiff.ome_metadata or "").iterfind("{*}Image[1]/{*}Pixels/{*}Channel")
-        return {position: each.get("Name", "") for position, each in enumerate(channels)}
+    page = series.keyframe
+    if (described := _ome_pixels(tiff, series)) is not None:
+        return {position: each.get("Name", "") for position, each in enumerate(described.iterfind("{*}Channel"))}
     if text := page.tags.valueof("GDAL_METADATA"):
         items = ElementTree.fromstring(text)
         found = (each for role in ("colorinterp", "description") for each in items.iterfind(f"Item[@role='{role}']"))
@@ -60,20 +74,25 @@ def _band_names(usual: Sequence[str], declared: dict[int, str]) -> tuple[str, ..
     return tuple(names if len(set(names)) == len(names) > 1 else usual)
 
 
-def _bits(tiff: tifffile.TiffFile, page: Any) -> int:
+def _bits(tiff: tifffile.TiffFile, series: Any) -> int:
     """How many bits of each sample the file says are in use."""
-    found = re.search(r'SignificantBits="(\d+)"', tiff.ome_metadata or "")
-    return int(found[1]) if found else int(np.max(page.bitspersample))
+    stored = int(np.max(series.keyframe.bitspersample))
+    described = _ome_pixels(tiff, series)
+    return stored if described is None else int(described.get("SignificantBits", stored))
 
 
-def _in_colours(samples: np.ndarray, page: Any, is_display_table: bool, path: Path) -> tuple[np.ndarray, bool]:
+def _palette(page: Any) -> np.ndarray:
+    """Some programs write 8-bit colours where the standard has 16."""
+    return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+
+
+def _in_colours(samples: np.ndarray, page: Any, keeps_numbers: bool, path: Path) -> tuple[np.ndarray, bool]:
     """The samples with black as 0, and whether the first three are red, green and blue."""
     white = 1 if samples.dtype.kind in "bf" else 2 ** int(np.max(page.bitspersample)) - 1
     kind = page.photometric
-    if kind == PHOTOMETRIC.PALETTE and not is_display_table:
-        table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        return np.dstack([table.astype(np.uint8)[samples[..., 0].astype(np.intp)], samples[..., 1:]]), True
-    if kind == PHOTOMETRIC.MINISWHITE and not is_display_table:
+    if kind == PHOTOMETRIC.PALETTE and not keeps_numbers:
+        return np.dstack([_palette(page)[samples[..., 0].astype(np.intp)], samples[..., 1:]]), True
+    if kind == PHOTOMETRIC.MINISWHITE and not keeps_numbers:
         return np.dstack([(white - samples[..., :1]).astype(samples.dtype), samples[..., 1:]]), False
     if kind == PHOTOMETRIC.SEPARATED and samples.shape[2] >= 4:
         colours = (white - samples[..., :3]) * ((white - samples[..., 3:4]) / np.float32(white))
@@ -104,30 +123,47 @@ def _unmarked(tiff: tifffile.TiffFile, page: Any, samples: np.ndarray) -> np.nda
     return valid
 
 
-def read_tiff(path: Path, keep_palette: bool) -> tuple[Image, int]:
-    """The image as it is stored, and its orientation tag."""
-    with tifffile.TiffFile(path) as tiff:
-        series = _main_series(tiff, path)
-        page, places = series.keyframe, [series.axes.index(axis) for axis in "YX"]
-        samples = np.moveaxis(series.asarray(), places, (0, 1)).reshape(page.imagelength, page.imagewidth, -1)
-        valid = _unmarked(tiff, page, samples)
-        # ImageJ stores how it shows a measurement as a palette.
-        is_display_table = tiff.is_imagej or (keep_palette and page.photometric == PHOTOMETRIC.PALETTE)
-        pixels, is_rgb = _in_colours(samples, page, is_display_table, path)
-        extras = enumerate(page.extrasamples, pixels.shape[2] - len(page.extrasamples))
-        alphas = [position for position, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED][:1]
-        alpha, pixels = (pixels[..., alphas[0]], np.delete(pixels, alphas, axis=2)) if alphas else (None, pixels)
-        usual = numbered_bands(pixels.shape[2])
-        bands = _band_names(
-            (*RGB, *usual[3:]) if is_rgb else usual, {} if usual == GREY else _declared_names(tiff, page)
-        )
-        image = from_pixels(pixels, RGB if is_rgb and len(bands) == 3 else bands, alpha).within(valid)
+def _without_alpha(pixels: np.ndarray, page: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    extras = enumerate(page.extrasamples, pixels.shape[2] - len(page.extrasamples))
+    alphas = [position for position, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
+    if not alphas:
+        return pixels, None
+    return np.delete(pixels, alphas[0], axis=2), pixels[..., alphas[0]]
 
-        bits, is_palette = _bits(tiff, page), page.photometric == PHOTOMETRIC.PALETTE
-        if pixels.dtype == np.uint8 and 1 < bits < 8 and not (is_palette or keep_palette):
+
+def read_tiff(path: Path, as_labels: bool) -> Image:
+    """The image as it is stored. With `as_labels`, its numbers are kept, and any palette is given beside them."""
+    with refusing_made_up_data(path), tifffile.TiffFile(path) as tiff:
+        series = _main_series(tiff, path)
+        page = series.keyframe
+        samples, is_stored = read_samples(tiff, series, path)
+        is_palette = page.photometric == PHOTOMETRIC.PALETTE
+        # ImageJ's palette only says how a measurement is shown, and so does that of our own label images.
+        is_for_display = tiff.is_imagej or (is_palette and page.software == LABELS_SOFTWARE)
+        # tifffile marks every boolean array as "0 is white", although its writer meant True.
+        is_boolean_array = samples.dtype == bool and page.software.startswith("tifffile")
+        keeps_numbers = is_for_display or (as_labels and (is_palette or is_boolean_array))
+        pixels, is_rgb = _in_colours(samples, page, keeps_numbers, path)
+        pixels, alpha = _without_alpha(pixels, page)
+        if is_palette and pixels.dtype == bool:
+            pixels = pixels.astype(np.uint8)
+
+        bands = numbered_bands(pixels.shape[2])
+        if is_rgb and len(bands) == len(RGB):
+            bands = RGB
+        elif bands != GREY:
+            bands = _band_names((*RGB, *bands[3:]) if is_rgb else bands, _declared_names(tiff, series))
+        image = from_pixels(pixels, bands, alpha).within(_unmarked(tiff, page, samples)).within(is_stored)
+
+        bits = _bits(tiff, series)
+        if pixels.dtype == np.uint8 and 1 < bits < 8 and not (is_palette or as_labels):
             image = replace(image, pixels=np.rint(image.pixels * (255 / (2**bits - 1))).astype(np.uint8))
         elif pixels.dtype.kind == "u" and 8 < bits < 8 * pixels.dtype.itemsize and pixels.max() < 2**bits:
             image = replace(image, ranges=((0.0, 2.0**bits - 1),) * len(bands))
-        tags = (page.tags[code] for code in _GEOTIFF_TAGS if code in page.tags)
-        georeference = tuple((tag.code, int(tag.dtype), tag.count, tag.value, True) for tag in tags)
-        return replace(image, georeference=georeference), int(page.tags.valueof("Orientation", 1))
+        return replace(
+            image,
+            georeference=geotiff_tags(tiff, page),
+            orientation=int(page.tags.valueof("Orientation", 1)),
+            palette=_palette(page) if as_labels and is_palette and not tiff.is_imagej else None,
+            is_lossy=page.compression in _JPEG,
+        )

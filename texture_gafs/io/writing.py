@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.values import printable
+
 _FORMULA = re.compile(r"\s*[=+@-].|[\t\r]", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _NEEDS_QUOTES = re.compile('[",\r\n]')
@@ -15,6 +17,7 @@ def _cell(value: Any) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return "" if value is None or value != value else str(value)
+    value = printable(value)
     value = f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
     return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
 
@@ -28,11 +31,16 @@ def _cells(column: np.ndarray) -> Iterable[str]:
     return map({value: _cell(value) for value in set(values)}.__getitem__, values)
 
 
+def _as_array(column: Any) -> np.ndarray:
+    return np.array(column, object) if isinstance(column, list) else np.asarray(column)
+
+
 def csv_parts(parts: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """The text of tables that follow each other under one header. Each different cell is written once."""
     for number, part in enumerate(parts):
-        lines = map(",".join, zip(*(_cells(np.asarray(part[name])) for name in part), strict=True))
-        yield "\n".join([*[",".join(map(_cell, part))] * (number == 0), *lines, ""])
+        lines = map(",".join, zip(*(_cells(_as_array(part[name])) for name in part), strict=True))
+        header = [] if number else [",".join(map(_cell, part))]
+        yield "\n".join([*header, *lines, ""])
 
 
 def to_csv(table: Mapping[str, Any]) -> str:

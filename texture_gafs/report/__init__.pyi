@@ -1,5 +1,5 @@
+from .class_map import ClassMap as ClassMap
 from .findings import featured_method as featured_method
-from .maps import ClassMap as ClassMap
 from .page import render as render
 from .pictures import Gallery as Gallery
 from .pictures import Picture as Picture

@@ -26,7 +26,8 @@ def featured_method(record: Record) -> Summary:
 
 def _against_all(method: Summary, record: Record) -> str:
     everything = next(each for each in record["methods"] if each["name"] == "all")
-    others, interval = f"Using all the features gave {100 * everything['accuracy']:.1f}%", method["gain_interval"]
+    others = f"Using all the features gave {100 * everything['accuracy']:.1f}%"
+    interval = method["gain_interval"]
     if interval is None:
         return f"{others}; one split cannot tell whether the difference is real."
     verdict = "measurably better" if interval[0] > 0 else "measurably worse" if interval[1] < 0 else ""
@@ -50,7 +51,8 @@ def _against_guessing(method: Summary) -> str:
 
 
 def conclusion(record: Record) -> list[str]:
-    method, unit = featured_method(record), record["data"]["unit"]
+    method = featured_method(record)
+    unit = record["data"]["unit"]
     rules = "" if method["n_rules"] is None else f" and {method['n_rules']:.0f} rules"
     offered = f"{method['n_features']:.0f} of {method['n_features_offered']:.0f} features"
     outcome = f"{100 * method['accuracy']:.1f}% of unseen {unit} were correct (method: {title_of(method, record)})"

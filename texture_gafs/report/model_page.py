@@ -1,29 +1,37 @@
-"""A page about a saved model, for someone who did not fit it."""
+"""A page about a saved model, for someone who did not fit it. Each task has a subclass."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_hex
 
-from texture_gafs.estimate import NAMES
-from texture_gafs.model import Model
-from texture_gafs.report import model_plots, wording
-from texture_gafs.report.maps import class_colours
+from texture_gafs.evaluation.estimate import NAMES
+from texture_gafs.report import model_plots
+from texture_gafs.report.conditions import premise_in_words
 from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.pictures import Picture
+from texture_gafs.rules import Condition, Rule
 from texture_gafs.rules.printing import list_names
-from texture_gafs.values import as_text, rounded, show
+from texture_gafs.values import counted, show
+
+if TYPE_CHECKING:
+    from texture_gafs.model import Model
 
 View = Callable[[int], tuple[str, np.ndarray | None]]  # a row's name, and its picture if it has one
-_MOST_RULES, _MOST_FEATURES, _MOST_VALUES, _MISTAKES, _EXAMPLES = 30, 24, 12, 12, 3
+_MOST_RULES = 30
+_MOST_FEATURES = 24
+_MOST_VALUES = 12
+_MOST_MISTAKES = 12
+_EXAMPLES_A_RULE = 3
+_ROWS_SEARCHED = 5000
 
 
 @dataclass(frozen=True)
-class Examples:
-    """`values` is what the model's predictor reads. `truth` holds positions in the estimate's classes, or numbers."""
+class Sample:
+    """Rows that illustrate the rules. `values` is what the predictor reads, and `truth` numbers or positions."""
 
     values: np.ndarray
     truth: np.ndarray
@@ -31,7 +39,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Trials:
+class Predictions:
     """Answers on data that the rules had not seen, in the same form."""
 
     truth: np.ndarray
@@ -40,140 +48,160 @@ class Trials:
     view: View
 
 
-@dataclass
-class ModelPage:
-    model: Model
-    title: str
-    examples: Examples | None = None
-    trials: Trials | None = None
-    path: pd.DataFrame | None = None
-    overlays: list[list[Picture]] = field(default_factory=list)
+class ModelPage(ABC):
+    def __init__(
+        self,
+        model: "Model",
+        title: str,
+        sample: Sample | None = None,
+        predictions: Predictions | None = None,
+        size_path: pd.DataFrame | None = None,
+    ) -> None:
+        assert model.estimate is not None
+        self.model = model
+        self.ruleset = model.ruleset
+        self.estimate = model.estimate
+        self.title = title
+        self.sample = sample
+        self.predictions = predictions
+        self.size_path = size_path
 
-    def __post_init__(self) -> None:
-        assert self.model.estimate is not None
-        self._estimate, self._ruleset = self.model.estimate, self.model.ruleset
-        self._classes = list(self._estimate.by_class)
-        # With many classes, the colours go to those that are missed most.
-        order = sorted(range(len(self._classes)), key=lambda label: self._estimate.recalls.get(self._classes[label], 2))
-        self._colour_of = dict(zip(sorted(order[: len(model_plots.COLOURS)]), model_plots.COLOURS, strict=False))
-        if self.overlays and len(self._classes) <= len(model_plots.COLOURS):  # then one key serves the maps too
-            tints = np.nan_to_num(class_colours(self._classes), nan=0.2)
-            self._colour_of = {label: to_hex(tuple(tint)) for label, tint in enumerate(tints.tolist())}
+    # What a subclass supplies
 
-    def _label(self, value: Any) -> str:
-        return self._classes[value] if self._classes else rounded(value)
+    @abstractmethod
+    def _aim(self) -> str:
+        """What the model does, after the words "This model"."""
 
-    def _pictures(self, rows: np.ndarray) -> list[Picture]:
-        assert self.examples is not None
-        views = ((self.examples.truth[row], *self.examples.view(row)) for row in rows.tolist())
-        return [Picture.of(pixels, self._label(truth), longest=112) for truth, _, pixels in views if pixels is not None]
+    @abstractmethod
+    def _label(self, target: Any) -> str:
+        """One of `truth` in words."""
 
-    def _rules(self) -> Iterator[dict[str, Any]]:
-        predictor, names = self._ruleset.predictor, list_names(self._ruleset)
-        rows = np.random.default_rng(0).permutation(0 if self.examples is None else len(self.examples.truth))[:5000]
-        matches = None if self.examples is None else predictor.matches(self.examples.values[:, rows])
-        for number, rule in enumerate(self._ruleset.rules[:_MOST_RULES]):
-            order = None if matches is None else rows[np.argsort(-matches[number], kind="stable")]
-            most, least = ([] if order is None else self._pictures(order[::step][:_EXAMPLES]) for step in (1, -1))
-            words = wording.in_words(rule, self._ruleset, self.model.input.meaning, self._estimate.unit)
-            yield {"premise": rule.premise(names.get), "words": words, "most": most, "least": least}
+    @abstractmethod
+    def _effect(self, rule: Rule) -> str:
+        """What a rule does where it applies."""
+
+    @abstractmethod
+    def _evidence(self, rule: Rule, usual: float) -> list[str]:
+        """What the examples that a rule covers are like, where `usual` is the same figure for all."""
+
+    @abstractmethod
+    def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
+        """The targets of some rows, as the cells of a table under their headings."""
+
+    @abstractmethod
+    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
+        pass
+
+    @abstractmethod
+    def _prediction_plots(self, predictions: Predictions) -> list[Picture]:
+        pass
+
+    @abstractmethod
+    def _badness(self, predictions: Predictions) -> np.ndarray:
+        """Of each answer; 0 if it is right."""
+
+    def _answer(self, predicted: Any, badness: float) -> str:
+        return self._label(predicted)
+
+    def _extras(self) -> dict[str, Any]:
+        """Further values for the template."""
+        return {}
+
+    # The sections
+
+    def _pictures(self, sample: Sample, rows: np.ndarray) -> list[Picture]:
+        views = ((sample.truth[row], sample.view(row)[1]) for row in rows[:_EXAMPLES_A_RULE].tolist())
+        return [Picture.of(pixels, self._label(truth), longest=112) for truth, pixels in views if pixels is not None]
+
+    def _words(self, rule: Rule) -> list[str]:
+        words = [f"{premise_in_words(rule, self.model.featurizer.meaning)}, {self._effect(rule)}."]
+        if self.ruleset.is_counted and rule.coverage and self.ruleset.base_rates:
+            words += self._evidence(rule, self.ruleset.base_rates[self.ruleset.classes.index(rule.label)])
+        return words
+
+    def _rules(self) -> list[dict[str, Any]]:
+        names = list_names(self.ruleset)
+        rules = self.ruleset.rules[:_MOST_RULES]
+        entries: list[dict[str, Any]] = [
+            {"premise": rule.premise(names.get), "words": self._words(rule), "most": [], "least": []} for rule in rules
+        ]
+        if self.sample is not None:
+            rows = np.random.default_rng(0).permutation(len(self.sample.truth))[:_ROWS_SEARCHED]
+            for entry, matches in zip(
+                entries, self.ruleset.predictor.matches(self.sample.values[:, rows]), strict=False
+            ):
+                best_first = rows[np.argsort(-matches, kind="stable")]
+                entry["most"] = self._pictures(self.sample, best_first)
+                entry["least"] = self._pictures(self.sample, best_first[::-1])
+        return entries
 
     def _by_value(self, name: str, codes: np.ndarray, truth: np.ndarray) -> list[list[str]]:
-        """For the commonest values, how many rows have each, and the classes' shares or the mean target."""
-        names = [*map(show, self._ruleset.vocabularies[name]), "(other)", "(missing)"]
-        rows = [["value", "rows", *([self._classes[label] for label in self._colour_of] or ["mean"])]]
-        for code, count in (
-            pd.Series(np.nan_to_num(codes, nan=-1).astype(int)).value_counts().iloc[:_MOST_VALUES].items()
-        ):
-            own = truth[np.nan_to_num(codes, nan=-1) == code]
-            rows.append(
-                [
-                    names[code],
-                    f"{count:,}",
-                    *([f"{np.mean(own == label):.0%}" for label in self._colour_of] or [rounded(own.mean())]),
-                ]
-            )
+        """For the commonest values of a categorical feature, how many rows have each, and what their targets are."""
+        names = [*map(show, self.ruleset.vocabularies[name]), "(other)", "(missing)"]
+        codes = np.nan_to_num(codes, nan=-1).astype(int)
+        rows = [["value", "rows", *self._summary_of(truth)]]
+        for code, count in pd.Series(codes).value_counts().iloc[:_MOST_VALUES].items():
+            rows.append([names[code], f"{count:,}", *self._summary_of(truth[codes == code]).values()])
         return rows
 
     def _features(self) -> Iterator[dict[str, Any]]:
-        estimate, ruleset = self._estimate, self._ruleset
-        for name in list(dict.fromkeys(each.feature for each in ruleset.conditions))[:_MOST_FEATURES]:
-            found: dict[str, Any] = {
+        ruleset = self.ruleset
+        frequencies = self.estimate.frequencies
+        for name in list(dict.fromkeys(condition.feature for condition in ruleset.conditions))[:_MOST_FEATURES]:
+            entry: dict[str, Any] = {
                 "name": name,
-                "meaning": self.model.input.meaning(name),
+                "meaning": self.model.featurizer.meaning(name),
+                "frequency": frequencies.get(name, 0) if frequencies else None,
+                "stand_ins": self.estimate.stand_ins.get(name, {}),
                 "plot": None,
                 "table": None,
             }
-            if self.examples is not None:
-                values, truth = self.examples.values[ruleset.predictor.features.index(name)], self.examples.truth
+            if self.sample is not None:
+                values = self.sample.values[ruleset.predictor.features.index(name)]
                 if name in ruleset.vocabularies:
-                    found["table"] = self._by_value(name, values, truth)
+                    entry["table"] = self._by_value(name, values, self.sample.truth)
                 else:
-                    rows_of = (
-                        {model_plots.OTHERS: ~np.isin(truth, list(self._colour_of))}
-                        if len(self._classes) > len(self._colour_of)
-                        else {}
-                    )
-                    rows_of |= {colour: truth == label for label, colour in self._colour_of.items()}
                     conditions = [each for each in ruleset.conditions if each.feature == name and each.is_numeric]
-                    found["plot"] = model_plots.distribution(
-                        values, rows_of, None if self._classes else truth, conditions
-                    )
-            yield found | {
-                "frequency": estimate.frequencies.get(name, 0) if estimate.frequencies else None,
-                "stand_ins": estimate.stand_ins.get(name, {}),
-            }
+                    entry["plot"] = self._distribution(values, self.sample.truth, conditions)
+            yield entry
 
     def _plots(self) -> Iterator[Picture]:
-        if self.path is not None:
-            name = NAMES[self._estimate.name]
-            yield model_plots.size_path(self.path, self._ruleset.n_conditions, name[0].upper() + name[1:])
-        if (trials := self.trials) is not None and self._classes:
-            yield from model_plots.class_curves(trials.truth, trials.probabilities, self._colour_of)
-        elif trials is not None:
-            yield model_plots.fit_of_numbers(trials.truth, trials.predicted)
+        if self.size_path is not None:
+            metric = NAMES[self.estimate.name]
+            yield model_plots.size_path(self.size_path, self.ruleset.n_conditions, metric[0].upper() + metric[1:])
+        if self.predictions is not None:
+            yield from self._prediction_plots(self.predictions)
 
     def _mistakes(self) -> Iterator[dict[str, Any]]:
-        if (trials := self.trials) is None:
+        if self.predictions is None:
             return
-        if self._classes:
-            sureness = trials.probabilities[np.arange(len(trials.truth)), trials.predicted]
-            badness = (trials.predicted != trials.truth) * (1e-9 + sureness)
-        else:
-            badness = np.abs(trials.predicted - trials.truth)
-        for row in np.argsort(-badness, kind="stable")[: min(_MISTAKES, np.count_nonzero(badness))].tolist():
-            (name, pixels), truth = trials.view(row), self._label(trials.truth[row])
-            said = self._label(trials.predicted[row]) + (f" ({badness[row]:.0%})" if self._classes else "")
-            picture = (
-                None
-                if pixels is None
-                else Picture.of(pixels, f"{truth}, taken for {said}", name.replace("\\", "/").rpartition("/")[2])
-            )
+        badness = self._badness(self.predictions)
+        for row in np.argsort(-badness, kind="stable")[: min(_MOST_MISTAKES, np.count_nonzero(badness))].tolist():
+            name, pixels = self.predictions.view(row)
+            truth = self._label(self.predictions.truth[row])
+            said = self._answer(self.predictions.predicted[row], badness[row])
+            picture = None
+            if pixels is not None:
+                picture = Picture.of(pixels, f"{truth}, taken for {said}", name.replace("\\", "/").rpartition("/")[2])
             yield {"name": name, "truth": truth, "said": said, "picture": picture}
 
     def render(self) -> str:
-        ruleset, estimate = self._ruleset, self._estimate
-        aim = (
-            f"predicts {as_text(ruleset.classes[0])}"
-            if ruleset.is_regression
-            else f"tells {len(ruleset.classes)} classes apart"
-        )
-        size = (
-            f"{len(ruleset)} rule{'s' * (len(ruleset) > 1)} on {len(ruleset.features_used)} "
-            f"feature{'s' * (len(ruleset.features_used) > 1)}"
-        )
-        return fill(
-            "model.html.jinja",
-            title=self.title,
-            model=self.model,
-            estimate=estimate,
-            summary=f"This model {aim} with {size}.",
-            classes=self._classes,
-            key={self._classes[label]: colour for label, colour in self._colour_of.items()},
-            rules=list(self._rules()),
-            features=list(self._features()),
-            plots=list(self._plots()),
-            confusions=commonest_confusions(self._classes, estimate.confusion),
-            mistakes=list(self._mistakes()),
-            overlays=self.overlays,
-        )
+        classes = list(self.estimate.by_class)
+        size = f"{counted(len(self.ruleset), 'rule')} on {counted(len(self.ruleset.features_used), 'feature')}"
+        values = {
+            "title": self.title,
+            "model": self.model,
+            "estimate": self.estimate,
+            "summary": f"This model {self._aim()} with {size}.",
+            "classes": classes,
+            "rules": self._rules(),
+            "features": list(self._features()),
+            "plots": list(self._plots()),
+            "confusions": commonest_confusions(classes, self.estimate.confusion),
+            "mistakes": list(self._mistakes()),
+            "start": "",
+            "key": {},
+            "legend": [],
+            "overlays": [],
+        }
+        return fill("model.html.jinja", **values | self._extras())

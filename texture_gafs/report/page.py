@@ -10,8 +10,11 @@ from texture_gafs.report.findings import Record, conclusion, featured_method, ti
 from texture_gafs.report.pictures import Gallery
 from texture_gafs.report.record import check_record
 from texture_gafs.report.tables import method_table
+from texture_gafs.values import printable
 
-_MOST_FEATURES, _MOST_CLASSES, _MOST_CONFUSIONS = 25, 20, 20
+_MOST_FEATURES = 25
+_MOST_CLASSES = 20
+_MOST_CONFUSIONS = 20
 
 
 def _frequent_features(methods: list[dict[str, Any]], featured: dict[str, Any]) -> list[str]:
@@ -34,13 +37,14 @@ def commonest_confusions(classes: list[str], confusion: Any) -> list[tuple[int, 
 
 def fill(template: str, **values: Any) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    return environment.get_template(template).render(**values)
+    return printable(environment.get_template(template).render(**values))
 
 
 def render(record: Record, gallery: Gallery | None = None) -> str:
     """The report of a record, such as one read back from results.json."""
     check_record(record)
-    featured, classes = featured_method(record), record["data"]["classes"]
+    featured = featured_method(record)
+    classes = record["data"]["classes"]
     own = [each for each in record["methods"] if each["classifier"] == featured["classifier"]]
     selecting = [each for each in own if each["frequencies"] and each["name"] != "all"]
     columns, rows = method_table(record)

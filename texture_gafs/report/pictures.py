@@ -14,6 +14,11 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def evenly_spaced(items: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of them, from the first to the last."""
+    return items[np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+
+
 @dataclass(frozen=True)
 class Picture:
     url: str = field(repr=False)
@@ -23,9 +28,11 @@ class Picture:
     @classmethod
     def of(cls, pixels: np.ndarray, caption: str, detail: str = "", longest: int = _LONGEST_SIDE) -> "Picture":
         """From grey or RGB values between 0 and 255."""
-        image, buffer = Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8)), io.BytesIO()
+        image = Image.fromarray(np.rint(pixels).clip(0, 255).astype(np.uint8))
+        buffer = io.BytesIO()
         image.thumbnail((longest, longest))
-        image.save(buffer, kind := "png" if max(image.size) <= 64 else "jpeg", quality=90)
+        kind = "png" if max(image.size) <= 64 else "jpeg"
+        image.save(buffer, kind, quality=90)
         return cls(data_url(buffer.getvalue(), kind), caption, detail)
 
 

@@ -50,7 +50,8 @@ def curves(record: Record) -> Iterator[Picture]:
         if methods := [each for each in _searches(record) if None not in each["curves"][key]]:
             axes = make_axes("Trials", name)
             for method in methods:
-                trials, values = method["curves"]["trials"], method["curves"][key]
+                trials = method["curves"]["trials"]
+                values = method["curves"][key]
                 style = {"color": _colour(method, record), "marker": "o", "markevery": [-1], "markersize": 4}
                 axes.step(trials, values, where="post", label=method["name"], **style)
             axes.set_xscale("log")
@@ -70,7 +71,8 @@ def fronts(record: Record) -> Iterator[Picture]:
 
 
 def _bars(record: Record, y_label: str, height: Any, caption: str) -> Picture:
-    axes, methods = make_axes("Classifier", y_label), [each for each in record["methods"] if height(each) is not None]
+    axes = make_axes("Classifier", y_label)
+    methods = [each for each in record["methods"] if height(each) is not None]
     names, classifiers = (list(dict.fromkeys(each[key] for each in methods)) for key in ("name", "classifier"))
     for position, name in enumerate(names):
         own = [each for each in methods if each["name"] == name]
@@ -83,7 +85,8 @@ def _bars(record: Record, y_label: str, height: Any, caption: str) -> Picture:
 
 
 def _histogram(record: Record) -> Picture:
-    axes, methods = make_axes("Component, by falling variance", "Components chosen"), _searches(record)
+    axes = make_axes("Component, by falling variance", "Components chosen")
+    methods = _searches(record)
     total = int(np.ceil(max(each["n_features_offered"] for each in methods)))
     width = -(-total // 10)
     for position, method in enumerate(methods):

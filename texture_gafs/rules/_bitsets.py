@@ -15,7 +15,9 @@ from texture_gafs._jit import helper
 
 MISSING_CODE = 63
 MAX_LITERALS = 12
-NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+NONE = np.uint64(0)
+ONE = np.uint64(1)
+ALL = np.uint64(2**64 - 1)
 MISSING = np.uint64(1 << MISSING_CODE)
 
 
@@ -118,7 +120,8 @@ def narrow(rows: np.ndarray, literal_rows: np.ndarray, literal: int, out: np.nda
 
 @helper
 def weigh(index: Index, rows: np.ndarray, among: np.ndarray) -> float:
-    planes, total = index.weight_planes, 0
+    planes = index.weight_planes
+    total = 0
     for digit in range(len(planes)):
         for word in range(len(rows)):
             total += popcount(rows[word] & among[word] & planes[digit, word]) << digit
@@ -141,7 +144,8 @@ def weigh_literals(
     for literal in range(len(out)):
         out[literal] = 0
     for digit in range(len(planes)):
-        held, held_word = NONE, 0
+        held = NONE
+        held_word = 0
         for word in range(len(rows)):
             # Rows are sorted by class, so most words hold none of `among`. The others are counted in pairs.
             wanted = rows[word] & among[word] & planes[digit, word]
@@ -149,7 +153,8 @@ def weigh_literals(
                 _add_two_words(held, literal_rows[held_word], wanted, literal_rows[word], digit, out)
                 held = NONE
             elif wanted:
-                held, held_word = wanted, word
+                held = wanted
+                held_word = word
         if held:
             _add_two_words(held, literal_rows[held_word], NONE, literal_rows[held_word], digit, out)
 
@@ -165,5 +170,7 @@ def offer(star: Star, size: int, key: float, parent: int, literal: int) -> int:
         star.key[later], star.parent[later] = star.key[later - 1], star.parent[later - 1]
         star.literal[later] = star.literal[later - 1]
     if position < size:
-        star.key[position], star.parent[position], star.literal[position] = key, parent, literal
+        star.key[position] = key
+        star.parent[position] = parent
+        star.literal[position] = literal
     return size

@@ -39,7 +39,8 @@ class Settings(NamedTuple):
 def _extension_against(index: Index, subset: Subset, slot: int, seed: int, negative: int) -> int:
     """The most general literal of one feature that keeps the seed and drops the negative, or −1."""
     feature = subset.features[slot]
-    kept, dropped = np.int64(index.codes[feature, seed]), np.int64(index.codes[feature, negative])
+    kept = np.int64(index.codes[feature, seed])
+    dropped = np.int64(index.codes[feature, negative])
     if kept == dropped:
         return -1
     if kept == MISSING_CODE or dropped == MISSING_CODE:
@@ -60,11 +61,13 @@ def _find_twins(index: Index, subset: Subset, seed: int, out: np.ndarray) -> Non
 
 @helper
 def _majority(index: Index, rows: np.ndarray) -> int:
-    best, most = 0, 0.0
+    best = 0
+    most = 0.0
     for label in range(len(index.class_rows)):
         weight = weigh(index, rows, index.class_rows[label])
         if weight > most:
-            best, most = label, weight
+            best = label
+            most = weight
     return best
 
 
@@ -96,11 +99,13 @@ def _extend_member(
     seed, negative = pair
     if not has_row(star.rows[member], negative):
         return offer(grown, size, star.key[member], member, -1)
-    allowed, n_conditions = star.allowed[member], 0
+    allowed = star.allowed[member]
+    n_conditions = 0
     for slot in range(len(subset.features)):
         n_conditions += allowed[slot] != ALL
     per_new, per_positive, per_condition = settings.preference
-    planes, covered = index.weight_planes, star.rows[member]
+    planes = index.weight_planes
+    covered = star.rows[member]
     for slot in range(len(subset.features)):
         literal = _extension_against(index, subset, slot, seed, negative)
         if literal >= 0:
@@ -146,7 +151,8 @@ def _grow_classic(
                 index, settings, subset, rows, star, member, (seed, negative), grown, grown_size
             )
         for member in range(grown_size):
-            parent, literal = grown.parent[member], grown.literal[member]
+            parent = grown.parent[member]
+            literal = grown.literal[member]
             copy_into(star.rows[parent], grown.rows[member])
             copy_into(star.allowed[parent], grown.allowed[member])
             if literal >= 0:

@@ -26,7 +26,8 @@ class Scales(NamedTuple):
 @helper
 def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Ballots) -> int:
     """Write a condition for each end at which the range is closed. Returns the next free position."""
-    lowest, highest = 0, scales.n_codes[feature] - 1
+    lowest = 0
+    highest = scales.n_codes[feature] - 1
     while not allowed >> np.uint64(lowest) & _ONE:
         lowest += 1
     while not allowed >> np.uint64(highest) & _ONE:
@@ -34,7 +35,8 @@ def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: 
     start = condition
     for operator, cut in ((ABOVE, lowest - 1), (AT_MOST, highest)):
         if 0 <= cut < scales.n_codes[feature] - 1:
-            out.operator[condition], out.threshold[condition] = operator, scales.threshold[feature, cut]
+            out.operator[condition] = operator
+            out.threshold[condition] = scales.threshold[feature, cut]
             out.reach[condition] = scales.reach[feature, cut]
             condition += 1
     if condition == start:
@@ -45,7 +47,8 @@ def _write_numeric(scales: Scales, feature: int, allowed: np.uint64, condition: 
 
 @helper
 def _write_nominal(scales: Scales, feature: int, allowed: np.uint64, condition: int, out: Ballots) -> None:
-    n_codes, n_allowed = scales.n_codes[feature], 0
+    n_codes = scales.n_codes[feature]
+    n_allowed = 0
     for code in range(n_codes):
         n_allowed += np.int64(allowed >> np.uint64(code) & _ONE)
     other = _ONE << np.uint64(n_codes)
@@ -53,7 +56,8 @@ def _write_nominal(scales: Scales, feature: int, allowed: np.uint64, condition: 
         # Training says nothing of other values, so take the form that lists fewer: "in" or "not in".
         allowed = allowed | other if 2 * n_allowed > n_codes else allowed & ~other
     is_any_value = n_allowed == n_codes and allowed & other
-    out.operator[condition], out.allowed[condition] = KNOWN if is_any_value else AMONG, allowed
+    out.operator[condition] = KNOWN if is_any_value else AMONG
+    out.allowed[condition] = allowed
     if scales.floor == 0 and not is_any_value:
         out.floor[condition] = n_allowed / (n_codes + scales.has_other[feature])
 
@@ -64,7 +68,9 @@ def write_conditions(covers: Covers, rules: np.ndarray, scales: Scales, out: Bal
     condition = out.first_condition[0] = 0
     for position in range(len(rules)):
         for selector in range(covers.first_selector[rules[position]], covers.first_selector[rules[position] + 1]):
-            feature, allowed, start = covers.feature[selector], covers.allowed[selector], condition
+            feature = covers.feature[selector]
+            allowed = covers.allowed[selector]
+            start = condition
             if allowed >> np.uint64(MISSING_CODE):
                 out.operator[condition] = MISSING
                 condition += 1

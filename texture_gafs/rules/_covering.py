@@ -48,17 +48,21 @@ class Work(NamedTuple):
 @helper
 def _gather(index: Index, mask: np.ndarray, space: Subset) -> tuple[int, int]:
     """Copy the literals of the features in `mask` into `space`, and count the features and the literals."""
-    n_slots, count = 0, 0
+    n_slots = 0
+    count = 0
     for feature in range(len(mask)):
         if mask[feature]:
-            start, stop = index.first_literal[feature], index.first_literal[feature + 1]
-            space.features[n_slots], space.first_literal[n_slots] = feature, count
+            start = index.first_literal[feature]
+            stop = index.first_literal[feature + 1]
+            space.features[n_slots] = feature
+            space.first_literal[n_slots] = count
             for word in range(len(space.rows)):
                 copy_into(index.literal_rows[word, start:stop], space.rows[word, count:])
             copy_into(index.literal_allowed[start:stop], space.allowed[count:])
             copy_into(index.literal_margin[start:stop], space.margin[count:])
             space.slot[count : count + stop - start].fill(n_slots)
-            n_slots, count = n_slots + 1, count + stop - start
+            n_slots = n_slots + 1
+            count = count + stop - start
     space.first_literal[n_slots] = count
     padded = -(-count // _BLOCK) * _BLOCK
     for word in range(len(space.rows)):
@@ -80,13 +84,17 @@ def _start_class(index: Index, label: int, rows: Rows) -> None:
 @helper
 def _record(index: Index, subset: Subset, rows: Rows, allowed: np.ndarray, label: int, rule: int, out: Covers) -> None:
     """Write out the rule in hand and mark its positives as covered."""
-    new, errors = weigh(index, rows.rule, rows.new), weigh(index, rows.rule, rows.negative)
-    out.label[rule], out.errors[rule], out.gain[rule] = label, errors, new - errors
+    new = weigh(index, rows.rule, rows.new)
+    errors = weigh(index, rows.rule, rows.negative)
+    out.label[rule] = label
+    out.errors[rule] = errors
+    out.gain[rule] = new - errors
     out.coverage[rule] = weigh(index, rows.rule, index.class_rows[label])
     selector = out.first_selector[rule]
     for slot in range(len(subset.features)):
         if allowed[slot] != ALL:
-            out.feature[selector], out.allowed[selector] = subset.features[slot], allowed[slot]
+            out.feature[selector] = subset.features[slot]
+            out.allowed[selector] = allowed[slot]
             selector += 1
     out.first_selector[rule + 1] = selector
     for word in range(len(rows.new)):
@@ -103,7 +111,8 @@ def cover_classes(
     rule = out.first_rule[0] = out.first_selector[0] = 0
     for position in range(len(masks)):
         n_slots, n_literals = _gather(index, masks[position], space)
-        features, margin = space.features[:n_slots], space.margin[:n_literals]
+        features = space.features[:n_slots]
+        margin = space.margin[:n_literals]
         subset = Subset(features, space.first_literal, space.rows, space.allowed, margin, space.slot)
         for label in range(len(index.class_rows)):
             _start_class(index, label, rows)
@@ -120,7 +129,8 @@ def cover_classes(
 
 def cover(cover_batch: Callable[..., bool], index: Index, settings: Any, maxstar: int, masks: np.ndarray) -> Covers:
     """Induce a rule set for each row of `masks`. All memory is allocated here, once a batch."""
-    n_words, n_slots = len(index.literal_rows), int(masks.sum(axis=1).max())
+    n_words = len(index.literal_rows)
+    n_slots = int(masks.sum(axis=1).max())
     n_literals = (int((masks @ np.diff(index.first_literal)).max()) // _BLOCK + 1) * _BLOCK
 
     def whole(*shape: int) -> np.ndarray:

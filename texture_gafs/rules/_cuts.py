@@ -33,24 +33,30 @@ class _Column(NamedTuple):
 @helper
 def _best_boundary(column: _Column, start: int, stop: int, tally: np.ndarray) -> int:
     """The split of rows start..stop with the greatest χ² against the class, or 0 if chance explains it."""
-    total, left = tally[0], tally[1]
+    total = tally[0]
+    left = tally[1]
     tally.fill(0.0)
     for row in range(start, stop):
         total[column.labels[row]] += column.weights[row]
-    mass, needed = 0.0, _BOUNDARY_EVIDENCE - 2
+    mass = 0.0
+    needed = _BOUNDARY_EVIDENCE - 2
     for class_mass in total:
         mass += class_mass
         needed += 2.0 * (class_mass > 0)
-    best, left_mass, left_squares = 0, 0.0, 0.0
+    best = 0
+    left_mass = 0.0
+    left_squares = 0.0
     for row in range(start, stop - 1):
-        label, weight = column.labels[row], column.weights[row]
+        label = column.labels[row]
+        weight = column.weights[row]
         left_squares += weight * (2 * left[label] + weight) / total[label]
         left[label] += weight
         left_mass += weight
         if column.values[row] < column.values[row + 1]:
             chi_square = mass * (mass * left_squares - left_mass**2) / (left_mass * (mass - left_mass))
             if chi_square > needed * (1 + 1e-9):
-                best, needed = row + 1, chi_square
+                best = row + 1
+                needed = chi_square
     return best
 
 
@@ -98,7 +104,8 @@ short_number_between = _short_number_between.py_func
 
 @helper
 def _deviation(column: _Column, mass: float) -> float:
-    mean, variance = 0.0, 0.0
+    mean = 0.0
+    variance = 0.0
     for row in range(len(column.values)):
         mean += column.values[row] * column.weights[row] / mass
     for row in range(len(column.values)):
@@ -112,7 +119,8 @@ def _local_spread(values: np.ndarray, cumulative: np.ndarray, row: int) -> float
     mass = cumulative[-1]
     least = max(cumulative[row - 1] - mass / 4, 0.0)
     most = min(cumulative[row - 1] + mass / 4, mass)
-    first, last = row - 1, row
+    first = row - 1
+    last = row
     while first > 0 and cumulative[first - 1] > least:
         first -= 1
     while cumulative[last] < most:
@@ -133,14 +141,19 @@ def find_cuts(
     """Cut at quantiles and at significant class boundaries. `order` sorts each feature, NaN last."""
     n_rows = len(labels)
     whole = _Column(np.empty(n_rows), np.empty(n_rows, np.int64), np.empty(n_rows))
-    running, cut_before, tally = np.empty(n_rows), np.empty(n_rows, np.bool_), np.empty((2, n_classes))
+    running = np.empty(n_rows)
+    cut_before = np.empty(n_rows, np.bool_)
+    tally = np.empty((2, n_classes))
     for feature in range(len(values)):
-        known, mass = 0, 0.0
+        known = 0
+        mass = 0.0
         for row in order[feature]:
             if not math.isnan(values[feature, row]):
                 mass += weights[row]
-                whole.values[known], whole.labels[known] = values[feature, row], labels[row]
-                whole.weights[known], running[known] = weights[row], mass
+                whole.values[known] = values[feature, row]
+                whole.labels[known] = labels[row]
+                whole.weights[known] = weights[row]
+                running[known] = mass
                 known += 1
         column = _Column(whole.values[:known], whole.labels[:known], whole.weights[:known])
         cut_before.fill(False)
@@ -150,7 +163,8 @@ def find_cuts(
         for row in range(1, known):
             if cut_before[row]:
                 cut = cuts.n_cuts[feature]
-                below, above = column.values[row - 1], column.values[row]
+                below = column.values[row - 1]
+                above = column.values[row]
                 cuts.threshold[feature, cut] = _short_number_between(below, above)
                 cuts.gap[feature, cut] = above - below
                 cuts.spread[feature, cut] = min(deviation, _local_spread(column.values, running[:known], row))

@@ -9,7 +9,12 @@ _BLOCK = 1024
 
 @helper
 def _multiply_by(values: np.ndarray, bound: np.ndarray, match: np.ndarray) -> None:
-    threshold, is_above, slope, near, floor, if_missing = bound[0], bound[1] > 0, bound[2], bound[3], bound[4], bound[5]
+    threshold = bound[0]
+    is_above = bound[1] > 0
+    slope = bound[2]
+    near = bound[3]
+    floor = bound[4]
+    if_missing = bound[5]
     for row in range(len(match)):
         faded = near - abs(values[row] - threshold) * slope
         met = np.float32(1) if (values[row] > threshold) == is_above else (faded if faded > floor else floor)
@@ -30,7 +35,8 @@ def add_up(
 
     `factors` (rules × places) holds each rule's conditions, padded with a number past the last.
     """
-    totals, spare = np.zeros((points.shape[1], values.shape[1]), np.float32), np.empty(_BLOCK, np.float32)
+    totals = np.zeros((points.shape[1], values.shape[1]), np.float32)
+    spare = np.empty(_BLOCK, np.float32)
     for start in range(0, values.shape[1], _BLOCK):
         match = spare[: min(_BLOCK, values.shape[1] - start)]
         for rule in range(len(points)):

@@ -43,10 +43,16 @@ def _rate_literals(
     Quality is (p/P − n/N)² · P/(p + n + smoothing): the square of a binomial z-score, at most 1.
     A literal that keeps no seed, or drops none of the `covered` negatives, gets −1.
     """
-    new, old, wrong, keys = scratch.counts[0], scratch.counts[1], scratch.counts[2], scratch.keys
-    credit, smoothing = np.float32(_COVERED_CREDIT), np.float32(_SMOOTHING / unit)
-    per_positive, per_negative = np.float32(unit / positives), np.float32(unit / negatives)
-    scale, all_covered = np.float32(2**22 * positives / unit), int(covered / unit + 0.5)
+    new = scratch.counts[0]
+    old = scratch.counts[1]
+    wrong = scratch.counts[2]
+    keys = scratch.keys
+    credit = np.float32(_COVERED_CREDIT)
+    smoothing = np.float32(_SMOOTHING / unit)
+    per_positive = np.float32(unit / positives)
+    per_negative = np.float32(unit / negatives)
+    scale = np.float32(2**22 * positives / unit)
+    all_covered = int(covered / unit + 0.5)
     for literal in range(len(margin)):
         right = np.float32(new[literal]) + credit * np.float32(old[literal])
         lift = max(right * per_positive - np.float32(wrong[literal]) * per_negative, np.float32(0))
@@ -105,7 +111,8 @@ def _grow_tolerant(index: Index, subset: Subset, rows: Rows, scratch: Scratch, s
     """Leave the best rule's literals in `scratch.literals` and return their count."""
     star.rows[0].fill(ALL)
     star.key[0] = best_key = -1.0
-    size, length = 1, 0
+    size = 1
+    length = 0
     for depth in range(MAX_LITERALS):
         grown_size = 0
         for member in range(size):
@@ -113,12 +120,14 @@ def _grow_tolerant(index: Index, subset: Subset, rows: Rows, scratch: Scratch, s
         if grown_size == 0:
             break
         for member in range(grown_size):
-            parent, literal = grown.parent[member], grown.literal[member]
+            parent = grown.parent[member]
+            literal = grown.literal[member]
             narrow(star.rows[parent], subset.rows, literal, grown.rows[member])
             copy_into(star.literals[parent], grown.literals[member])
             grown.literals[member, depth] = literal
         if grown.key[0] > best_key:
-            best_key, length = grown.key[0], depth + 1
+            best_key = grown.key[0]
+            length = depth + 1
             copy_into(grown.literals[0], scratch.literals)
         star, grown, size = grown, star, grown_size
     return length
@@ -162,15 +171,19 @@ def _prune(index: Index, subset: Subset, rows: Rows, literals: np.ndarray, rate:
     length = len(literals)
     while True:
         _rows_passing(subset, literals[:length], length, rows.rule)
-        right, wrong = _positives(index, rows, rows.rule), weigh(index, rows.rule, rows.negative)
-        weakest, least_profit = -1, 0.0
+        right = _positives(index, rows, rows.rule)
+        wrong = weigh(index, rows.rule, rows.negative)
+        weakest = -1
+        least_profit = 0.0
         for position in range(length if length > 1 else 0):
             _rows_passing(subset, literals[:length], position, rows.spare)
-            positives, negatives = _positives(index, rows, rows.spare), weigh(index, rows.spare, rows.negative)
+            positives = _positives(index, rows, rows.spare)
+            negatives = weigh(index, rows.spare, rows.negative)
             price = rate * max(_price(subset, literals[position]), least_price)
             profit = _evidence(right, wrong, positives, negatives) - price
             if profit < least_profit:
-                weakest, least_profit = position, profit
+                weakest = position
+                least_profit = profit
         if weakest < 0:
             return length
         length -= 1
@@ -185,7 +198,8 @@ def _tolerant_rule(
     length = _grow_tolerant(index, subset, rows, scratch, stars[0], stars[1])
     if length == 0:
         return False
-    new, old = weigh(index, rows.new, rows.new), weigh(index, rows.old, rows.old)
+    new = weigh(index, rows.new, rows.new)
+    old = weigh(index, rows.old, rows.old)
     negatives = weigh(index, rows.negative, rows.negative)
     least_price = _LEAST_PRICE_PER_ROW * min(new + old, negatives)
     length = _prune(index, subset, rows, scratch.literals[:length], settings.penalty * _CONDITION_RATE, least_price)
@@ -194,7 +208,8 @@ def _tolerant_rule(
     for literal in scratch.literals[:length]:
         scratch.allowed[subset.slot[literal]] &= subset.allowed[literal]
         price += max(_price(subset, literal), least_price) * (length + 1) / length
-    right, wrong = weigh(index, rows.rule, rows.new), weigh(index, rows.rule, rows.negative)
+    right = weigh(index, rows.rule, rows.new)
+    wrong = weigh(index, rows.rule, rows.negative)
     return old == 0 or _evidence(right, wrong, new, negatives) >= settings.penalty * _RULE_RATE * price
 
 

@@ -46,10 +46,13 @@ class Verdicts(NamedTuple):
 
 @helper
 def _apply_condition(table: Ballots, condition: int, values: np.ndarray, match: np.ndarray) -> None:
-    operator, floor = table.operator[condition], table.floor[condition]
-    near, unknown = table.near, max(table.unknown, floor)
+    operator = table.operator[condition]
+    floor = table.floor[condition]
+    near = table.near
+    unknown = max(table.unknown, floor)
     if operator <= ABOVE:
-        threshold, slope = table.threshold[condition], 1.0 / table.reach[condition]
+        threshold = table.threshold[condition]
+        slope = 1.0 / table.reach[condition]
         is_above = operator == ABOVE
         for row in range(len(values)):
             missed = max(floor, near - abs(values[row] - threshold) * slope)
@@ -79,7 +82,8 @@ def _match_rule(table: Ballots, rule: int, values: np.ndarray, match: np.ndarray
 @helper(fastmath=True, inline="always")
 def _exp(x: np.float32) -> np.float32:
     """Good to 0.1% for |x| ≤ 3 and, unlike the C library's, vectorised."""
-    one, eighth = np.float32(1), x * np.float32(1 / 8)
+    one = np.float32(1)
+    eighth = x * np.float32(1 / 8)
     root = one + eighth * (one + eighth * (np.float32(1 / 2) + eighth * np.float32(0.168)))
     root *= root
     root *= root
@@ -97,10 +101,12 @@ def _shift_odds(odds: np.ndarray, match: np.ndarray, step: float) -> None:
 def _newton_step(
     odds: np.ndarray, match: np.ndarray, target: np.ndarray, weights: np.ndarray, pull: float, stiffness: float
 ) -> float:
-    slope, curvature = np.float32(0), np.float32(0)
+    slope = np.float32(0)
+    curvature = np.float32(0)
     for row in range(len(odds)):
         against = np.float32(1) / (np.float32(1) + odds[row])
-        probability, weighted = odds[row] * against, weights[row] * match[row]
+        probability = odds[row] * against
+        weighted = weights[row] * match[row]
         slope += weighted * (target[row] - probability)
         curvature += weighted * match[row] * probability * against
     return min(max((slope - pull) / (curvature + stiffness), -_LONGEST_STEP), _LONGEST_STEP)
@@ -142,7 +148,10 @@ def _fit_votes(
     scratch: np.ndarray,
 ) -> None:
     """Fit one rule set, whose rules are in order of class. Sweep 0 only casts the first votes."""
-    total, odds, always, shares = scratch[0], scratch[1], scratch[2], scratch[3:]
+    total = scratch[0]
+    odds = scratch[1]
+    always = scratch[2]
+    shares = scratch[3:]
     always.fill(1.0)
     total.fill(len(shares))
     shares.fill(1.0)
@@ -185,13 +194,15 @@ def weigh(table: Ballots, values: np.ndarray, targets: np.ndarray, weights: np.n
     scratch = np.empty((len(targets) + 3, len(weights)), np.float32)
     match = np.empty(len(weights))
     for ruleset in range(len(table.base_votes)):
-        start, stop = table.first_rule[ruleset], table.first_rule[ruleset + 1]
+        start = table.first_rule[ruleset]
+        stop = table.first_rule[ruleset + 1]
         for rule in range(start, stop):
             _match_rule(table, rule, values, match)
             narrowed = matches[rule - start]
             for row in range(len(match)):
                 narrowed[row] = match[row]
-        votes, base_votes = table.weight[start:stop], table.base_votes[ruleset]
+        votes = table.weight[start:stop]
+        base_votes = table.base_votes[ruleset]
         _fit_votes(table.label[start:stop], votes, base_votes, matches, targets, weights, scratch)
         _round_to_print(votes)
         _round_to_print(base_votes)
@@ -203,17 +214,24 @@ def weigh(table: Ballots, values: np.ndarray, targets: np.ndarray, weights: np.n
 @helper
 def _add_vote(weight: float, match: np.ndarray, tally: np.ndarray) -> None:
     """Add a rule's vote to its class, and keep the match of the rule that votes most."""
-    total, strongest, deciding_match = tally[0], tally[1], tally[2]
+    total = tally[0]
+    strongest = tally[1]
+    deciding_match = tally[2]
     for row in range(len(match)):
-        own, rival, rivals_match = match[row], strongest[row], deciding_match[row]  # read first, to vectorise
+        own = match[row]
+        rival = strongest[row]
+        rivals_match = deciding_match[row]  # read first, to vectorise
         vote = weight * own
         total[row] += vote
-        strongest[row], deciding_match[row] = max(rival, vote), own if vote > rival else rivals_match
+        strongest[row] = max(rival, vote)
+        deciding_match[row] = own if vote > rival else rivals_match
 
 
 @helper
 def _keep_best_match(t_weight: float, match: np.ndarray, tally: np.ndarray) -> None:
-    best, heaviest, deciding_match = tally[0], tally[1], tally[2]
+    best = tally[0]
+    heaviest = tally[1]
+    deciding_match = tally[2]
     for row in range(len(match)):
         is_better = (match[row] > best[row]) | ((match[row] == best[row]) & (t_weight > heaviest[row]))
         heaviest[row] = t_weight if is_better else heaviest[row]
@@ -225,13 +243,20 @@ def _enter_class(
     label: int, tally: np.ndarray, by_vote: bool, truth: np.ndarray, lead: np.ndarray, verdict: Verdicts
 ) -> None:
     """Set one class's tally against the best so far."""
-    score, tie_break, deciding_match = tally[0], tally[1], tally[2]
-    best, best_tie_break, own, rival = lead[0], lead[1], lead[2], lead[3]
+    score = tally[0]
+    tie_break = tally[1]
+    deciding_match = tally[2]
+    best = lead[0]
+    best_tie_break = lead[1]
+    own = lead[2]
+    rival = lead[3]
     for row in range(len(truth)):
         wins_tie = (not by_vote) & (score[row] == best[row]) & (tie_break[row] > best_tie_break[row])
         if (score[row] > best[row]) | wins_tie:
-            best[row], best_tie_break[row] = score[row], tie_break[row]
-            verdict.predicted[row], verdict.match[row] = label, deciding_match[row]
+            best[row] = score[row]
+            best_tie_break[row] = tie_break[row]
+            verdict.predicted[row] = label
+            verdict.match[row] = deciding_match[row]
     for row in range(len(truth)):
         own[row] = score[row] if truth[row] == label else own[row]
         rival[row] = rival[row] if truth[row] == label else max(rival[row], score[row])
@@ -241,7 +266,9 @@ def _enter_class(
 @kernel
 def classify(table: Ballots, by_vote: bool, values: np.ndarray, truth: np.ndarray, out: Verdicts) -> None:
     """Classify `values` (features × rows) with each rule set: by summed votes, or by the best match."""
-    match, tally, lead = np.empty(len(truth)), np.empty((3, len(truth))), np.empty((4, len(truth)))
+    match = np.empty(len(truth))
+    tally = np.empty((3, len(truth)))
+    lead = np.empty((4, len(truth)))
     for ruleset in range(len(table.base_votes)):
         verdict = Verdicts(out.predicted[ruleset], out.match[ruleset], out.margin[ruleset])
         lead.fill(-np.inf)

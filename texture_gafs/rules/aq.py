@@ -180,7 +180,8 @@ class AQClassifier(RuleClassifier, RefinedRules):
 
     def _classic(self, table: Encoded, labels: np.ndarray, weights: np.ndarray) -> RuleSet:
         engine = self.make_engine(table, self.classes_, labels, weights, np.arange(len(labels)))
-        cover, classes = engine.induce(np.ones((1, len(table.names)), bool)), tuple(map(plain_value, self.classes_))
+        cover = engine.induce(np.ones((1, len(table.names)), bool))
+        classes = tuple(map(plain_value, self.classes_))
         order = np.argsort(-cover.weight, kind="stable")  # so that a tie goes to the greater t-weight
         rules = (
             Rule(engine.conditions(cover, rule, table), ((classes[cover.label[rule]], float(cover.weight[rule])),))
@@ -189,7 +190,8 @@ class AQClassifier(RuleClassifier, RefinedRules):
         return RuleSet(tuple(rules), classes, table.names, "best", tuple((cover.base_votes[0] + 0.0).tolist()))
 
     def _ruleset(self, found: Finished, table: Encoded) -> RuleSet:
-        classes, points = tuple(map(plain_value, self.classes_)), found.points.round(2) + 0.0
+        classes = tuple(map(plain_value, self.classes_))
+        points = found.points.round(2) + 0.0
         order = (rule for rule in np.argsort(-found.strengths, kind="stable") if rule and points[rule].any())
         rules = tuple(Rule(found.premises[rule], _by_class(points[rule], classes)) for rule in order)
         base = (0.0,) * (len(classes) - points.shape[1]) + tuple(points[0].tolist())

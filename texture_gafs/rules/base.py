@@ -14,7 +14,8 @@ from texture_gafs.errors import InputError
 from texture_gafs.rules.encoding import Encoded, as_table, encode, validate_columns
 from texture_gafs.rules.ruleset import RuleSet
 
-_MOST_FRACTIONAL_CLASSES, _MOST_WHOLE_CLASSES = 10, 20
+_MOST_FRACTIONAL_CLASSES = 10
+_MOST_WHOLE_CLASSES = 20
 
 
 def is_measurement(y: Any) -> bool:

@@ -5,21 +5,35 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.cells import column_key, decimal_mark_of, is_missing_number, read_number
 from texture_gafs.errors import InputError
 from texture_gafs.rules.spelling import MISSING, Spelling, is_missing
 
 
-def as_numbers(column: Any, name: str) -> np.ndarray:
+def _from_cells(column: Any, decimal: str) -> np.ndarray:
+    """Text is read as in a file: with the decimal mark that the column shows, or else with `decimal`."""
+    cells = column.tolist()
+    texts = dict.fromkeys(cell for cell in cells if isinstance(cell, str))
+    decimal = decimal_mark_of(texts) or decimal
+    numbers = {text: read_number(text, decimal) for text in texts}
+    for text, number in numbers.items():
+        if number is None and not is_missing_number(text):
+            raise ValueError(f"{text!r} in row {cells.index(text)} is not a finite number")
+    values = [numbers[cell] if isinstance(cell, str) else None if is_missing(cell) else cell for cell in cells]
+    return np.array(values, np.float64)
+
+
+def as_numbers(column: Any, name: str, decimal: str = ".") -> np.ndarray:
     """Floats, with NaN where a value is missing."""
     if column.dtype.kind in "cmM":
         raise InputError(f"Column {name!r} has type {column.dtype}; turn it into real numbers or drop it.")
     try:
         if column.dtype == np.float64:
             numbers = np.asarray(getattr(column, "values", column))
-        elif hasattr(column, "to_numpy") and column.dtype != object:
+        elif column.dtype.kind in "OUT":
+            numbers = _from_cells(column, decimal)
+        elif hasattr(column, "to_numpy"):
             numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        elif column.dtype == object:
-            numbers = np.array([np.nan if is_missing(each) else each for each in column.tolist()], np.float64)
         else:
             numbers = np.asarray(column, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -52,10 +66,17 @@ def by_name(X: Any, names: Sequence[str], wanted: Sequence[str]) -> list[Any]:
     if not all(isinstance(label, str) for label in labels):
         _check_width(len(labels), names)
         return [X[labels[names.index(name)]] for name in wanted]
-    for name in wanted:
-        if (count := labels.count(name)) != 1:
-            raise InputError(f"The rules need one column named {name!r}; the table has {count}.")
-    return [each if hasattr(each, "dtype") else np.array(each, object) for each in map(X.__getitem__, wanted)]
+    columns = [X[_label_of(name, labels)] for name in wanted]
+    return [each if hasattr(each, "dtype") else np.array(each, object) for each in columns]
+
+
+def _label_of(name: str, labels: list[str]) -> str:
+    """The label that is this name or, failing that, differs from it only in letter case or spacing."""
+    found = [label for label in labels if label == name]
+    found = found or [label for label in labels if column_key(label) == column_key(name)]
+    if len(found) != 1:
+        raise InputError(f"The rules need one column named {name!r}; the table has {len(found)}.")
+    return found[0]
 
 
 def _check_width(width: int, names: Sequence[str]) -> None:
@@ -69,8 +90,13 @@ class Reader:
     Columns are found by name if X names them, and otherwise by their position in `names`.
     """
 
-    def __init__(self, names: Sequence[str], wanted: Sequence[str], spellings: Mapping[str, Spelling]) -> None:
-        self._names, self._wanted, self._spellings = names, wanted, spellings
+    def __init__(
+        self, names: Sequence[str], wanted: Sequence[str], spellings: Mapping[str, Spelling], decimal: str
+    ) -> None:
+        self._names = names
+        self._wanted = wanted
+        self._spellings = spellings
+        self._decimal = decimal
         position_of = {name: position for position, name in enumerate(names)}
         self._positions = np.array([position_of[name] for name in wanted], np.intp)
 
@@ -84,10 +110,14 @@ class Reader:
             if X.ndim != 2:
                 raise InputError(f"X must have rows and columns; it has the shape {X.shape}. Pass one row as [row].")
             _check_width(X.shape[1], self._names)
-            columns, n_rows = X.T[self._positions], len(X)
+            columns = X.T[self._positions]
+            n_rows = len(X)
             if X.dtype.kind in "fiu" and not self._spellings and not np.isinf(columns).any():
                 return np.asarray(columns, np.float64)
         values = np.empty((len(self._wanted), n_rows))
         for name, column, out in zip(self._wanted, columns, values, strict=True):
-            out[:] = _codes(column, self._spellings[name]) if name in self._spellings else as_numbers(column, name)
+            if name in self._spellings:
+                out[:] = _codes(column, self._spellings[name])
+            else:
+                out[:] = as_numbers(column, name, self._decimal)
         return values

@@ -131,7 +131,8 @@ class Rule:
     def premise(self, name_list: Callable[[Condition], str | None] = lambda _: None) -> str:
         """Two bounds on one feature are written as a range."""
         bounds = [each for each in self.conditions if each.is_numeric and each.if_missing < 1 and not each.is_flexible]
-        parts, written = [], []
+        parts = []
+        written = []
         for condition in self.conditions:
             pair = sorted(
                 (each for each in bounds if each.feature == condition.feature), key=lambda each: each.operator

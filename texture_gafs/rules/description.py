@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from texture_gafs.cells import CellFormat
 from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.values import Value
 
@@ -34,6 +35,8 @@ class Description:
         The weight of the rows that the rules were counted on, and each class's share (or the mean target).
     is_counted : bool
         False once the rules have been edited.
+    cells : CellFormat
+        How the training table wrote its cells.
     """
 
     rules: tuple[Rule, ...]
@@ -47,6 +50,7 @@ class Description:
     n_rows: float = 0.0
     base_rates: tuple[float, ...] = ()
     is_counted: bool = True
+    cells: CellFormat = field(default_factory=CellFormat)
 
     def __post_init__(self) -> None:
         n_classes = len(self.classes)
@@ -92,6 +96,11 @@ class Description:
     def features_used(self) -> list[str]:
         used = {condition.feature for condition in self.conditions}
         return [name for name in self.feature_names if name in used]
+
+    @property
+    def numeric_features(self) -> list[str]:
+        """Those in use that are not categorical."""
+        return [name for name in self.features_used if name not in self.vocabularies]
 
     @cached_property
     def vocabularies(self) -> dict[str, tuple[Value, ...]]:

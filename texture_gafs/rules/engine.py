@@ -19,7 +19,9 @@ PREFERENCES = ("new", "total", "conditions")
 
 # Flexible matching in tolerant mode: a missed condition scores from _NEAR down to _FLOOR, and would
 # reach 0 at _REACH times the column's spread.
-_NEAR, _FLOOR, _REACH = 0.8, 0.2, 0.6
+_NEAR = 0.8
+_FLOOR = 0.2
+_REACH = 0.6
 _CLASSIC_NEAR = 1 - 1e-12  # not 1: a row on the very threshold belongs to the rule that it meets
 _UNKNOWN = 0.5
 _OPERATORS: dict[int, Operator] = {
@@ -69,7 +71,8 @@ class Engine:
         self.options = options
         n_classes = int(labels.max()) + 1
         by_class = np.argsort(labels[rows], kind="stable")
-        rows, weights = rows[by_class], weights[by_class]
+        rows = rows[by_class]
+        weights = weights[by_class]
         labels = labels[rows].astype(np.int64)
         values = np.ascontiguousarray(table.values.T.take(rows, axis=1))
         n_categories = {j: len(found) for j, found in enumerate(table.categories) if found is not None}
@@ -83,7 +86,8 @@ class Engine:
         self._settings = self._classic_settings(weights) if options.classic else _tolerant.Settings(options.penalty)
 
     def _make_scales(self) -> Scales:
-        bins, index = self._bins, self._index
+        bins = self._bins
+        index = self._index
         if self.options.classic:
             extent = np.fmax.reduce(self._values, axis=1) - np.fmin.reduce(self._values, axis=1)
             reach = np.repeat(extent[:, None], bins.cuts.spread.shape[1], axis=1)
@@ -95,8 +99,10 @@ class Engine:
 
     def _classic_settings(self, weights: np.ndarray) -> _classic.Settings:
         # Each preference outweighs the whole range of those after it, so one sum orders rules by all.
-        options, step = self.options, self._index.weight_unit
-        worth, scale = dict.fromkeys(PREFERENCES, 0.0), 1.0
+        options = self.options
+        step = self._index.weight_unit
+        worth = dict.fromkeys(PREFERENCES, 0.0)
+        scale = 1.0
         for name in reversed(options.preferences):
             counts_rows = name != "conditions"
             worth[name] = scale / step if counts_rows else scale
@@ -106,11 +112,13 @@ class Engine:
 
     def _truncate(self, covers: Covers) -> np.ndarray:
         """The rules that stay. Each class's best rule is the last to go."""
-        options, kept = self.options, np.arange(covers.first_rule[-1])
+        options = self.options
+        kept = np.arange(covers.first_rule[-1])
         if not options.min_coverage and options.max_rules is None:
             return kept
         ruleset = np.repeat(np.arange(len(covers.first_rule) - 1), np.diff(covers.first_rule))
-        coverage, gain = covers.coverage[kept], covers.gain[kept]
+        coverage = covers.coverage[kept]
+        gain = covers.gain[kept]
         is_spare = _rank_within(ruleset * len(self._priors) + covers.label[kept], -coverage) > 0
         kept = kept[~is_spare | (coverage >= options.min_coverage)]
         if options.max_rules is not None:
@@ -120,10 +128,12 @@ class Engine:
     def induce(self, masks: np.ndarray, weighed: bool = True) -> Ballots:
         """A rule set for each row of `masks`."""
         classic = self.options.classic
-        star, masks = _classic.cover_batch if classic else _tolerant.cover_batch, np.array(masks, bool, order="C")
+        star = _classic.cover_batch if classic else _tolerant.cover_batch
+        masks = np.array(masks, bool, order="C")
         covers = _covering.cover(star, self._index, self._settings, self.options.maxstar, masks)
         kept = self._truncate(covers)
-        label, coverage = covers.label[kept], covers.coverage[kept]
+        label = covers.label[kept]
+        coverage = covers.coverage[kept]
         precision = (coverage + 2 * self._priors[label]) / (coverage + covers.errors[kept] + 2)
         room = 2 * covers.first_selector[covers.first_rule[-1]]
         log_priors = np.log(np.maximum(self._priors / self._priors.max(), 1e-9))
@@ -161,8 +171,10 @@ class Engine:
         """One rule's conditions, with the table's names and values."""
         found = []
         for position in range(rules.first_condition[rule], rules.first_condition[rule + 1]):
-            feature, code = int(rules.feature[position]), int(rules.operator[position])
-            name, floor = table.names[feature], float(rules.floor[position])
+            feature = int(rules.feature[position])
+            code = int(rules.operator[position])
+            name = table.names[feature]
+            floor = float(rules.floor[position])
             unknown = max(rules.unknown, floor)
             if code == _voting.AMONG:
                 operator, values = self._value_set(feature, int(rules.allowed[position]), table)
@@ -170,7 +182,8 @@ class Engine:
             elif code in (_voting.MISSING, _voting.KNOWN):
                 found.append(Condition(name, _OPERATORS[code], floor=floor))
             else:
-                threshold, reach = float(rules.threshold[position]), float(rules.reach[position])
+                threshold = float(rules.threshold[position])
+                reach = float(rules.reach[position])
                 found.append(Condition(name, _OPERATORS[code], threshold, (), reach, rules.near, floor, unknown))
         return tuple(found)
 
@@ -185,7 +198,9 @@ class CoveringFold:
     """Covers one fold's training rows on any subsets, and classifies its validation rows."""
 
     def __init__(self, engine: Engine, table: Encoded, labels: np.ndarray, validation: np.ndarray) -> None:
-        self._engine, self._values, self._truth = engine, engine.prepare(table, validation), labels[validation]
+        self._engine = engine
+        self._values = engine.prepare(table, validation)
+        self._truth = labels[validation]
 
     def __call__(self, masks: np.ndarray) -> Verdicts:
         return self._engine.classify(self._engine.induce(masks), self._values, self._truth)

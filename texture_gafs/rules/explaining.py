@@ -14,7 +14,8 @@ _BASE = "base points"
 
 class Explainer:
     def __init__(self, ruleset: Description, predictor: Predictor) -> None:
-        self._ruleset, self._predictor = ruleset, predictor
+        self._ruleset = ruleset
+        self._predictor = predictor
         self._points = predictor.points
         self._name_list = list_names(ruleset).get
 
@@ -33,8 +34,10 @@ class Explainer:
 
     def _missed(self, values: np.ndarray, met: np.ndarray, rules: np.ndarray) -> np.ndarray:
         """The deciding rule's conditions that count under 1. Each different text is made once."""
-        predictor, rows = self._predictor, np.arange(len(rules))
-        places, sources = predictor.factors[:, rules], np.r_[predictor.bounds.source, predictor.sets.source, 0]
+        predictor = self._predictor
+        rows = np.arange(len(rules))
+        places = predictor.factors[:, rules]
+        sources = np.r_[predictor.bounds.source, predictor.sets.source, 0]
         counted = met[places, rows]
         has_no_value = np.isnan(values[sources[places], rows]) if len(values) else False
         is_partial = np.array([*(each.is_ramp for each in predictor.conditions), False])[places] & (counted > 0)
@@ -63,7 +66,9 @@ class Explainer:
         return np.array([*texts, _BASE], object)
 
     def _account(self, values: np.ndarray, winners: np.ndarray | None) -> dict[str, np.ndarray]:
-        predictor, met, rows = self._predictor, self._predictor.met(values), np.arange(values.shape[1])
+        predictor = self._predictor
+        met = self._predictor.met(values)
+        rows = np.arange(values.shape[1])
         matches = met.take(predictor.factors, axis=0).prod(axis=0)
         winners = predictor.decide(matches) if winners is None else winners
         if self._ruleset.is_regression:
@@ -87,8 +92,10 @@ class Explainer:
 
     def ledger(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """`score`, and the entries that sum to it: `base`, `rule 1`, `rule 2` and so on."""
-        predictor, positive = self._predictor, self._ruleset.positive
-        matches, winners = predictor.blockwise(predictor.matches, values), predictor.positions(values)
+        predictor = self._predictor
+        positive = self._ruleset.positive
+        matches = predictor.blockwise(predictor.matches, values)
+        winners = predictor.positions(values)
         if self._ruleset.decision == "best":
             entries = matches * (np.arange(len(matches))[:, None] == self.deciding_rules(matches, winners))
         elif positive is None:

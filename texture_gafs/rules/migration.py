@@ -38,7 +38,8 @@ class RuleSet1:
 
 
 def _condition(old: _Condition, ruleset: RuleSet1) -> dict[str, Any]:
-    is_numeric, reads_value = old.operator in ("<=", ">"), old.operator not in ("is missing", "is known")
+    is_numeric = old.operator in ("<=", ">")
+    reads_value = old.operator not in ("is missing", "is known")
     return asdict(old) | {
         "threshold": old.threshold if is_numeric else None,
         "near": ruleset.near * is_numeric,

@@ -40,7 +40,8 @@ def bound_of(condition: Condition) -> tuple[float, bool, float, float, float, fl
     if condition.threshold is None:
         wants_missing = condition.operator == "is missing"
         return np.inf, wants_missing, 1.0, 0.0, condition.floor, max(condition.floor, float(wants_missing))
-    slope, is_above = 1.0 / condition.reach, condition.operator == ">"
+    slope = 1.0 / condition.reach
+    is_above = condition.operator == ">"
     return condition.threshold, is_above, slope, condition.near, condition.floor, condition.if_missing
 
 
@@ -49,7 +50,8 @@ def table_of(condition: Condition, vocabulary: tuple[Any, ...]) -> list[float]:
     if not condition.is_categorical:
         _, wants_missing, _, _, floor, if_missing = bound_of(condition)
         return [if_missing, *[floor if wants_missing else 1.0] * (len(vocabulary) + 1)]
-    listed, wanted = set(condition.values), condition.operator != "not in"
+    listed = set(condition.values)
+    wanted = condition.operator != "not in"
     is_met = [*((value in listed) == wanted for value in vocabulary), not wanted]
     return [condition.if_missing, *(1.0 if each else condition.floor for each in is_met)]
 
@@ -64,15 +66,19 @@ class Predictor:
     """Its methods take what `read` gives, features × rows, and their results have the rows last too."""
 
     def __init__(self, ruleset: Description) -> None:
-        self.features, vocabularies = ruleset.features_used, ruleset.vocabularies
+        self.features = ruleset.features_used
+        vocabularies = ruleset.vocabularies
         self.spellings = {name: Spelling.of(ruleset, name) for name in vocabularies}
-        self.read = Reader(ruleset.feature_names, self.features, self.spellings)
-        self.classes, self.decision, self.unit = np.array(ruleset.classes), ruleset.decision, ruleset.unit
+        self.read = Reader(ruleset.feature_names, self.features, self.spellings, ruleset.cells.decimal)
+        self.classes = np.array(ruleset.classes)
+        self.decision = ruleset.decision
+        self.unit = ruleset.unit
         self.offsets = np.array(ruleset.offsets or [0.0] * len(ruleset.classes))[:, None]
         bounds, sets = (
             [each for each in ruleset.conditions if (each.feature in vocabularies) == kind] for kind in (0, 1)
         )
-        self.conditions, source_of = bounds + sets, {name: number for number, name in enumerate(self.features)}
+        self.conditions = bounds + sets
+        source_of = {name: number for number, name in enumerate(self.features)}
         sources = [np.array([source_of[each.feature] for each in kind], np.intp) for kind in (bounds, sets)]
         threshold, is_above, *fading = np.array(list(map(bound_of, bounds)), float).reshape(-1, 6).T[..., None].copy()
         self.bounds = Bounds(sources[0], threshold, is_above > 0, *fading)
@@ -88,7 +94,8 @@ class Predictor:
             for label, base in zip(ruleset.classes, ruleset.base_points, strict=True)
         ]
         padded = np.array(list(zip_longest(*terms, fillvalue=(len(ruleset), 0.0))), float)
-        self.term_rules, self.term_points = padded[..., 0].astype(np.intp), padded[..., 1:].copy()
+        self.term_rules = padded[..., 0].astype(np.intp)
+        self.term_points = padded[..., 1:].copy()
         self.points = np.zeros((len(ruleset) + 1, len(ruleset.classes)))  # the base points last
         np.add.at(self.points, (self.term_rules, np.arange(len(ruleset.classes))), self.term_points[..., 0])
         self.rule_classes = np.array([ruleset.classes.index(rule.label) for rule in ruleset], np.intp)
@@ -107,10 +114,13 @@ class Predictor:
 
     def met(self, values: np.ndarray) -> np.ndarray:
         """What each of `conditions` counts, and a last row of ones."""
-        bounds, sets, met = self.bounds, self.sets, np.empty((len(self.conditions) + 1, values.shape[1]))
+        bounds = self.bounds
+        sets = self.sets
+        met = np.empty((len(self.conditions) + 1, values.shape[1]))
         met[-1] = 1.0
         if len(bounds.source):
-            own, numbers = met[: len(bounds.source)], values.take(bounds.source, axis=0)
+            own = met[: len(bounds.source)]
+            numbers = values.take(bounds.source, axis=0)
             is_met = (numbers > bounds.threshold) == bounds.is_above
             with np.errstate(over="ignore"):
                 np.abs(np.subtract(numbers, bounds.threshold, out=own), out=own)

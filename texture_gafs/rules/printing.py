@@ -36,7 +36,8 @@ def _lead(ruleset: Description, points: dict[Value, float]) -> list[tuple[Value,
     """The points as they are printed: with two classes, as one number."""
     if ruleset.positive is None:
         return list(points.items())
-    own, other = ruleset.classes[ruleset.positive], ruleset.classes[1 - ruleset.positive]
+    own = ruleset.classes[ruleset.positive]
+    other = ruleset.classes[1 - ruleset.positive]
     return [(own, exact_sum(points.get(own, 0.0), -points.get(other, 0.0)))]
 
 
@@ -52,7 +53,8 @@ def _counts(ruleset: Description, rule: Rule, label: Value) -> tuple[str, ...]:
 
 def lines_of(ruleset: Description) -> list[Line]:
     """The heading first."""
-    names, is_best = list_names(ruleset), ruleset.decision == "best"
+    names = list_names(ruleset)
+    is_best = ruleset.decision == "best"
     share = "mean" if ruleset.is_regression else "share"
     lines = [Line("rule", "" if is_best else "points", "then" if is_best else "for", "rows", share, "lift", "if")]
     for number, rule in enumerate(ruleset, 1):
@@ -79,7 +81,8 @@ def _how_to_decide(ruleset: Description) -> list[str]:
             *([f"To choose the class, but not for its probability, first add: {shifts}."] if shifts else []),
             f"A class's probability is its share of exp({total}).",
         ]
-    ((own, offset),), other = _lead(ruleset, offsets), ruleset.classes[1 - ruleset.positive]
+    ((own, offset),) = _lead(ruleset, offsets)
+    other = ruleset.classes[1 - ruleset.positive]
     reaches = f"{'>' if ruleset.positive else '>='} {show(0.0 - offset)}"
     return [
         f"{start} If total {reaches}: {quoted(own)}; otherwise {quoted(other)}.",
@@ -103,7 +106,8 @@ def _flexible_matching(ruleset: Description) -> list[str]:
 
 
 def legend_of(ruleset: Description) -> list[str]:
-    lines, names = _how_to_decide(ruleset), list_names(ruleset)
+    lines = _how_to_decide(ruleset)
+    names = list_names(ruleset)
     if ramp := next((each for each in ruleset.conditions if each.is_ramp), None):
         zero, one = map(show, ramp.ends[:: 1 if ramp.operator == ">" else -1])
         ends = f"0 up to {zero}, 1 from {one} on" if ramp.operator == ">" else f"1 up to {one}, 0 from {zero} on"

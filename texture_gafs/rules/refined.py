@@ -102,7 +102,8 @@ class RefinedRules(RuleLearner):
         """
         folds = []
         for train, test in check_cv(cv, y, classifier=is_classifier(self)).split(X, y, groups):
-            learner, figures = clone(self), []
+            learner = clone(self)
+            figures = []
             for ruleset in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train)):
                 learner.ruleset_ = ruleset
                 figures.append((ruleset.n_conditions, learner.score(_safe_indexing(X, test), _safe_indexing(y, test))))

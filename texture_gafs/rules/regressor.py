@@ -90,10 +90,12 @@ class AQRegressor(RegressorMixin, RefinedRules):
 
     def _ruleset(self, found: Finished, loss: SquaredError, table: Encoded, target: str) -> RuleSet:
         if self.crisp:
-            unit, points = float(f"{found.unit * loss.deviation:.3g}"), found.points[:, 0].tolist()
+            unit = float(f"{found.unit * loss.deviation:.3g}")
+            points = found.points[:, 0].tolist()
             points[0] += round(loss.mean / unit)
         else:
-            unit, digits = 1.0, 3 - int(np.ceil(np.log10(loss.deviation)))
+            unit = 1.0
+            digits = 3 - int(np.ceil(np.log10(loss.deviation)))
             scaled = found.points[:, 0] * loss.deviation + loss.mean * (np.arange(len(found.points)) == 0)
             points = [round(each, digits) for each in scaled.tolist()]
         order = (rule for rule in np.argsort(-found.strengths, kind="stable") if rule and points[rule])
@@ -104,7 +106,8 @@ class AQRegressor(RegressorMixin, RefinedRules):
     def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
         self._limits()
         target = name if isinstance(name := getattr(y, "name", None), str) else "y"
-        (X, table), y = self._encoded(X, y), encode_target(y)
+        X, table = self._encoded(X, y)
+        y = encode_target(y)
         check_consistent_length(X, y)
         given = checked_weights(sample_weight, len(y))
         task = self._task(table, y, given, self.max_samples)

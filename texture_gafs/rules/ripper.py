@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.utils import Tags, check_random_state
 
 from texture_gafs.errors import check_choice, check_count
+from texture_gafs.rules._cuts import short_number_between
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
@@ -42,11 +43,15 @@ def _equal_frequency_cuts(column: np.ndarray, n_bins: int) -> np.ndarray:
     below = distinct
     if len(distinct) > n_bins:
         below = np.unique(np.quantile(known, np.arange(1, n_bins) / n_bins, method="inverted_cdf"))
-    return below[below < distinct.max(initial=-np.inf)]
+    below = below[below < distinct.max(initial=-np.inf)]
+    # A cut at a training value would put that value on either side, as it is stored in single or double precision.
+    above = distinct[np.searchsorted(distinct, below) + 1]
+    return np.array(list(map(short_number_between, below, above)))
 
 
 def _conditions(table: Encoded, cuts: dict[int, np.ndarray], feature: int, code: int) -> list[Condition]:
-    name, categories = table.names[feature], table.categories[feature]
+    name = table.names[feature]
+    categories = table.categories[feature]
     if code == _MISSING:
         return [Condition(name, "is missing")]
     if categories is not None:
@@ -102,7 +107,8 @@ class RipperClassifier(RuleClassifier):
 
         # Of a handful of rows it would prune on too few, and keep no rule, so each is shown several times.
         copies = 1 if len(codes) >= _FEW_ROWS else 10
-        codes, is_positive = codes.repeat(copies, axis=0), is_positive.repeat(copies)
+        codes = codes.repeat(copies, axis=0)
+        is_positive = is_positive.repeat(copies)
         # It reads the index and the names as its own, and would bin numbers again.
         frame = pd.DataFrame(np.char.add("v", codes.astype(str)), dtype=object).add_prefix("f")
         learner = {"ripper": wittgenstein.RIPPER, "irep": wittgenstein.IREP}[self.algorithm](random_state=seed)
@@ -116,15 +122,18 @@ class RipperClassifier(RuleClassifier):
         check_count("n_bins", self.n_bins, 2)
         X, table, labels = self._start_fit(X, y)
         seed = int(check_random_state(self.random_state).randint(1, 2**31 - 1))
-        codes, cuts = table.values.copy(), {}
+        codes = table.values.copy()
+        cuts = {}
         for feature in np.flatnonzero(~table.is_categorical).tolist():
             cuts[feature] = _equal_frequency_cuts(codes[:, feature], self.n_bins)
             codes[:, feature] = np.searchsorted(cuts[feature], codes[:, feature])
         codes = np.where(np.isnan(table.values), _MISSING, codes).astype(int)
 
-        classes, sizes = tuple(map(plain_value, self.classes_)), np.bincount(labels)
+        classes = tuple(map(plain_value, self.classes_))
+        sizes = np.bincount(labels)
         *rarer, commonest = np.argsort(sizes, kind="stable")
-        rules, remaining = [], np.ones(len(labels), bool)
+        rules = []
+        remaining = np.ones(len(labels), bool)
         for label in rarer:
             for tests in self._learn_class(codes[remaining], labels[remaining] == label, seed):
                 conditions = [each for test in tests for each in _conditions(table, cuts, *test)]

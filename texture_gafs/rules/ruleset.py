@@ -19,7 +19,7 @@ from texture_gafs.rules.predictor import Predictor
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +78,8 @@ class RuleSet(Description):
 
     def counted_on(self, X: Any, truth: np.ndarray, weights: np.ndarray) -> "RuleSet":
         """The same rules, counted on X. `truth` is each row's position in `classes` (−1 for none), or its target."""
-        predictor, counts = self.predictor, np.zeros((3, len(self)))
+        predictor = self.predictor
+        counts = np.zeros((3, len(self)))
         values = predictor.read(X)
         for rows in predictor.blocks(values):
             covers = predictor.covers(values[:, rows])
@@ -126,6 +127,7 @@ class RuleSet(Description):
         what = "rule set"
         readers = {
             1: lambda content: validated(upgrade_ruleset(validated(content, RuleSet1, what)), cls, what),
+            2: lambda content: validated(content, cls, what),  # it lacks only `cells`
             FORMAT: lambda content: validated(content, cls, what),
         }
         return read_stored(text, readers, what)

@@ -1,10 +1,12 @@
 """Which of a categorical feature's values a cell holds."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
+from texture_gafs.cells import MISSING_SPELLINGS, read_number, tidy
 from texture_gafs.rules.description import Description
-from texture_gafs.values import MISSING_SPELLINGS, as_text, word
+from texture_gafs.values import as_text, word
 
 MISSING = -1
 _TRUTHS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
@@ -14,11 +16,34 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
 
 
+def _as_imported(text: str) -> list[str]:
+    """What becomes of a numeric code in a column of numbers: 3 is 3.0 there, and 1.50 is 1.5."""
+    if text.lstrip("-").isdigit():
+        return [f"{text}.0"]
+    number = read_number(text, ".") if text.lstrip("-").replace(".", "", 1).isdigit() else None
+    return [] if number is None else [repr(number), as_text(number)]
+
+
+def _as_booleans(codes: dict[str, int]) -> dict[str, int]:
+    """What becomes of yes and no, or the like, in a column of booleans."""
+    words = {text.lower(): code for text, code in codes.items()}
+    for no, yes in _TRUTHS:
+        if set(words) <= {no, yes}:
+            spelt = {"false": no, "0": no, "true": yes, "1": yes}
+            return {alias: words[text] for alias, text in spelt.items() if text in words}
+    return {}
+
+
+def with_decomposed_accents(codes: dict[str, int]) -> dict[str, int]:
+    """For the exports, which cannot normalise text."""
+    return {unicodedata.normalize("NFD", text): code for text, code in codes.items()} | codes
+
+
 @dataclass(frozen=True)
 class Spelling:
     """A code is a position in the vocabulary, its length for any other value, or MISSING.
 
-    A cell is looked up as it is, then as trimmed text in `exact`, then in lower case in `folded`.
+    A cell is looked up as it is in `values`, then as tidy text in `exact`, then without its letter case in `folded`.
     """
 
     values: dict[Any, int]
@@ -27,31 +52,27 @@ class Spelling:
 
     @classmethod
     def of(cls, ruleset: Description, feature: str) -> "Spelling":
-        vocabulary = ruleset.vocabularies[feature]
-        values = {value: code for code, value in enumerate(vocabulary)}
-        exact = {as_text(value): code for value, code in values.items()}
-        folded = {text.lower(): code for text, code in reversed(exact.items()) if word(text) == word(text.swapcase())}
-        return cls(
-            values,
-            exact,
-            dict.fromkeys(("", *sorted(MISSING_SPELLINGS)), MISSING) | folded if feature in ruleset.categories else {},
-        )
+        values = {value: code for code, value in enumerate(ruleset.vocabularies[feature])}
+        written = {as_text(value): code for value, code in values.items()}
+        tidied = {tidy(text): code for text, code in reversed(written.items())}
+        imported = {alias: code for text, code in tidied.items() for alias in _as_imported(text)}
+        folded = _as_booleans(tidied) | {"": MISSING, "?": MISSING}
+        # Without the list of all training values, another spelling might have been a value of its own.
+        if feature in ruleset.categories:
+            folded |= dict.fromkeys(sorted(MISSING_SPELLINGS), MISSING)
+            folded |= {
+                text.casefold(): code for text, code in reversed(tidied.items()) if word(text) == word(text.swapcase())
+            }
+        return cls(values, imported | tidied | written, folded)
+
+    @property
+    def other(self) -> int:
+        return len(self.values)
 
     def code(self, value: Any) -> int:
         if is_missing(value):
             return MISSING
         if isinstance(value, str | int | float) and value in self.values:
             return self.values[value]
-        text = as_text(value).strip() if self.folded else as_text(value)
-        return self.exact.get(text, self.folded.get(text.lower(), len(self.values)))
-
-    def for_databases(self) -> "Spelling":
-        """With what an import makes of text: 3.0 for 3, a boolean for yes or no, and an empty text for none."""
-        exact = {f"{text}.0": code for text, code in self.exact.items() if text.lstrip("-").isdigit()} | self.exact
-        words = {text.lower(): code for text, code in self.exact.items()}
-        aliases = {"": MISSING}
-        for no, yes in _TRUTHS:
-            if set(words) <= {no, yes}:
-                spelt = {"false": no, "0": no, "true": yes, "1": yes}
-                aliases |= {alias: words[text] for alias, text in spelt.items() if text in words}
-        return Spelling(self.values, exact, aliases | self.folded)
+        text = tidy(as_text(value))
+        return self.exact.get(text, self.folded.get(text.casefold(), self.other))

@@ -64,15 +64,18 @@ def sample_rows(
     if limit is None or len(rows) <= limit:
         return rows, weights[rows]
     sizes = np.bincount(labels[rows])
-    share, wanted = limit / len(rows), limit / (4 * np.count_nonzero(sizes))
-    kept, factors = [], []
+    share = limit / len(rows)
+    wanted = limit / (4 * np.count_nonzero(sizes))
+    kept = []
+    factors = []
     for label in np.flatnonzero(sizes):
         boost = 2.0 ** max(0, np.ceil(np.log2(min(wanted / sizes[label], 1) / share)))
         members = rows[labels[rows] == label]
         count = min(int(np.ceil(sizes[label] * share * boost)), len(members))
         kept.append(np.sort(rng.choice(members, count, replace=False)))
         factors.append(np.full(count, 1 / boost if count < len(members) else share))
-    rows, factor = np.concatenate(kept), np.concatenate(factors)
+    rows = np.concatenate(kept)
+    factor = np.concatenate(factors)
     return rows, weights[rows] * factor
 
 

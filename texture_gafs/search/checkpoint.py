@@ -30,7 +30,8 @@ class Checkpoint:
     """Opening it reads what was saved before, if anything was."""
 
     def __init__(self, path: str | os.PathLike[str], seed: int) -> None:
-        self.path, self.seed = Path(path), seed
+        self.path = Path(path)
+        self.seed = seed
         self.scores: dict[bytes, float] = {}
         self._fingerprint: str | None = None
         self._next_save = 0.0
@@ -41,7 +42,8 @@ class Checkpoint:
             self.scores = {
                 bytes.fromhex(key): np.nan if score is None else score for key, score in saved.scores.items()
             }
-            self.seed, self._fingerprint = saved.seed, saved.fingerprint
+            self.seed = saved.seed
+            self._fingerprint = saved.fingerprint
         except FileNotFoundError:
             pass
         except (OSError, ValueError) as error:

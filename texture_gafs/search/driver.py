@@ -59,13 +59,11 @@ class _Run:
     def __init__(
         self, search: Search, space: Space, objective: Objective, limits: Limits, checkpoint: Checkpoint | None
     ) -> None:
-        self.search, self.space, self.objective, self.limits, self.checkpoint = (
-            search,
-            space,
-            objective,
-            limits,
-            checkpoint,
-        )
+        self.search = search
+        self.space = space
+        self.objective = objective
+        self.limits = limits
+        self.checkpoint = checkpoint
         self.budget = limits.max_evaluations or search.default_budget(space)
         natural = search.expected_evaluations(space)
         is_open_ended = search.default_budget(space) is not None
@@ -76,7 +74,9 @@ class _Run:
         self.trials: list[int] = []
         self.races = False
         self.best = (-np.inf, np.nan, np.zeros(space.n_features, bool))  # objective, score, mask
-        self.started, self.n_computed, self.task_size = time.monotonic(), 0, 1
+        self.started = time.monotonic()
+        self.n_computed = 0
+        self.task_size = 1
 
     def _compute(
         self, masks: np.ndarray, bar: float | None, workers: Workers
@@ -86,7 +86,8 @@ class _Run:
         while done < len(masks):
             wave = masks[done : done + self.task_size * workers.count * (1 if self.n_computed == 0 else 16)]
             n_tasks = -(-len(wave) // (self.task_size * workers.count)) * workers.count
-            tasks, started = np.array_split(wave, min(n_tasks, len(wave))), time.monotonic()
+            tasks = np.array_split(wave, min(n_tasks, len(wave)))
+            started = time.monotonic()
             given = tasks if bar is None else [(task, bar) for task in tasks]
             for task, scores in zip(tasks, workers.map(given), strict=True):
                 self.n_computed += len(task)
@@ -109,7 +110,8 @@ class _Run:
             self.checkpoint.save(only_if_due=True)
 
     def _report(self) -> None:
-        limits, seconds = self.limits, time.monotonic() - self.started
+        limits = self.limits
+        seconds = time.monotonic() - self.started
         if limits.callback is not None:
             left = [] if limits.max_time is None else [max(limits.max_time - seconds, 0)]
             if self.expected and self.n_computed:
@@ -135,7 +137,10 @@ class _Run:
         """Score one batch, from the cache where possible."""
         allowed = self.space.allows(genes)
         masks = self.space.features(genes[allowed])
-        known, positions, new_rows, new_keys = len(self.position_of), [], list[int](), []
+        known = len(self.position_of)
+        positions = []
+        new_rows = list[int]()
+        new_keys = []
         for row, key in enumerate(_keys(np.packbits(masks, axis=1))):
             position = self.position_of.setdefault(key, len(self.position_of))
             if position == self.budget:
@@ -160,7 +165,8 @@ class _Run:
                 raise KeyboardInterrupt
             raise NothingScoredError("No subset could be scored: every score was NaN.")
         packed, scores, objectives = (np.concatenate(column) for column in zip(*self.parts, strict=True))
-        n_features, costs = self.space.n_features, self.space.feature_costs
+        n_features = self.space.n_features
+        costs = self.space.feature_costs
         spent = [cost_of(np.unpackbits(part, axis=1, count=n_features), costs) for part, _, _ in self.parts]
         trials = np.array(self.trials)
         history = History(n_features, packed, scores, objectives, np.concatenate(spent), trials[trials < len(scores)])

@@ -14,7 +14,9 @@ class Breeder:
     """The state of one run. A subclass says how to start, who survives, and how to breed."""
 
     def __init__(self, settings: Any, space: Space, rng: np.random.Generator) -> None:
-        self.settings, self.space, self.rng = settings, space, rng
+        self.settings = settings
+        self.space = space
+        self.rng = rng
         self.operators = Operators(rng)
         self.population: list[Individual] = []
         self.generation = 0

@@ -17,7 +17,8 @@ _LARGEST_START = 32  # features in a first individual
 _RANKS_ALIKE = 15  # a feature's chance to be added halves over this many ranks
 _ATTEMPTS = 20
 _SMALL_SPACE = 256
-_SWEPT, _SWEPT_SHARE = 3, 0.7  # good subsets whose neighbours are new to a generation, and their share of it
+_SWEPT = 3  # good subsets whose neighbours are new to a generation
+_SWEPT_SHARE = 0.7  # of a generation, that those neighbours may fill
 _PARENTS = 8  # survivors whose neighbours compete with the offspring
 _ADDITIONS = 16  # neighbours that add a gene
 _NICHE = 3  # survivors differ in more genes than this
@@ -28,7 +29,8 @@ class NovelBreeder(Breeder):
     """Breeds only subsets that have not been scored yet."""
 
     def start(self) -> list[Individual]:
-        space, size = self.space, self.settings.population_size
+        space = self.space
+        size = self.settings.population_size
         self.seen: set[bytes] = set()
         # Measurement noise would swamp a uniform draw from thousands of features, so follow the filters.
         self.chances = np.empty(space.n_genes)
@@ -63,7 +65,8 @@ class NovelBreeder(Breeder):
     def move(self, child: Individual) -> None:
         """Add, drop or swap one gene. Unlike a bit flip, this has no pull towards half of all features."""
         random = self.operators.random
-        kind, present = random.random(), child.genes.nonzero()[0]
+        kind = random.random()
+        present = child.genes.nonzero()[0]
         if kind < 2 / 3:
             absent = (gene for gene, _ in zip(self._promising, range(_ATTEMPTS), strict=False) if not child[gene])
             child[next(absent, random.randrange(len(child)))] = 1
@@ -112,7 +115,9 @@ class _GeneticBreeder(NovelBreeder):
         best_before = self.population[0].score if self.population else -np.inf
         ranked = sorted(self.population + scored, key=lambda each: (-each.score, each.count(1)))
         self._since_gain = 0 if ranked[0].score > best_before else self._since_gain + len(scored)
-        apart, crowded, niches = [], [], list[int]()
+        apart = []
+        crowded = []
+        niches = list[int]()
         for individual in ranked:
             bits = int.from_bytes(individual)
             if any((bits ^ niche).bit_count() <= _NICHE for niche in niches):
@@ -157,7 +162,8 @@ class _GeneticBreeder(NovelBreeder):
     def breed(self) -> list[Individual]:
         if self.settings.patience is not None and self._since_gain >= self.settings.patience:
             return []
-        size, found = self.settings.population_size, self._removals()
+        size = self.settings.population_size
+        found = self._removals()
         if unswept := [heapq.heappop(self._unswept)[2] for _ in range(min(_SWEPT, len(self._unswept)))]:
             found += self._most_promising(self._neighbours(unswept), int(size * _SWEPT_SHARE))
         mated = (

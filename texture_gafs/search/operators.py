@@ -65,7 +65,8 @@ class Operators:
         elif kind == "two_point":
             # DEAP never swaps gene 0 and needs two genes, so give it a dummy in front.
             padded = self._crossover.cxTwoPoint(bytearray(1) + first, bytearray(1) + second)
-            first[:], second[:] = padded[0][1:], padded[1][1:]
+            first[:] = padded[0][1:]
+            second[:] = padded[1][1:]
         elif len(first) > 1:
             self._crossover.cxOnePoint(first, second)
 

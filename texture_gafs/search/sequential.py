@@ -68,4 +68,5 @@ class Sequential(Search):
                 size = genes.sum() + (-1 if adding else 1)
                 if undo is None or undo[1] <= best_at[size]:
                     break
-                genes[undo[0]], best_at[size] = not adding, undo[1]
+                genes[undo[0]] = not adding
+                best_at[size] = undo[1]

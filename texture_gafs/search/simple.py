@@ -76,14 +76,17 @@ class RandomSearch(Search):
     def propose(self, space: Space, rng: np.random.Generator) -> Proposals:
         if self.n_trials is not None:
             check_count("n_trials", self.n_trials)
-        remaining, idle, seen = self.n_trials or np.inf, 0, set[bytes]()
+        remaining = self.n_trials or np.inf
+        idle = 0
+        seen = set[bytes]()
         while remaining > 0 and idle < 10:  # a small space runs out of new subsets
             tosses = rng.random((int(min(remaining, 50)), space.n_genes)) < 0.5
             batch = np.array([space.repair(genes, rng) for genes in tosses])
             yield batch
             known = len(seen)
             seen.update(genes.tobytes() for genes in np.packbits(batch, axis=1))
-            remaining, idle = remaining - len(batch), idle + 1 if len(seen) == known else 0
+            remaining = remaining - len(batch)
+            idle = idle + 1 if len(seen) == known else 0
 
 
 class Ranking(Search):

@@ -73,7 +73,8 @@ class Space:
         """The cheapest genes of an allowed size, as a knapsack: it proves that the constraints can be met."""
         top = min(self.most, self.least + int(self.sizes.max(initial=0)))
         cheapest = np.full(max(top, 0) + 1, np.inf)
-        cheapest[0], taken = 0.0, np.zeros((self.n_genes, len(cheapest)), bool)
+        cheapest[0] = 0.0
+        taken = np.zeros((self.n_genes, len(cheapest)), bool)
         for gene in np.flatnonzero(self.sizes <= top).tolist():
             size = int(self.sizes[gene])
             with_gene = cheapest[:-size] + self.costs[gene]
@@ -86,7 +87,8 @@ class Space:
         genes = np.zeros(self.n_genes, bool)
         for gene in reversed(range(self.n_genes)):
             if taken[gene, size]:
-                genes[gene], size = True, size - int(self.sizes[gene])
+                genes[gene] = True
+                size = size - int(self.sizes[gene])
         return genes
 
     def features(self, genes: np.ndarray) -> np.ndarray:
@@ -110,12 +112,15 @@ class Space:
     def fill(self, order: Iterable[int], size: float = np.inf, start: np.ndarray | None = None) -> np.ndarray:
         """Take each gene of `order` that still fits, until they hold `size` features."""
         genes = np.zeros(self.n_genes, bool) if start is None else start.copy()
-        held, spent = genes @ self.sizes, genes @ self.costs
+        held = genes @ self.sizes
+        spent = genes @ self.costs
         for gene in order:
             if held >= min(size, self.most):
                 break
             if not genes[gene] and held + self.sizes[gene] <= self.most and spent + self.costs[gene] <= self.budget:
-                genes[gene], held, spent = True, held + self.sizes[gene], spent + self.costs[gene]
+                genes[gene] = True
+                held = held + self.sizes[gene]
+                spent = spent + self.costs[gene]
         return genes
 
     def repair(self, genes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

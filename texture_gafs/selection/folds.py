@@ -10,12 +10,13 @@ from sklearn.base import is_classifier
 from texture_gafs.criteria import Problem
 from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.narrowing import take_rows
-from texture_gafs.criteria.splits import FOLDS, Split, given_folds, make_folds
 from texture_gafs.errors import check_count
 from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.rules.weighting import sample_rows
+from texture_gafs.splits import FOLDS, Split, given_folds, make_folds
 
-_ENOUGH_VALIDATIONS, _MOST_PARTITIONS = 2000, 3
+_ENOUGH_VALIDATIONS = 2000
+_MOST_PARTITIONS = 3
 _ENOUGH_FOR_COVERS = 700  # which only nominate
 _FIRST_ROWS = 600  # in a race; each further fold has twice as many
 
@@ -41,7 +42,8 @@ def draw_folds(problem: Problem, cv: Any, groups: Any, times: Any, seed: int) ->
     check_count("cv", n_folds, 2)
     n_splits, n_fresh = _default_n_splits(problem) if cv is None else (n_folds, 2 * n_folds)
     if times is not None:
-        n_splits, n_fresh = min(n_splits, n_folds), min(n_fresh, n_folds - 1)
+        n_splits = min(n_splits, n_folds)
+        n_fresh = min(n_fresh, n_folds - 1)
     rows = np.flatnonzero(problem.weights > 0)
     labels = problem.y[rows] if is_classifier(problem.estimator) else None
     draw = partial(make_folds, len(rows), labels, take_rows(groups, rows), n_folds, times=take_rows(times, rows))
@@ -52,7 +54,8 @@ def draw_folds(problem: Problem, cv: Any, groups: Any, times: Any, seed: int) ->
 
 def growing(problem: Problem, most_rows: float, seed: int, first_rows: int = _FIRST_ROWS) -> list[Split]:
     """The problem's splits, thinned so that the first is quick and each is twice the last. Rare classes are spared."""
-    labels, rng = problem.classes_and_labels[1], np.random.RandomState(seed)
+    labels = problem.classes_and_labels[1]
+    rng = np.random.RandomState(seed)
     first_rows = max(first_rows, 40 * (labels.max() + 1))
 
     def thinned(rows: np.ndarray, number: int) -> np.ndarray:

@@ -11,8 +11,11 @@ from scipy.stats import rankdata
 from texture_gafs.criteria.relevance import discretise, standardise
 from texture_gafs.rules.base import encode_labels, is_measurement
 from texture_gafs.rules.encoding import Encoded, encode, positions_of
+from texture_gafs.splits import quantile_bins
 
-_MOST_ROWS, _SHUFFLES, _MOST_CLASSES = 2500, 399, 12
+_MOST_ROWS = 2500
+_SHUFFLES = 399
+_MOST_CLASSES = 12
 _CELLS = (4, 8, 16) * 4  # in each of several partitions of the rows
 _COLUMNS_AT_ONCE = 256
 _MOST_STAND_INS = 3
@@ -32,11 +35,13 @@ def _scores(table: Encoded) -> tuple[np.ndarray, np.ndarray]:
 
 def _alone(table: Encoded, scores: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Shuffles × features: how far the classes differ in a feature's mean rank, and over its bins."""
-    codes, n_rows = discretise(table), labels.shape[1]
+    codes = discretise(table)
+    n_rows = labels.shape[1]
     starts = np.r_[0, (codes.max(axis=1) + 1).cumsum()]
     places = (codes + starts[:-1, None]).ravel(), np.tile(np.arange(n_rows), len(codes))
     bins = csr_array((np.ones(codes.size, np.float32), places), (starts[-1], n_rows))
-    by_rank, by_bin = np.zeros((scores.shape[1], len(labels))), np.zeros((starts[-1], len(labels)))
+    by_rank = np.zeros((scores.shape[1], len(labels)))
+    by_bin = np.zeros((starts[-1], len(labels)))
     for label in range(labels.max() + 1):
         members = np.ascontiguousarray(label == labels.T, np.float32)
         by_rank += np.square(scores.T @ members) / members[:, 0].sum()
@@ -54,12 +59,14 @@ def _locally(
 
     As in ReliefF, that shows features which matter only together with others.
     """
-    found, n_classes = np.zeros((scores.shape[1], len(labels))), int(labels.max()) + 1
+    found = np.zeros((scores.shape[1], len(labels)))
+    n_classes = int(labels.max()) + 1
     for n_cells in _CELLS:
         anchors = guides[rng.permutation(len(guides))[: max(min(n_cells, len(guides) // 20), 1)]]
         cells = (np.square(anchors).sum(axis=1) - 2 * guides @ anchors.T).round(3).argmin(axis=1)
         for rows in (np.flatnonzero(cells == cell) for cell in range(len(anchors))):
-            centred, own = scores[rows] - scores[rows].sum(axis=0) / max(len(rows), 1), labels.T[rows]
+            centred = scores[rows] - scores[rows].sum(axis=0) / max(len(rows), 1)
+            own = labels.T[rows]
             for label in range(n_classes == 2, n_classes):
                 found += np.square(centred.T @ (own == label).astype(np.float32)) / max(len(rows), 1)
     by_feature = np.zeros((owners.max() + 1, len(labels)))
@@ -107,11 +114,14 @@ def relevant_features(
     ----------
     P. Westfall and S. Young, "Resampling-based multiple testing", Wiley, 1993: the step-down maximum.
     """
-    table, rng, y = encode(X), np.random.default_rng(random_state), np.asarray(y).ravel()
-    labels = encode_labels(np.searchsorted(np.quantile(y, [0.2, 0.4, 0.6, 0.8]), y) if is_measurement(y) else y)[1]
+    table = encode(X)
+    rng = np.random.default_rng(random_state)
+    y = np.asarray(y).ravel()
+    labels = encode_labels(quantile_bins(y, 5) if is_measurement(y) else y)[1]
     rows = rng.permutation(len(y))
     rows = (rows if groups is None else rows[~pd.Series(np.asarray(groups)[rows]).duplicated()])[:_MOST_ROWS]
-    table, labels = table.take(rows), np.unique(labels[rows], return_inverse=True)[1] % _MOST_CLASSES
+    table = table.take(rows)
+    labels = np.unique(labels[rows], return_inverse=True)[1] % _MOST_CLASSES
     shuffled = np.array([labels, *(rng.permutation(labels) for _ in range(_SHUFFLES))], np.int16)
     scores, owners = _scores(table)
     statistics = _alone(table, scores, owners, shuffled)
@@ -132,7 +142,8 @@ def stand_ins(X: Any, chosen: Sequence[int | str], least: float = 0.8) -> dict[s
     table = encode(X)
     positions = positions_of(chosen, table.names, "chosen")
     table = table.take(np.random.default_rng(0).permutation(len(table.values))[:_MOST_ROWS])
-    (scores, owners), found = _scores(table), {}
+    scores, owners = _scores(table)
+    found = {}
     for position in positions:
         own = scores[:, owners == position]
         squares = np.square(own.T @ scores / len(scores))

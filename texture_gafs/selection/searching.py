@@ -13,7 +13,6 @@ from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.criteria.racing import Race
 from texture_gafs.criteria.refitting import RefittingScorer
 from texture_gafs.criteria.relevance import rate_features
-from texture_gafs.criteria.splits import FOLDS, Split
 from texture_gafs.errors import InputError
 from texture_gafs.search import Genetic, Point, Search, SearchResult, Space
 from texture_gafs.search.checkpoint import Checkpoint
@@ -21,16 +20,21 @@ from texture_gafs.search.driver import Limits, NothingScoredError, run_search
 from texture_gafs.selection import finalists
 from texture_gafs.selection.folds import growing
 from texture_gafs.selection.start import Start, make_start, widened
+from texture_gafs.splits import FOLDS, Split
 
 _MOST_ROWS_FOR_COVERS = 2400  # the cover only nominates, so it need not see every row
-_PER_GENE, _FEWEST_SUBSETS, _MOST_SUBSETS = 14, 200, 1000
+_PER_GENE = 14
+_FEWEST_SUBSETS = 200
+_MOST_SUBSETS = 1000
 
 
 class _OnColumns(FoldScorer):
     """A scorer that was bound to some of the columns."""
 
     def __init__(self, scorer: FoldScorer, columns: np.ndarray) -> None:
-        self._scorer, self._columns, self.releases_gil = scorer, columns, getattr(scorer, "releases_gil", False)
+        self._scorer = scorer
+        self._columns = columns
+        self.releases_gil = getattr(scorer, "releases_gil", False)
 
     @property
     def n_folds(self) -> int:
@@ -62,7 +66,8 @@ class Run:
 
     def _prepare_default(self) -> Scorer:
         """Screen the columns, seed the search, and bind the criterion to what is left."""
-        problem, criterion = self.problem, self.criterion
+        problem = self.problem
+        criterion = self.criterion
         assert isinstance(criterion, Parsimonious)
         if criterion.component_prior:
             start = Start(problem.component_worth)
@@ -76,7 +81,8 @@ class Run:
         self.space.seeds = [self.space.genes(widened(each.mask, self.space)) for each in start.judged]
         if criterion.component_prior:
             self.space.seeds = [self.space.top(int(np.count_nonzero(start.relevance > 0)))]
-        self._start, columns = start, self.space.features(np.ones((1, self.space.n_genes), bool))[0]
+        self._start = start
+        columns = self.space.features(np.ones((1, self.space.n_genes), bool))[0]
         if self.may_thin_rows:
             most_rows = _MOST_ROWS_FOR_COVERS if self._has_rules else np.inf
             problem = replace(problem, splits=growing(problem, most_rows, self.seed))
@@ -120,9 +126,13 @@ class Run:
         return result
 
     def _winning_mask(self, result: SearchResult) -> np.ndarray:
-        problem, criterion, space, history = self.problem, self.criterion, self.space, result.history
+        problem = self.problem
+        criterion = self.criterion
+        space = self.space
+        history = result.history
         assert isinstance(criterion, Parsimonious)
-        start, fresh = self._start, replace(problem, splits=self.fresh_splits or problem.splits)
+        start = self._start
+        fresh = replace(problem, splits=self.fresh_splits or problem.splits)
         path = [] if start is None else sorted(start.judged, key=lambda each: start.total(each, space))
         others = [widened(each.mask, space) for each in path]
         if not self._has_rules:
@@ -153,7 +163,8 @@ class Run:
 
     def _without_idle_features(self, mask: np.ndarray) -> np.ndarray:
         """A feature may earn its place in the folds and yet appear in no rule on all the rows."""
-        narrowed, used = self.problem.narrowed_to(mask), mask.copy()
+        narrowed = self.problem.narrowed_to(mask)
+        used = mask.copy()
         used[mask] = narrowed.estimator.fit(narrowed.X, narrowed.y, narrowed.sample_weight).feature_importances_ > 0
         return self._allowed([widened(used, self.space) & mask, mask])[0]
 

@@ -166,9 +166,11 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self._estimator)
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self._estimator)
         tags.estimator_type = inner.estimator_type
-        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        tags.classifier_tags = inner.classifier_tags
+        tags.regressor_tags = inner.regressor_tags
         if tags.classifier_tags is not None:
             tags.classifier_tags = replace(tags.classifier_tags, multi_label=False)
         tags.target_tags.required = True
@@ -230,7 +232,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         y = _target(estimator, y)
         check_consistent_length(X, y, groups, times)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
-        make_space, (seed, checkpoint) = partial(self._space, column_names(X)), self._seed()
+        make_space = partial(self._space, column_names(X))
+        seed, checkpoint = self._seed()
 
         problem = Problem(X, y, _seeded(estimator, seed), [], weights, make_space().feature_costs)
         self.splits_, fresh_splits = draw_folds(problem, self.cv, groups, times, seed)
@@ -270,7 +273,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             refit()
 
     def _refit(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
-        self.support_, names = self.result_.mask, column_names(X)
+        self.support_ = self.result_.mask
+        names = column_names(X)
         self.seeded_estimator_ = estimator
         self.estimator_ = estimator_for(estimator, names, self.support_)
         self.estimator_.fit(take(X, slice(None), self.support_), y, **weight_arguments(estimator, weights))

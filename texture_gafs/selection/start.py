@@ -16,7 +16,8 @@ from texture_gafs.search import Space
 
 _MOST_SPARSE_COLUMNS = 1000  # that are made dense, to be ranked
 _OFFERED_BY_RANK = 64
-_ROWS_TO_RANK, _ROWS_TO_JUDGE = 50_000, 4000
+_ROWS_TO_RANK = 50_000
+_ROWS_TO_JUDGE = 4000
 _NATS_A_ROW = 0.13  # times the parsimony: what a feature must take off the mean loss of refined rules
 _PATIENCE = 2
 
@@ -45,14 +46,16 @@ def widened(mask: np.ndarray, space: Space) -> np.ndarray:
 
 
 def _until_worse(start: Start, path: Iterator[Judged], space: Space, costs: np.ndarray, parsimony: float) -> None:
-    least, n_worse = np.inf, 0
+    least = np.inf
+    n_worse = 0
     for judged in path:
         if not start.judged:
             start.prices = parsimony * _NATS_A_ROW * judged.n_rows * costs
         start.judged.append(judged)
         if space.allows(space.genes(widened(judged.mask, space))):
             total = start.total(judged, space)
-            least, n_worse = min(least, total), 0 if total < least else n_worse + 1
+            n_worse = 0 if total < least else n_worse + 1
+            least = min(least, total)
             if n_worse >= _PATIENCE:
                 return
 

@@ -1,13 +1,12 @@
-from .applying import predict as predict
 from .comparing import Results as Results
 from .comparing import compare as compare
-from .dataset import Dataset as Dataset
-from .dataset import Reading as Reading
 from .evaluating import Scorecard as Scorecard
 from .evaluating import evaluate as evaluate
 from .extracting import extract as extract
+from .fitting import Dataset as Dataset
 from .fitting import fit as fit
-from .loading import load as load
+from .fitting import load as load
+from .map_folder import map_images as map_images
 from .mapping import map_feature as map_feature
 from .mapping import map_image as map_image
-from .mapping import map_images as map_images
+from .predicting import predict as predict

@@ -1,4 +1,4 @@
-"""Compare selection methods on a data set, and keep the outcome as a record and a report."""
+"""`compare`: selection methods side by side on a dataset, kept as a record and a report."""
 
 import json
 import platform
@@ -10,18 +10,16 @@ from typing import Any
 
 from texture_gafs import __version__
 from texture_gafs._atomic import taking_turns, write_atomically
-from texture_gafs.errors import InputError
+from texture_gafs.dataset import Dataset
+from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.comparison import run_comparison
-from texture_gafs.evaluation.nested import OnStep
+from texture_gafs.evaluation.methods import make_plan
+from texture_gafs.evaluation.nested_cv import OnStep
+from texture_gafs.io.paths import FilePath
 from texture_gafs.report import Gallery, featured_method, render, summary_text
+from texture_gafs.report.gallery import make_gallery
 from texture_gafs.report.record import FORMAT
-from texture_gafs.workflows.dataset import Dataset
-from texture_gafs.workflows.gallery import make_gallery
-from texture_gafs.workflows.learning import make_plan
-from texture_gafs.workflows.paths import FilePath
 
-_METHODS = ("all", "sbs", "genesis", "random", "ga")
-_EIGEN_METHODS = ("all", "top-k-mean", "top-k", "sfbs", "sun-bebis", "ga")
 _MOST_FEATURES_BACKWARD = 120  # backward selection scores half their square
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "scikit-image", "deap")
 
@@ -37,16 +35,16 @@ class Results:
         return summary_text(self.record)
 
     def save(self, folder: FilePath) -> None:
-        """Write results.json and report.html."""
-        record, page = json.dumps(self.record, indent=1, allow_nan=False) + "\n", render(self.record, self.gallery)
+        """Write results.json, and then report.html."""
         with taking_turns(folder):
-            write_atomically(Path(folder, "results.json"), record)
-            write_atomically(Path(folder, "report.html"), page)
+            write_atomically(Path(folder, "results.json"), json.dumps(self.record, indent=1, allow_nan=False) + "\n")
+            write_atomically(Path(folder, "report.html"), render(self.record, self.gallery))
 
 
 def _default_methods(dataset: Dataset) -> tuple[Sequence[str], list[str]]:
-    methods = _EIGEN_METHODS if dataset.kind == "eigen" else _METHODS
-    if (n_features := dataset.n_features) <= _MOST_FEATURES_BACKWARD:
+    methods = dataset.featurizer.comparison.methods
+    n_features = dataset.fold(0).X.shape[1]
+    if n_features <= _MOST_FEATURES_BACKWARD:
         return methods, []
     note = f"Backward selection is slow on {n_features} features, so it runs only if --methods names it."
     return [method for method in methods if method not in ("sbs", "sfbs")], [note]
@@ -66,24 +64,24 @@ def compare(
 
     `limits` are those of `fit`, with `population` and `generations`.
     """
-    if dataset.is_regression or dataset.reading.one_class:
-        raise InputError("compare needs classes. `fit` takes a numeric target, or one class.")
+    dataset.task.check_comparable()
+    dataset = dataset.for_comparison()
+    defaults = dataset.featurizer.comparison
     methods, notes = (methods, []) if methods else _default_methods(dataset)
-    classifiers = classifiers or ["svm" if dataset.kind == "eigen" else "aq"]
-    plan = make_plan(dataset, methods, classifiers, weigh_costs, **limits)
-    comparison = run_comparison(dataset.sample, plan, n_jobs, on_step)
+    plan = make_plan(dataset, methods, classifiers or [defaults.classifier], weigh_costs, **limits)
+    comparison = run_comparison(dataset, plan, n_jobs, on_step)
     record = {
         "format": FORMAT,
         "data": {
             "description": dataset.description,
-            "kind": "texture" if dataset.kind == "pixels" else dataset.kind,
+            "kind": defaults.kind,
             "unit": dataset.unit,
-            "classes": comparison.classes,
-            "n_splits": len(dataset.sample.splits),
+            "classes": dataset.classes,
+            "n_splits": len(dataset.splits),
             "notes": [*dataset.notes, *filter(None, [dataset.split]), *notes],
         },
         "seed": plan.seed,
-        "settings": {**asdict(dataset.reading), **asdict(plan), "costs": bool(plan.costs)},
+        "settings": {**dataset.options, **asdict(plan), "costs": bool(plan.costs)},
         "versions": {
             "texture-gafs": __version__,
             "python": platform.python_version(),
@@ -93,4 +91,8 @@ def compare(
     }
     record = json.loads(json.dumps(record, default=str))  # as it will be read back: lists, and paths as text
     featured = featured_method(record)
-    return Results(record, make_gallery(dataset, comparison, (featured["classifier"], featured["name"])))
+    try:
+        return Results(record, make_gallery(comparison, featured["classifier"], featured["name"]))
+    except InputError as error:  # an image has gone since it was read
+        notify(f"The report has no pictures: {error}")
+        return Results(record)

@@ -1,8 +1,7 @@
-"""Image files in; a table of texture features out."""
+"""`extract`: image files in, a table of texture features out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,15 @@ from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, check_count, notify
 from texture_gafs.features.bank import names_for
 from texture_gafs.features.extractor import Extractor
+from texture_gafs.features.featurizers import TextureFeaturizer
 from texture_gafs.features.pixel_format import PixelFormat, checked_range, pixel_type, range_of
 from texture_gafs.image import GREY, RGB, Image, Range
-from texture_gafs.inputs import TextureInput
+from texture_gafs.io.annotations.drawing import Annotation
+from texture_gafs.io.annotations.label_images import apply_mask, read_objects
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
-from texture_gafs.io.labels import apply_mask, read_objects
+from texture_gafs.io.paths import FilePath, Paths, image_files
 from texture_gafs.model import Model
-from texture_gafs.workflows.paths import FilePath, Paths, image_files
 
 
 class _Extracted(NamedTuple):
@@ -45,7 +45,7 @@ class _Job:
     levels: int
     normalise_lighting: bool
     range: Range | None
-    learnt: TextureInput | None
+    learnt: TextureFeaturizer | None
     per_object: bool
 
     def _rows(self, image: Image, extractor: Extractor) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -59,42 +59,46 @@ class _Job:
         tops, lefts = np.indices(grid.shape[:2]).reshape(2, -1) * self.patch_size
         return {"top": tops, "left": lefts}, grid.reshape(len(tops), -1)
 
-    def _objects(self, image: Image, mask: Path, extractor: Extractor) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    def _objects(
+        self, image: Image, mask: Annotation, extractor: Extractor
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """A mask of one value numbers nothing, so its connected parts are the objects."""
-        positions, values = read_objects(mask)
+        positions, values = read_objects(image, mask)
         numbered = ndimage.label(positions >= 0, np.ones((3, 3)))[0] if len(values) == 1 else positions + 1
         boxes = {number: box for number, box in enumerate(ndimage.find_objects(numbered), 1) if box is not None}
         rows = [self._rows(image[box].within(numbered[box] == number), extractor)[1] for number, box in boxes.items()]
-        is_numbered = len(values) > 1 and values.shape[1] == 1
-        return {
-            "object": np.array([int(values[number - 1, 0]) if is_numbered else number for number in boxes])
-        }, np.concatenate(rows)
+        names: list[int] | list[str] = list(boxes)
+        if len(values) > 1 and all(map(str.isdigit, values)):
+            names = [int(values[number - 1]) for number in boxes]
+        elif len(values) > 1 and not values[0].startswith("#"):
+            names = [values[number - 1] for number in boxes]
+        return {"object": np.array(names)}, np.concatenate(rows)
 
     def _extract(self, position: int) -> _Extracted:
         path = self.files.paths[position]
         whole = open_image(path)
-        image = apply_mask(whole, path, None if self.files.masks is None else self.files.masks[position])
-        own_range = None if self.range or self.learnt else range_of(whole)
-        pixel_format = (
-            self.learnt.pixel_format
-            if self.learnt
-            else PixelFormat.with_range(whole.bands, self.range or own_range or (0, 1))
-        )
+        image = whole if self.files.masks is None else apply_mask(whole, self.files.mask(position))
+        own_range = None
+        if self.learnt is not None:
+            pixel_format = self.learnt.pixel_format
+        elif self.range is not None:
+            pixel_format = PixelFormat.with_range(whole.bands, self.range)
+        else:
+            own_range = range_of(whole)
+            pixel_format = PixelFormat.with_range(whole.bands, own_range or (0, 1))
         try:
             # A grey picture has colour features too, in case another has colour.
             names = names_for(self.features, RGB if pixel_format.bands == GREY else pixel_format.bands)
-            extractor, masks = Extractor(names, pixel_format, self.levels, self.normalise_lighting), self.files.masks
-            places, values = (
-                self._objects(image, masks[position], extractor)
-                if masks and self.per_object
-                else self._rows(image, extractor)
-            )
+            extractor = Extractor(names, pixel_format, self.levels, self.normalise_lighting)
+            if self.per_object:
+                places, values = self._objects(image, self.files.mask(position), extractor)
+            else:
+                places, values = self._rows(image, extractor)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        is_known = whole.ranges is not None or pixel_type(whole) == "uint8"
-        return _Extracted(
-            str(path), places, values, names, pixel_format.bands, pixel_type(whole), None if is_known else own_range
-        )
+        is_declared = whole.ranges is not None or pixel_type(whole) == "uint8"
+        found_range = None if is_declared else own_range
+        return _Extracted(str(path), places, values, names, pixel_format.bands, pixel_type(whole), found_range)
 
     def __call__(self, position: int) -> _Extracted | InputError:
         try:
@@ -161,17 +165,16 @@ def extract(
         raise InputError("--per-object needs --masks, and no --patch-size.")
     learnt = None
     if model is not None:
-        if not isinstance(model.input, TextureInput):
-            raise InputError("--model needs a model of texture features.")
+        learnt = model.featurizer.as_textures()
         if levels or normalise_lighting or range is not None:
             raise InputError("--model settles the levels, the lighting and the range, so leave those options out.")
-        learnt, features = (
-            model.input,
-            features or [name for name in model.ruleset.features_used if name not in model.input.measurements],
-        )
-        levels, normalise_lighting = learnt.levels, learnt.normalise_lighting
-        patch_size = patch_size or (learnt.window if learnt.by_patches and not per_object else None)
-    levels, features = 32 if levels is None else levels, "default" if features is None else features
+        features = features or [name for name in model.ruleset.features_used if name not in learnt.measurements]
+        levels = learnt.levels
+        normalise_lighting = learnt.normalise_lighting
+        if patch_size is None and learnt.by_patches and not per_object:
+            patch_size = learnt.window
+    levels = 32 if levels is None else levels
+    features = "default" if features is None else features
     check_count("The number of grey levels", levels, 2, 256)
     if patch_size is not None:
         check_count("The patch size", patch_size, 2)

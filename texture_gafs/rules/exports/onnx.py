@@ -1,19 +1,28 @@
 """A rule set as an ONNX graph, in double precision. It is the predictor's arrays and steps."""
 
+import re
+import unicodedata
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
+from texture_gafs.cells import INVISIBLE_CHARACTERS
 from texture_gafs.errors import InputError
 from texture_gafs.rules.description import Description
 from texture_gafs.rules.predictor import LEAST_TRUST, Predictor
+from texture_gafs.rules.spelling import Spelling, with_decomposed_accents
 
 try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError as error:
     raise InputError("An ONNX export needs onnx: install texture-gafs with its [onnx] extra.") from error
 
-_OPSET, _ML_OPSET, _IR_VERSION = 15, 2, 8
+_OPSET = 20  # the first with regular expressions
+_ML_OPSET = 2
+_IR_VERSION = 9
+_UNSEEN = "".join(each for each, plain in INVISIBLE_CHARACTERS.items() if not plain)
+_SPACE = " " + "".join(each for each, plain in INVISIBLE_CHARACTERS.items() if plain)
 
 
 class _Graph:
@@ -43,28 +52,54 @@ class _Graph:
         return self("Cast", tensor, to=TensorProto.DOUBLE)
 
 
-def _met(graph: _Graph, predictor: Predictor) -> str:
-    bounds, sets, parts = predictor.bounds, predictor.sets, []
+def _pattern(text: str) -> str:
+    """A regular expression for the cells that are this text once they are tidied."""
+    letters = []
+    for letter in text:
+        forms = dict.fromkeys([letter, unicodedata.normalize("NFD", letter)])
+        letters.append(f"[{_SPACE}]" if letter == " " else f"(?:{'|'.join(map(re.escape, forms))})")
+    return f"[{_UNSEEN}]*".join(letters)
+
+
+def _code(graph: _Graph, column: str, spelling: Spelling) -> str:
+    """ONNX can neither trim nor fold text. So a cell that is not listed is matched against each value's spellings."""
+    patterns = defaultdict(list)
+    for text, code in spelling.folded.items():
+        patterns[True, code].append(f"(?i:{_pattern(text)})")
+    for text, code in spelling.exact.items():
+        if spelling.folded.get(text.casefold()) != code:
+            patterns[False, code].append(_pattern(text))
+        elif text.lower() != text.casefold():  # as ß is folded to ss
+            patterns[True, code].append(f"(?i:{_pattern(text)})")
+    found = graph("Expand", spelling.other, graph("Shape", column))
+    padding = rf"[\s\pZ{_UNSEEN}]*"
+    for (_, code), forms in sorted(patterns.items(), reverse=True):  # an exact match comes last, and so wins
+        is_match = graph("RegexFullMatch", column, pattern=f"{padding}(?:{'|'.join(forms)}){padding}")
+        found = graph("Where", is_match, code, found)
+    keys, codes = zip(*with_decomposed_accents(spelling.exact).items(), strict=True)
+    listed = graph(
+        "LabelEncoder", column, keys_strings=keys, values_int64s=codes, default_int64=-2, domain="ai.onnx.ml"
+    )
+    return graph("Where", graph("Equal", listed, -2), found, listed)
+
+
+def _met(graph: _Graph, predictor: Predictor, inputs: list[str]) -> str:
+    """`inputs` names the tensor of each of the predictor's features."""
+    bounds = predictor.bounds
+    sets = predictor.sets
+    parts = []
     if len(bounds.source):
-        numbers = graph.rows([predictor.features[source] for source in bounds.source])
+        numbers = graph.rows([inputs[source] for source in bounds.source])
         is_met = graph("Equal", graph("Greater", numbers, bounds.threshold), bounds.is_above)
         distance = graph("Mul", graph("Abs", graph("Sub", numbers, bounds.threshold)), bounds.slope)
         met = graph("Max", graph("Max", graph("Sub", bounds.near, distance), bounds.floor), graph.real(is_met))
         parts.append(graph("Where", graph("Equal", numbers, numbers), met, bounds.if_missing))
-    codes = {}
-    for name, spelling in predictor.spellings.items():
-        # ONNX can neither trim nor fold text, so the usual forms are listed.
-        spelling = spelling.for_databases()
-        forms = {form(text): code for text, code in spelling.folded.items() for form in (str.upper, str.title, str)}
-        keys, values = zip(*(forms | spelling.exact).items(), strict=True)
-        other = len(spelling.values)
-        codes[name] = graph(
-            "LabelEncoder", name, keys_strings=keys, values_int64s=values, default_int64=other, domain="ai.onnx.ml"
-        )
+    input_of = dict(zip(predictor.features, inputs, strict=True))
+    codes = {name: _code(graph, input_of[name], spelling) for name, spelling in predictor.spellings.items()}
     if len(sets.source):
         places = graph("Add", graph.rows([codes[predictor.features[source]] for source in sets.source]), sets.start)
         parts.append(graph("Gather", sets.table, places))
-    ones = graph("Unsqueeze", graph("Expand", 1.0, graph("Shape", predictor.features[0])), [0])
+    ones = graph("Unsqueeze", graph("Expand", 1.0, graph("Shape", inputs[0])), [0])
     return graph("Concat", *parts, ones, axis=0)
 
 
@@ -79,7 +114,8 @@ def _folded(graph: _Graph, operator: str, tensors: list[str]) -> str:
 def _decide(graph: _Graph, predictor: Predictor, matches: str) -> None:
     if predictor.decision == "best":
         rule = graph("ArgMax", own := graph("Slice", matches, [0], [-1], [0]), axis=0, keepdims=0)
-        winner, best = graph("Gather", predictor.rule_classes, rule), graph("ReduceMax", own, axes=[0], keepdims=0)
+        winner = graph("Gather", predictor.rule_classes, rule)
+        best = graph("ReduceMax", own, [0], keepdims=0)
         trust = graph("Max", graph("Mul", graph("Gather", predictor.precisions, rule), best), LEAST_TRUST)
         is_winner = graph.real(graph("Equal", np.arange(len(predictor.classes))[:, None], winner))
         shares = graph("Add", graph("Mul", graph("Sub", 1.0, trust), predictor.priors), graph("Mul", is_winner, trust))
@@ -99,16 +135,18 @@ def _decide(graph: _Graph, predictor: Predictor, matches: str) -> None:
 
 
 def to_onnx(ruleset: Description, notes: str = "") -> bytes:
-    predictor, graph = Predictor(ruleset), _Graph()
+    predictor = Predictor(ruleset)
+    graph = _Graph()
     if not predictor.features or {"prediction", "probabilities"} & set(predictor.features):
         raise InputError("An ONNX export needs a rule, and no feature named prediction or probabilities.")
-    met = _met(graph, predictor)
+    headers = list(map(ruleset.cells.header, predictor.features))
+    met = _met(graph, predictor, headers)
     _decide(graph, predictor, _folded(graph, "Mul", [graph("Gather", met, places) for places in predictor.factors]))
     inputs = [
         helper.make_tensor_value_info(
-            name, TensorProto.STRING if name in predictor.spellings else TensorProto.DOUBLE, ["rows"]
+            header, TensorProto.STRING if name in predictor.spellings else TensorProto.DOUBLE, ["rows"]
         )
-        for name in predictor.features
+        for name, header in zip(predictor.features, headers, strict=True)
     ]
     label_type = (
         TensorProto.DOUBLE if ruleset.is_regression else helper.np_dtype_to_tensor_dtype(predictor.classes.dtype)

@@ -1,18 +1,21 @@
 """A rule set as Python source that needs no import."""
 
+import inspect
 import keyword
+import textwrap
 
+from texture_gafs.cells import INVISIBLE_CHARACTERS, MISSING_SPELLINGS, column_key, read_number
 from texture_gafs.errors import InputError
 from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.description import Description
 from texture_gafs.rules.predictor import LEAST_TRUST, Predictor, bound_of, table_of
-from texture_gafs.values import MISSING_SPELLINGS
+from texture_gafs.rules.spelling import with_decomposed_accents
 
 _START = '''\
 def {name}(row):
     """{verb} one row: a mapping from feature name to value, or a sequence in the training order.
 
-    A missing value is None or NaN.
+    A missing value is None or NaN. Text is read as the training table was, or else raises a ValueError.
     """
     return _{name}(row){answer}
 '''
@@ -28,23 +31,50 @@ def _{name}(row):
     if not hasattr(row, "keys"):
         row = {{name: row[position] for name, position in {positions!a}.items()}}
 
-    def is_missing(value):
-        return value is None or type(value).__name__ == "NAType" or value != value
+{read_number}
+    def tidy(text):
+        return text.translate({invisible!a}).strip()
+
+    def cell(name):
+        headers = [name] if name in row else [each for each in row.keys() if key_of(str(each)) == {keys!a}[name]]
+        if len(headers) != 1:
+            raise KeyError(name)
+        value = row[headers[0]]
+        return None if type(value).__name__ == "NAType" or value != value else value
+
+    def key_of(header):
+        return " ".join(tidy(header).replace("_", " ").split()).casefold()
+
+    def number(name):
+        value = cell(name)
+        if value is None or (isinstance(value, str) and tidy(value).lower() in {missing!a}):
+            return None
+        if not isinstance(value, str):
+            found = float(value)
+        elif name not in {grouped!a} and read_number(value, {other!a}) not in (None, read_number(value, {decimal!a})):
+            found = None  # such as 1,234, which may have either decimal mark
+        else:
+            found = read_number(value, {decimal!a})
+        if found is None or abs(found) == inf:
+            raise ValueError(f"Cannot be sure of this cell of {{name}}: {{value!r}}")
+        return found
 
     def bound(name, threshold, is_above, slope, near, floor, if_missing):
-        value = row[name]
-        if is_missing(value) or str(value).strip().lower() in {missing!a}:
+        value = number(name)
+        if value is None:
             return if_missing
-        if (float(value) > threshold) == is_above:
+        if (value > threshold) == is_above:
             return 1.0
-        return max(near - abs(float(value) - threshold) * slope, floor)
+        return max(near - abs(value - threshold) * slope, floor)
 
     def category(name, counts):  # of a missing value, of each known one, and of any other
-        value, (exact, folded) = row[name], {spellings!a}[name]
-        if is_missing(value):
+        value = cell(name)
+        if value is None:
             return counts[0]
-        text = str(value).upper() if str(value) in ("True", "False") and str(value) not in exact else str(value).strip()
-        return counts[1 + exact.get(text, folded.get(text.lower(), len(counts) - 2))]
+        exact, folded = {spellings!a}[name]
+        text = str(value).upper() if type(value).__name__.startswith("bool") else str(value)
+        code = exact.get(text, exact.get(tidy(text), folded.get(tidy(text).casefold())))
+        return counts[-1 if code is None else 1 + code]
 
     inf = float("inf")
     matches = [
@@ -79,26 +109,38 @@ _ENDINGS = {
 def to_python(ruleset: Description, name: str) -> str:
     if not name.isidentifier() or keyword.iskeyword(name):
         raise InputError(f"{name!r} is not a valid name for a function.")
-    predictor, vocabularies = Predictor(ruleset), ruleset.vocabularies
+    predictor = Predictor(ruleset)
+    vocabularies = ruleset.vocabularies
 
     def call(condition: Condition) -> str:
         if condition.feature in vocabularies:
             return f"category({condition.feature!a}, {table_of(condition, vocabularies[condition.feature])})"
         return f"bound{(condition.feature, *bound_of(condition))!a}"
 
-    spellings = {feature: each.for_databases() for feature, each in predictor.spellings.items()}
+    spellings = {
+        feature: (with_decomposed_accents(each.exact), with_decomposed_accents(each.folded))
+        for feature, each in predictor.spellings.items()
+    }
     matches = (
         f"        # {ascii(str(rule))[1:-1][:300]}\n        {' * '.join(map(call, rule.conditions)) or 1.0},"
         for rule in ruleset
     )
-    template = _START + _PROBABILITIES * (not ruleset.is_regression) + _MATCHING + _ENDINGS[ruleset.decision]
+    probabilities = "" if ruleset.is_regression else _PROBABILITIES
+    template = _START + probabilities + _MATCHING + _ENDINGS[ruleset.decision]
+    reader = inspect.getsource(read_number).replace(" -> float | None", "")  # which older Pythons lack
     return template.format(
         name=name,
         verb="Predict" if ruleset.is_regression else "Classify",
         answer="" if ruleset.is_regression else "[0]",
         positions={feature: ruleset.feature_names.index(feature) for feature in predictor.features},
         missing=("", *sorted(MISSING_SPELLINGS)),
-        spellings={feature: (each.exact, each.folded) for feature, each in spellings.items()},
+        read_number=textwrap.indent(reader, "    "),
+        invisible=str.maketrans(INVISIBLE_CHARACTERS),
+        keys={feature: column_key(feature) for feature in predictor.features},
+        decimal=ruleset.cells.decimal,
+        other="," if ruleset.cells.decimal == "." else ".",
+        grouped=ruleset.cells.grouped,
+        spellings=spellings,
         matches="\n".join(matches),
         classes=ruleset.classes,
         base=list(ruleset.base_points),

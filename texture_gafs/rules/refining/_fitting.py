@@ -79,7 +79,8 @@ def _place_ramps(problem: Problem, literals: np.ndarray, shapes: np.ndarray, by_
     for number in range(len(literals)):
         literal = literals[number]
         if literal["kind"] == RAMP:
-            literal["centre"], literal["log_width"] = shapes[2 * number], shapes[2 * number + 1]
+            literal["centre"] = shapes[2 * number]
+            literal["log_width"] = shapes[2 * number + 1]
             literal["zero"], literal["one"], by_literal[number, 0], by_literal[number, 1] = ramp_ends(
                 problem.knots[literal["column"]], literal["sign"], literal["centre"], math.exp(literal["log_width"])
             )
@@ -96,7 +97,8 @@ def _score(
         match = scratch.matches[rule, :n_rows]
         fill(match, np.float32(1))
         for number in range(rules.first[rule], rules.first[rule + 1]):
-            literal, met = rules.literals[number], scratch.met[number, :n_rows]
+            literal = rules.literals[number]
+            met = scratch.met[number, :n_rows]
             meet(literal, values[literal["column"], start:], met)
             multiply(match, met)
         for point in range(points.first[rule], points.first[rule + 1]):
@@ -106,7 +108,8 @@ def _score(
 @helper(fastmath=True)
 def _sums_on_ramp(pull: np.ndarray, met: np.ndarray, match: np.ndarray, squared: bool) -> tuple[float, float]:
     """Over the rows on the slope: Σ pull × the rule's other literals, and the same times the ramp's own value."""
-    plain, scaled = np.float32(0), np.float32(0)
+    plain = np.float32(0)
+    scaled = np.float32(0)
     for row in range(len(pull)):
         others = match[row] / (met[row] + np.float32(1e-20)) if met[row] < 1 else np.float32(0)
         term = pull[row] * others * (others if squared else np.float32(1))
@@ -157,7 +160,8 @@ def _sweep(
     _place_ramps(problem, rules.literals, parameters[len(points.output) :], scratch.by_literal)
     for position in range(len(out)):
         out[position] = 0.0
-    loss, hessians = 0.0, scratch.hessians[: len(scratch.hessians) * squared]
+    loss = 0.0
+    hessians = scratch.hessians[: len(scratch.hessians) * squared]
     for start in range(0, len(problem.weights), BLOCK):
         weights = problem.weights[start : start + BLOCK]
         _score(problem.values, start, len(weights), rules, points, parameters, scratch)
@@ -165,11 +169,14 @@ def _sweep(
         by_row = hessians if squared else scratch.gradients
         _accumulate(by_row, len(weights), squared, rules, points, parameters, scratch, out)
         for output in range(len(hessians)):
-            gradients_out, hessians_out = statistics.gradients[output, start:], statistics.hessians[output, start:]
+            gradients_out = statistics.gradients[output, start:]
+            hessians_out = statistics.hessians[output, start:]
             for row in range(len(weights)):
-                gradients_out[row], hessians_out[row] = scratch.gradients[output, row], hessians[output, row]
+                gradients_out[row] = scratch.gradients[output, row]
+                hessians_out[row] = hessians[output, row]
         for rule in range(len(scratch.matches) * squared):
-            match, square = scratch.matches[rule, : len(weights)], scratch.spare[0, : len(weights)]
+            match = scratch.matches[rule, : len(weights)]
+            square = scratch.spare[0, : len(weights)]
             for row in range(len(weights)):
                 square[row] = match[row] * match[row]
             for point in range(points.first[rule], points.first[rule + 1]):
@@ -197,10 +204,13 @@ def _objective(
         total += ridge * parameters[point] ** 2 / 2
         gradient[point] = factor * gradient[point] + ridge * parameters[point]
     for number in range(len(rules.literals)):
-        literal, sums, place = rules.literals[number], scratch.by_literal[number], len(points.output) + 2 * number
+        literal = rules.literals[number]
+        sums = scratch.by_literal[number]
+        place = len(points.output) + 2 * number
         if literal["kind"] == RAMP:
             slope = -factor / (literal["one"] - literal["zero"])
-            at_zero, at_one = slope * sums[2] * sums[0], slope * sums[3] * sums[1]
+            at_zero = slope * sums[2] * sums[0]
+            at_one = slope * sums[3] * sums[1]
             excess = literal["log_width"] - problem.usual_log_width
             total += (problem.centre_pull * literal["centre"] ** 2 + problem.width_pull * excess**2) / 2
             gradient[place] = at_zero + at_one + problem.centre_pull * literal["centre"]
@@ -214,7 +224,8 @@ def _measure_curvature(
     problem: Problem, rules: Rules, points: Points, parameters: np.ndarray, scratch: Scratch, statistics: Statistics
 ) -> tuple[float, float]:
     """Fill `statistics`, and the first two rows of `by_parameter`: the curvatures, and each point's mean match."""
-    curvature, means = scratch.by_parameter[0], scratch.by_parameter[1]
+    curvature = scratch.by_parameter[0]
+    means = scratch.by_parameter[1]
     for position in range(len(curvature)):
         curvature[position] = 0.0
     loss, factor = _sweep(problem, rules, points, parameters, scratch, np.bool_(True), means, statistics)
@@ -228,7 +239,9 @@ def _measure_curvature(
             )
             means[point] /= whole
     for number in range(len(rules.literals)):
-        literal, sums, place = rules.literals[number], scratch.by_literal[number], len(points.output) + 2 * number
+        literal = rules.literals[number]
+        sums = scratch.by_literal[number]
+        place = len(points.output) + 2 * number
         bend = factor * (sums[2] + sums[3]) / 4
         curvature[place] = bend * math.exp(-2 * literal["log_width"]) + problem.centre_pull + 1
         curvature[place + 1] = bend / 3 + problem.width_pull + 1
@@ -255,9 +268,13 @@ def _assign(out: np.ndarray, one: np.ndarray, factor: float, other: np.ndarray) 
 @helper
 def _find_direction(points: Points, scratch: Scratch, gradient: np.ndarray, n_pairs: int, out: np.ndarray) -> None:
     """L-BFGS's two loops. The step is against `out`."""
-    curvature, means, spare = scratch.by_parameter[0], scratch.by_parameter[1], scratch.by_parameter[7]
-    steps, changes = scratch.by_parameter[8 : 8 + MEMORY], scratch.by_parameter[8 + MEMORY :]
-    products, shares = scratch.by_pair[0], scratch.by_pair[1]
+    curvature = scratch.by_parameter[0]
+    means = scratch.by_parameter[1]
+    spare = scratch.by_parameter[7]
+    steps = scratch.by_parameter[8 : 8 + MEMORY]
+    changes = scratch.by_parameter[8 + MEMORY :]
+    products = scratch.by_pair[0]
+    shares = scratch.by_pair[1]
     _assign(out, gradient, 0.0, gradient)
     for number in range(n_pairs - 1, max(n_pairs - MEMORY, 0) - 1, -1):
         pair = number % MEMORY
@@ -293,13 +310,19 @@ def minimise(
     the statistics in nats.
     """
     work = scratch.by_parameter
-    gradient, direction, tried, next_gradient = work[2], work[3], work[4], work[5]
+    gradient = work[2]
+    direction = work[3]
+    tried = work[4]
+    next_gradient = work[5]
     loss, factor = _measure_curvature(problem, rules, points, parameters, scratch, statistics)
     objective = _objective(problem, rules, points, parameters, scratch, statistics, gradient)
-    n_pairs, n_idle = np.int64(0), 0
+    n_pairs = np.int64(0)
+    n_idle = 0
     for _ in range(most_steps):
         _find_direction(points, scratch, gradient, n_pairs, direction)
-        slope, length, reached = _dot(gradient, direction, 0.0), 1.0, objective
+        slope = _dot(gradient, direction, 0.0)
+        length = 1.0
+        reached = objective
         for position in range(len(points.output), len(direction)):
             length = min(length, _LONGEST_SHIFT / (abs(direction[position]) + 1e-12))
         for _ in range(6):
@@ -311,7 +334,8 @@ def minimise(
         if not reached < objective:
             if n_pairs == 0:
                 break
-            n_pairs, n_idle = 0, n_idle + 1  # a kink has misled the memory
+            n_pairs = 0
+            n_idle = n_idle + 1  # a kink has misled the memory
             continue
         _assign(work[6], next_gradient, -1.0, gradient)
         product = -length * _dot(direction, work[6], 0.0)

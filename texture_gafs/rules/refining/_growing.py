@@ -10,12 +10,15 @@ from numba.extending import intrinsic
 from texture_gafs._jit import helper, kernel
 from texture_gafs.rules.refining._literals import MISSING_CODE, RAMP, SET, match
 
-N_BINS, N_RAMPS = 24, 64
+N_BINS = 24
+N_RAMPS = 64
 NUMERIC, ORDERED, UNORDERED = range(3)
 _ONE = np.uint64(1)
 _MISSING = np.uint64(1 << MISSING_CODE)
 _NEGLIGIBLE = 0.03  # of the mean gradient: a row with less is left out of the histograms
-_GRADIENT, _HESSIAN, _SQUARED, _LANES = 0, 1, 2, 4  # Σ g·m, Σ h·m and Σ h·m², for the match m so far
+# Where a bin holds Σ g·m, Σ h·m and Σ h·m², for the match m so far.
+_GRADIENT, _HESSIAN, _SQUARED = range(3)
+_LANES = 4
 
 
 class Grid(NamedTuple):
@@ -53,7 +56,8 @@ def _add_lanes(_: Any, array: Any, place: Any, first: Any, second: Any, third: A
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
         vector = ir.VectorType(ir.FloatType(), _LANES)
         data = context.make_array(signature.args[0])(context, builder, given[0]).data
-        pointer, added = builder.bitcast(builder.gep(data, [given[1]]), vector.as_pointer()), vector([0.0] * _LANES)
+        pointer = builder.bitcast(builder.gep(data, [given[1]]), vector.as_pointer())
+        added = vector([0.0] * _LANES)
         for lane, number in enumerate(given[2:]):
             added = builder.insert_element(added, number, ir.IntType(32)(lane))
         builder.store(builder.fadd(builder.load(pointer, align=4), added), pointer, align=4)
@@ -72,9 +76,11 @@ def _tally(
         for lane in range(_LANES):
             out[column, MISSING_CODE, lane] = 0
     for row in range(len(matches)):
-        gradient, hessian = gradients[row] * matches[row], hessians[row] * matches[row]
+        gradient = gradients[row] * matches[row]
+        hessian = hessians[row] * matches[row]
         if abs(gradient) + hessian > least:
-            codes, squared = grid.codes[row], hessian * matches[row]
+            codes = grid.codes[row]
+            squared = hessian * matches[row]
             for column in range(len(codes)):
                 _add_lanes(out, (64 * column + codes[column]) * _LANES, gradient, hessian, squared)
 
@@ -90,14 +96,21 @@ def _gain(gradient: float, hessian: float, squared: float, totals: _Totals) -> f
 def _best_ramp(
     grid: Grid, column: int, bins: np.ndarray, signs: int, totals: _Totals, sums: np.ndarray, out: np.void
 ) -> float:
-    zero, one = grid.ends[column, 0], grid.ends[column, 1]
-    gradient, hessian, squared, slope, gains = sums[0], sums[1], sums[2], sums[3], sums[4]
+    zero = grid.ends[column, 0]
+    one = grid.ends[column, 1]
+    gradient = sums[0]
+    hessian = sums[1]
+    squared = sums[2]
+    slope = sums[3]
+    gains = sums[4]
     for ramp in range(N_RAMPS):
         gradient[ramp] = hessian[ramp] = squared[ramp] = 0
         slope[ramp] = np.float32(1) / (one[ramp] - zero[ramp])
     for code in range(N_BINS):
-        value, own_gradient = grid.bin_values[column, code], bins[code, _GRADIENT]
-        own_hessian, own_squared = bins[code, _HESSIAN], bins[code, _SQUARED]
+        value = grid.bin_values[column, code]
+        own_gradient = bins[code, _GRADIENT]
+        own_hessian = bins[code, _HESSIAN]
+        own_squared = bins[code, _SQUARED]
         if own_hessian > 0:
             for ramp in range(len(slope)):
                 met = (value - zero[ramp]) * slope[ramp]
@@ -106,22 +119,27 @@ def _best_ramp(
                 gradient[ramp] += met * own_gradient
                 hessian[ramp] += met * own_hessian
                 squared[ramp] += met * met * own_squared
-    best, chosen, allowed, missing = 0.0, 0, np.uint64(0), bins[MISSING_CODE]
+    best = 0.0
+    chosen = 0
+    allowed = np.uint64(0)
+    missing = bins[MISSING_CODE]
     for if_missing in range(1 + (missing[_HESSIAN] > 0)):
         more = if_missing * missing[_GRADIENT], if_missing * missing[_HESSIAN], if_missing * missing[_SQUARED]
         for ramp in range(len(gains)):
             gains[ramp] = _gain(gradient[ramp] + more[0], hessian[ramp] + more[1], squared[ramp] + more[2], totals)
         for ramp in range(N_RAMPS):
             if gains[ramp] > best and signs >> (grid.ramps[ramp]["sign"] > 0) & 1:
-                best, chosen, allowed = gains[ramp], ramp, _MISSING * np.uint64(if_missing)
+                best = gains[ramp]
+                chosen = ramp
+                allowed = _MISSING * np.uint64(if_missing)
     shape = grid.ramps[chosen]
-    out["kind"], out["sign"], out["allowed"] = RAMP, shape["sign"], allowed
-    out["centre"], out["log_width"], out["zero"], out["one"] = (
-        shape["centre"],
-        shape["log_width"],
-        zero[chosen],
-        one[chosen],
-    )
+    out["kind"] = RAMP
+    out["sign"] = shape["sign"]
+    out["allowed"] = allowed
+    out["centre"] = shape["centre"]
+    out["log_width"] = shape["log_width"]
+    out["zero"] = zero[chosen]
+    out["one"] = one[chosen]
     return best - grid.price[column, 0]
 
 
@@ -131,7 +149,8 @@ def _sort_codes(bins: np.ndarray, present: np.uint64, is_ordered: bool, ridge: f
     count = 0
     for code in range(MISSING_CODE + (not is_ordered)):
         if present >> np.uint64(code) & _ONE and (is_ordered or bins[code, _HESSIAN] > 0):
-            place, key = count, bins[code, _GRADIENT] / (bins[code, _HESSIAN] + ridge)
+            place = count
+            key = bins[code, _GRADIENT] / (bins[code, _HESSIAN] + ridge)
             while place and not is_ordered:
                 before = bins[order[place - 1]]
                 if before[_GRADIENT] / (before[_HESSIAN] + ridge) <= key:
@@ -145,27 +164,41 @@ def _sort_codes(bins: np.ndarray, present: np.uint64, is_ordered: bool, ridge: f
 
 @helper
 def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order: np.ndarray, out: np.void) -> float:
-    present, is_ordered = grid.present[column], grid.kind[column] == ORDERED
-    count, n_present = _sort_codes(bins, present, is_ordered, 1.0, order), 0
+    present = grid.present[column]
+    is_ordered = grid.kind[column] == ORDERED
+    count = _sort_codes(bins, present, is_ordered, 1.0, order)
+    n_present = 0
     for code in range(64):
         n_present += np.int64(present >> np.uint64(code) & _ONE)
-    best, unseen = -np.inf, present
+    best = -np.inf
+    unseen = present
     for place in range(count):
         unseen &= ~(_ONE << np.uint64(order[place]))
     for side in range(4 if is_ordered and present & _MISSING else 2):
-        gradient, hessian, squared, allowed = 0.0, 0.0, 0.0, np.uint64(0)
+        gradient = 0.0
+        hessian = 0.0
+        squared = 0.0
+        allowed = np.uint64(0)
         for size in range(1 - side // 2, count + is_ordered - side // 2):
             code = MISSING_CODE if size == 0 else order[size - 1 if side % 2 else count - size]
-            gradient, hessian = gradient + bins[code, _GRADIENT], hessian + bins[code, _HESSIAN]
-            squared, allowed = squared + bins[code, _SQUARED], allowed | _ONE << np.uint64(code)
+            gradient = gradient + bins[code, _GRADIENT]
+            hessian = hessian + bins[code, _HESSIAN]
+            squared = squared + bins[code, _SQUARED]
+            allowed = allowed | _ONE << np.uint64(code)
             # Codes of which these rows say nothing go with the larger side, so that fewer are named.
             is_larger = 2 * size > count and not is_ordered
             profit = (
                 _gain(gradient, hessian, squared, totals) - grid.price[column, size + is_larger * (n_present - count)]
             )
             if profit > best and allowed != present:
-                best, out["allowed"] = profit, allowed | unseen if is_larger else allowed
-    out["kind"], out["sign"], out["centre"], out["log_width"], out["zero"], out["one"] = SET, 0, 0.0, 0.0, 0.0, 1.0
+                best = profit
+                out["allowed"] = allowed | unseen if is_larger else allowed
+    out["kind"] = SET
+    out["sign"] = 0
+    out["centre"] = 0.0
+    out["log_width"] = 0.0
+    out["zero"] = 0.0
+    out["one"] = 1.0
     return best
 
 
@@ -184,11 +217,14 @@ def _scan(
     match(rule, grid.values, scratch.rows[0], scratch.rows[1])
     _tally(grid, gradients, hessians, scratch.rows[1], least, scratch.histograms)
     for column in range(len(grid.kind)):
-        signs, bins, out = np.int64(3), scratch.histograms[column], scratch.found[level, column]
+        signs = np.int64(3)
+        bins = scratch.histograms[column]
+        out = scratch.found[level, column]
         for literal in rule:  # a rule bounds a column once from each side
             if literal["column"] == column:
                 signs &= 0 if literal["kind"] == SET else 1 << (literal["sign"] < 0)
-        out["column"], profit = column, -np.inf
+        out["column"] = column
+        profit = -np.inf
         if signs and grid.kind[column] == NUMERIC:
             profit = _best_ramp(grid, column, bins, signs, totals, scratch.sums, out)
         elif signs:
@@ -201,7 +237,8 @@ def _take_best(profits: np.ndarray) -> tuple[int, float]:
     best = 0
     for column in range(len(profits)):
         best = column if profits[column] > profits[best] else best
-    profit, profits[best] = profits[best], -np.inf
+    profit = profits[best]
+    profits[best] = -np.inf
     return best, profit
 
 
@@ -220,12 +257,19 @@ def extend(
 
     The rows take the best next literals of different columns, and each then grows greedily until it stops gaining.
     """
-    gradient, hessian, size = 0.0, 1e-9, 0.0
+    gradient = 0.0
+    hessian = 1e-9
+    size = 0.0
     for row in range(len(gradients)):
-        gradient, hessian, size = gradient + gradients[row], hessian + hessians[row], size + abs(gradients[row])
-    totals, least = _Totals(gradient, hessian, ridge), _NEGLIGIBLE * size / len(gradients)
+        gradient = gradient + gradients[row]
+        hessian = hessian + hessians[row]
+        size = size + abs(gradients[row])
+    totals = _Totals(gradient, hessian, ridge)
+    least = _NEGLIGIBLE * size / len(gradients)
     for member in range(len(rules)):
-        rule, lengths[member], before = rules[member], n_given, -np.inf
+        rule = rules[member]
+        lengths[member] = n_given
+        before = -np.inf
         for length in range(n_given, rules.shape[1]):
             level = np.int64(length > n_given)
             if level or member == 0:
@@ -233,4 +277,6 @@ def extend(
             column, profit = _take_best(scratch.profits[level])
             if profit == -np.inf or profit < before:
                 break
-            rule[length], lengths[member], before = scratch.found[level, column], length + 1, profit
+            rule[length] = scratch.found[level, column]
+            lengths[member] = length + 1
+            before = profit

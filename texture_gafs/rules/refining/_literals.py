@@ -9,7 +9,8 @@ from texture_gafs._jit import REORDER, helper, kernel
 MISSING_CODE = 63  # as in the covering kernels, whose folder this one's cache does not watch
 BLOCK = 256  # rows at a time, which keeps a model's working arrays in the cache
 # A column's quantiles at these normal scores are its knots.
-N_KNOTS, KNOT_STEP = 17, 0.5
+N_KNOTS = 17
+KNOT_STEP = 0.5
 LEAST_SCORE = -KNOT_STEP * (N_KNOTS - 1) / 2
 
 SET, RAMP, FIXED = range(3)
@@ -64,12 +65,14 @@ def meet(literal: np.void, values: np.ndarray, out: np.ndarray) -> None:
     """Write what each value counts."""
     allowed = literal["allowed"]
     if literal["kind"] == SET:
-        low, high = np.uint32(allowed), np.uint32(allowed >> np.uint64(32))
+        low = np.uint32(allowed)
+        high = np.uint32(allowed >> np.uint64(32))
         for row in range(len(out)):
             code = np.uint32(np.int32(values[row]))
             out[row] = np.int32(np.uint32((low if code < 32 else high) >> (code & np.uint32(31))) & np.uint32(1))
     else:
-        zero, slope = np.float32(literal["zero"]), np.float32(1 / (literal["one"] - literal["zero"]))
+        zero = np.float32(literal["zero"])
+        slope = np.float32(1 / (literal["one"] - literal["zero"]))
         if_missing = np.float32(allowed >> np.uint64(MISSING_CODE))
         for row in range(len(out)):
             risen = (values[row] - zero) * slope

@@ -52,8 +52,10 @@ def _log(x: np.float32) -> np.float32:
 @helper(fastmath=True)
 def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.ndarray, spare: np.ndarray) -> float:
     """Turns the scores into probabilities. A single output is set against a class that scores 0."""
-    n_rows, has_reference = len(weights), len(scores) == 1
-    highest, total = spare[0, :n_rows], spare[1, :n_rows]
+    n_rows = len(weights)
+    has_reference = len(scores) == 1
+    highest = spare[0, :n_rows]
+    total = spare[1, :n_rows]
     fill(highest, np.float32(0 if has_reference else -1e30))
     for output in range(len(scores)):
         own = scores[output]
@@ -67,7 +69,8 @@ def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.n
             total[row] = _exp(-highest[row])
             loss += weights[row] * (np.float32(1) - target[row]) * highest[row]
     for output in range(len(scores)):
-        own, target = scores[output], targets[output, start:]
+        own = scores[output]
+        target = targets[output, start:]
         for row in range(n_rows):
             behind = own[row] - highest[row]
             loss -= weights[row] * target[row] * behind
@@ -100,7 +103,8 @@ def differentiate(
     loss = _log_loss(scores, targets, start, weights, spare) if kind == LOG_LOSS else 0.0
     squares = np.float32(0)
     for output in range(len(scores)):
-        predicted, target = scores[output], targets[output, start:]
+        predicted = scores[output]
+        target = targets[output, start:]
         if len(hessians):
             hessian = hessians[output]
             for row in range(len(weights)):

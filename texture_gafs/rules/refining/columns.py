@@ -57,7 +57,8 @@ def _numeric(feature: int, values: np.ndarray, is_missing: np.ndarray, weights: 
     knots = np.interp(_KNOT_SHARES, (np.cumsum(mass) - mass / 2) / mass.sum(), levels / 4)
     low, high = knots[[N_KNOTS // 2 - 3, N_KNOTS // 2 + 3]]
     gaps = np.diff(levels / 4)  # which a sentinel such as 3.4e38 does not stretch
-    offset, scale = min(max(0.0, low), high), 2.0 ** np.ceil(np.log2(np.quantile(gaps, 0.25, method="lower") or 1))
+    offset = min(max(0.0, low), high)
+    scale = 2.0 ** np.ceil(np.log2(np.quantile(gaps, 0.25, method="lower") or 1))
     with np.errstate(over="ignore"):
         scaled, knots = (np.clip((each - offset) / scale, -_LARGEST, _LARGEST) for each in (values / 4, knots))
     column = Column(feature, NUMERIC, scaled.astype(np.float32), knots, 4 * float(offset), 4 * float(scale))
@@ -67,9 +68,11 @@ def _numeric(feature: int, values: np.ndarray, is_missing: np.ndarray, weights: 
 def _categorical(
     table: Encoded, feature: int, is_missing: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> Column:
-    count, known = len(table.categories[feature] or ()), table.values[~is_missing, feature].astype(int)
+    count = len(table.categories[feature] or ())
+    known = table.values[~is_missing, feature].astype(int)
     if feature in table.ordered:
-        code_of, other = np.arange(count) * min(count, MISSING_CODE) // max(count, 1), 0
+        code_of = np.arange(count) * min(count, MISSING_CODE) // max(count, 1)
+        other = 0
     else:
         n_classes = labels.max() + 1
         tally = np.bincount(known * n_classes + labels[~is_missing], weights[~is_missing], count * n_classes)
@@ -93,7 +96,8 @@ def make_columns(table: Encoded, labels: np.ndarray, weights: np.ndarray) -> lis
 
 def _prices(columns: list[Column], n_present: np.ndarray, tuning: Tuning) -> np.ndarray:
     """A literal pays for naming its column among all, and a set for naming its values too."""
-    sizes, counts = np.arange(65), n_present[:, None]
+    sizes = np.arange(65)
+    counts = n_present[:, None]
     named = gammaln(counts + 1) - gammaln(sizes + 1) - gammaln(np.maximum(counts - sizes, 0) + 1)
     kinds = np.array([column.kind for column in columns])[:, None]
     named = np.where(kinds == UNORDERED, named.clip(0), np.log(counts)) - np.log(2)
@@ -103,24 +107,31 @@ def _prices(columns: list[Column], n_present: np.ndarray, tuning: Tuning) -> np.
 
 def make_grid(columns: list[Column], n_padded: int, tuning: Tuning) -> tuple[Grid, np.ndarray]:
     """The literals on offer, and the columns' knots."""
-    n_rows, ramps = len(columns[0].values), np.zeros(N_RAMPS, LITERAL)
+    n_rows = len(columns[0].values)
+    ramps = np.zeros(N_RAMPS, LITERAL)
     widths = tuning.usual_width * np.exp(np.array([-2.0, 0.0]) / np.sqrt(tuning.width_pull + 1))
     ramps["sign"], ramps["log_width"], ramps["centre"] = (
         each.ravel() for each in np.meshgrid([-1, 1], np.log(widths), _CENTRES)
     )
     ramps["kind"] = RAMP
     scores = ramps["centre"] + np.outer([-1, 1], ramps["sign"] * np.exp(ramps["log_width"]))
-    values, codes = np.zeros((len(columns), n_padded), np.float32), np.zeros((len(columns), n_padded), np.uint8)
-    knots, ends = np.zeros((len(columns), N_KNOTS)), np.zeros((len(columns), 2, N_RAMPS), np.float32)
-    counts, bin_values = np.zeros((len(columns), 64), int), np.zeros((len(columns), N_BINS), np.float32)
+    values = np.zeros((len(columns), n_padded), np.float32)
+    codes = np.zeros((len(columns), n_padded), np.uint8)
+    knots = np.zeros((len(columns), N_KNOTS))
+    ends = np.zeros((len(columns), 2, N_RAMPS), np.float32)
+    counts = np.zeros((len(columns), 64), int)
+    bin_values = np.zeros((len(columns), N_BINS), np.float32)
     for number, column in enumerate(columns):
-        values[number, :n_rows], codes[number, :n_rows] = column.values, column.codes
+        values[number, :n_rows] = column.values
+        codes[number, :n_rows] = column.codes
         counts[number] = np.bincount(column.codes, minlength=64)
         if column.knots is not None:
-            knots[number], ends[number] = column.knots, np.interp(scores, KNOT_SCORES, column.knots)
+            knots[number] = column.knots
+            ends[number] = np.interp(scores, KNOT_SCORES, column.knots)
             bin_values[number] = np.bincount(column.codes, column.values, 64)[:N_BINS] / counts[number, :N_BINS].clip(1)
     least = 1e-6 * np.abs(ends[:, 0]) + 1e-20
     ends[:, 1] = np.where(np.abs(ends[:, 1] - ends[:, 0]) > least, ends[:, 1], ends[:, 0] + ramps["sign"] * least)
     present = np.packbits(counts > 0, axis=1, bitorder="little").view("<u8").ravel()
-    kinds, prices = np.array([column.kind for column in columns]), _prices(columns, (counts > 0).sum(axis=1), tuning)
+    kinds = np.array([column.kind for column in columns])
+    prices = _prices(columns, (counts > 0).sum(axis=1), tuning)
     return Grid(values, np.ascontiguousarray(codes.T), kinds, present, prices, bin_values, ends, ramps), knots

@@ -79,11 +79,15 @@ def fit_draft(
     is_free = points != 0
     is_free[0] = True
     kept = np.flatnonzero(is_free.any(axis=1))
-    rules, points, is_free = _packed([bodies[rule] for rule in kept.tolist()]), points[kept], is_free[kept]
-    (owners, outputs), literals = np.nonzero(is_free), rules.literals
+    rules = _packed([bodies[rule] for rule in kept.tolist()])
+    points = points[kept]
+    is_free = is_free[kept]
+    owners, outputs = np.nonzero(is_free)
+    literals = rules.literals
     parameters = np.empty(len(outputs) + 2 * len(literals))
     parameters[: len(outputs)] = points[is_free]
-    parameters[len(outputs) :: 2], parameters[len(outputs) + 1 :: 2] = literals["centre"], literals["log_width"]
+    parameters[len(outputs) :: 2] = literals["centre"]
+    parameters[len(outputs) + 1 :: 2] = literals["log_width"]
     scratch = _fitting.Scratch(
         met=np.empty((len(literals), BLOCK), np.float32),
         matches=np.empty((len(kept), BLOCK), np.float32),
@@ -102,7 +106,8 @@ def fit_draft(
         problem, rules, given, parameters, most_steps, tolerance, scratch, statistics
     )
     points[is_free] = parameters[: len(outputs)]
-    fitted, first = as_body(literals), rules.first.tolist()
+    fitted = as_body(literals)
+    first = rules.first.tolist()
     bodies = [fitted[start:stop] for start, stop in pairwise(first)]
     gradients, hessians = (each if nats == 1 else each * np.float32(nats) for each in statistics)
     return Draft(bodies, points, objective, loss, gradients, hessians, nats)

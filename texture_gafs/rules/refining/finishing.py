@@ -35,7 +35,9 @@ def _with(body: Body, position: int, literal: Literal) -> Body:
 
 class Finisher:
     def __init__(self, refiner: Refiner, table: Encoded, weights: np.ndarray) -> None:
-        self._refiner, self._table, self._weights = refiner, table, weights
+        self._refiner = refiner
+        self._table = table
+        self._weights = weights
         self._present = refiner.grid.present.tolist()
 
     def matches(self, bodies: list[Body]) -> np.ndarray:
@@ -46,12 +48,16 @@ class Finisher:
         self, draft: Draft, scores: np.ndarray, body: Body, position: int, points: np.ndarray
     ) -> tuple[Literal, float]:
         """The median of a threshold's posterior within a ramp, and the log Bayes factor for a threshold."""
-        ramp, column = body[position], self._refiner.columns[body[position].column]
+        ramp = body[position]
+        column = self._refiner.columns[body[position].column]
         others, met = self.matches([body[:position] + body[position + 1 :], (ramp,)])
-        rising, low, high = ramp.sign * column.values, ramp.sign * ramp.zero, ramp.sign * ramp.one
+        rising = ramp.sign * column.values
+        low = ramp.sign * ramp.zero
+        high = ramp.sign * ramp.one
         rows = np.flatnonzero((rising > low) & (rising < high) & (others > 0))
         rows = rows[np.argsort(rising[rows], kind="stable")]
-        own, weights = scores[:, rows], self._weights[rows] * draft.nats
+        own = scores[:, rows]
+        weights = self._weights[rows] * draft.nats
         now, at_zero, at_one = (
             weights * self._refiner.loss.of_rows(own + np.outer(points, others[rows] * change), rows)
             for change in (0, -met[rows], 1 - met[rows])
@@ -62,11 +68,13 @@ class Finisher:
         evidence = logsumexp(odds)
         gap = min(int(np.searchsorted(np.cumsum(np.exp(odds - evidence)), 0.5)), len(odds) - 1)
         middle = np.clip((edges[gap] + edges[gap + 1]) / 2, np.nanmin(rising), np.nextafter(np.nanmax(rising), -np.inf))
-        below, above = rising[rising <= middle].max(), rising[rising > middle].min()
+        below = rising[rising <= middle].max()
+        above = rising[rising > middle].min()
         return ramp._replace(kind=FIXED, zero=float(ramp.sign * below), one=float(ramp.sign * above)), evidence
 
     def hardened(self, draft: Draft, least_evidence: float) -> Draft:
-        bodies, scores = list(draft.bodies), draft.points.T @ self.matches(draft.bodies)
+        bodies = list(draft.bodies)
+        scores = draft.points.T @ self.matches(draft.bodies)
         for rule, points in enumerate(draft.points):
             for position, literal in enumerate(bodies[rule]):
                 if literal.kind == RAMP:
@@ -86,18 +94,22 @@ class Finisher:
 
     def _turned(self, draft: Draft) -> tuple[list[Body], np.ndarray]:
         """A rule of one literal can speak of either side. It takes the one that earns points, or else the rarer."""
-        bodies, points = list(draft.bodies), draft.points.copy()
+        bodies = list(draft.bodies)
+        points = draft.points.copy()
         shares = self.matches(bodies) @ self._weights / self._weights.sum()
         for rule, (body, own) in enumerate(zip(draft.bodies, draft.points, strict=True)):
             has_one_sign = len(own) > 1 and own.min() * own.max() >= 0
             is_commoner = shares[rule] + 2e-6 * (own[0] < 0) > 0.5 + 1e-6
             if len(body) == 1 and (own.min() < 0 if has_one_sign else is_commoner):
-                bodies[rule], points[0], points[rule] = (self._opposite(body[0]),), points[0] + own, -own
+                bodies[rule] = (self._opposite(body[0]),)
+                points[0] = points[0] + own
+                points[rule] = -own
         return bodies, points
 
     def _on_numbers(self, literal: Literal, column: Column) -> tuple[Literal, Condition]:
         """With round ends, which the literal then shares."""
-        name, values = self._table.names[column.feature], self._table.values[:, column.feature]
+        name = self._table.names[column.feature]
+        values = self._table.values[:, column.feature]
         operator: Operator = ">" if literal.sign > 0 else "<="
         if_missing = float(literal.allowed >> MISSING_CODE)
         if literal.kind == FIXED:
@@ -106,7 +118,8 @@ class Finisher:
             return literal, Condition(name, operator, cut, if_missing=if_missing)
         zero, one = (end * column.scale + column.offset for end in (literal.zero, literal.one))
         digits = -int(np.floor(np.log10(abs(literal.one - literal.zero) * column.scale / 6)))
-        zero, one = round(zero, digits) + 0.0, round(one, digits) + 0.0
+        zero = round(zero, digits) + 0.0
+        one = round(one, digits) + 0.0
         if not 0 < abs(one - zero) < np.inf:  # narrower or wider than a float can say
             return literal._replace(kind=FIXED), Condition(name, operator, one, if_missing=if_missing)
         start, stop = ((end - column.offset) / column.scale for end in (zero, one))
@@ -114,15 +127,18 @@ class Finisher:
         return literal._replace(kind=FIXED, zero=start, one=stop), condition
 
     def _on_codes(self, literal: Literal, column: Column) -> Condition:
-        name, present = self._table.names[column.feature], self._present[literal.column]
-        known, if_missing = literal.allowed & ~_MISSING, float(literal.allowed >> MISSING_CODE)
+        name = self._table.names[column.feature]
+        present = self._present[literal.column]
+        known = literal.allowed & ~_MISSING
+        if_missing = float(literal.allowed >> MISSING_CODE)
         if known in (0, present & ~_MISSING):
             return Condition(name, "is known" if known else "is missing")
         if column.levels is not None:
             cut = short_number_between(*column.levels)
             return Condition(name, "<=" if known & 1 else ">", cut, if_missing=if_missing)
         assert column.code_of is not None
-        categories, codes = self._table.categories[column.feature] or (), column.code_of.tolist()
+        categories = self._table.categories[column.feature] or ()
+        codes = column.code_of.tolist()
         coded = [(value, code) for value, code in zip(categories, codes, strict=True) if present >> code & 1]
         inside, outside = (tuple(value for value, code in coded if known >> code & 1 == side) for side in (1, 0))
         if column.kind == ORDERED:
@@ -144,7 +160,8 @@ class Finisher:
 
     def _whole_points(self, draft: Draft, matches: np.ndarray) -> tuple[float, np.ndarray]:
         """The largest unit that costs little, and the points in it."""
-        rows, weights = np.arange(len(self._weights)), self._weights
+        rows = np.arange(len(self._weights))
+        weights = self._weights
 
         def loss_of(points: np.ndarray) -> float:
             return draft.nats * weights @ self._refiner.loss.of_rows(points.T @ matches, rows)
@@ -163,7 +180,8 @@ class Finisher:
 
     def finish(self, draft: Draft, in_whole_points: bool) -> Finished:
         """The points are fitted last, to the conditions as they are printed. Rules that came out alike are one."""
-        bodies, points = {}, defaultdict[tuple[Condition, ...], np.ndarray](lambda: np.zeros(draft.points.shape[1]))
+        bodies = {}
+        points = defaultdict[tuple[Condition, ...], np.ndarray](lambda: np.zeros(draft.points.shape[1]))
         for body, own in zip(*self._turned(draft), strict=True):
             written = [self._written(each) for each in sorted(body, key=lambda each: (each.column, -each.sign))]
             premise = tuple(condition for _, condition in written)

@@ -42,11 +42,14 @@ class Learning:
     ) -> None:
         self.refiner = Refiner(columns, task.loss, task.weights, limits, tuning)
         self.seeds = as_seeds(cover, columns, task.table, 0.6 * tuning.usual_width)
-        self._task, self._cover, self._finisher = task, cover, Finisher(self.refiner, task.table, task.weights)
+        self._task = task
+        self._cover = cover
+        self._finisher = Finisher(self.refiner, task.table, task.weights)
 
     def _exact(self) -> Draft | None:
         """The cover itself, if it makes no mistake. Ramps start wide, and may never find so sharp a concept."""
-        refiner, (table, loss, _) = self.refiner, self._task
+        refiner = self.refiner
+        table, loss, _ = self._task
         bodies = as_bodies(self._cover[:_MOST_EXACT_RULES], refiner.columns, table, 0)
         if not bodies or not all(0 < len(body) <= refiner.limits.max_rule_length for body in bodies):
             return None
@@ -59,7 +62,8 @@ class Learning:
 
     def _merged(self, draft: Draft) -> Draft:
         """Where classes are far apart, the prior on points is cheaper to pay in halves, which leaves twin rules."""
-        matches, points = self._finisher.matches(draft.bodies), draft.points.copy()
+        matches = self._finisher.matches(draft.bodies)
+        points = draft.points.copy()
         firsts: dict[frozenset, list[int]] = defaultdict(list)
         for rule, body in enumerate(draft.bodies):
             alike = firsts[frozenset((each.column, each.sign, each.allowed) for each in body)]
@@ -69,7 +73,8 @@ class Learning:
             ) is None:
                 alike.append(rule)
             else:
-                points[twin], points[rule] = points[twin] + points[rule], 0
+                points[twin] = points[twin] + points[rule]
+                points[rule] = 0
         return draft if np.array_equal(points, draft.points) else self.refiner.converged(draft.bodies, points)
 
     def _hardened(self, draft: Draft, crisp: bool) -> Draft:
@@ -82,7 +87,8 @@ class Learning:
         """The model and then, for as long as they are asked for, those left at each of its `smaller_sizes`."""
         refiner = self.refiner
         draft = refiner.refine(self.seeds)
-        model, exact = self._hardened(draft, crisp), self._exact()
+        model = self._hardened(draft, crisp)
+        exact = self._exact()
         if exact is not None and refiner.cost(exact) < refiner.cost(model) + refiner.unit_price:
             draft = model = exact
         yield self._finisher.finish(model, crisp)

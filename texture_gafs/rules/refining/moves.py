@@ -38,13 +38,17 @@ class Appraisal:
     def __init__(
         self, draft: Draft, moves: Sequence[Move], values: np.ndarray, ridge: float, point_price: float
     ) -> None:
-        self._draft, self._moves = draft, moves
+        self._draft = draft
+        self._moves = moves
         self._replaced = replaced = np.array([move.replaced for move in moves])
         matches = matches_of([*draft.bodies, *(move.body for move in moves)], values)
-        self._old, self.matches = matches[: len(draft.bodies)], matches[len(draft.bodies) :]
+        self._old = matches[: len(draft.bodies)]
+        self.matches = matches[len(draft.bodies) :]
         slopes = (draft.gradients @ self.matches.T).astype(float)
-        curvatures, savings = np.empty(slopes.shape), np.empty(slopes.shape)
-        self._outputs, wholes = [], draft.hessians @ np.square(self.matches).T
+        curvatures = np.empty(slopes.shape)
+        savings = np.empty(slopes.shape)
+        self._outputs = []
+        wholes = draft.hessians @ np.square(self.matches).T
         for output, own_points in enumerate(draft.points.T):
             own, slope, curvatures[output] = self._regress(output, ridge, wholes[output])
             self._outputs.append(own)
@@ -65,11 +69,13 @@ class Appraisal:
 
     def _regress(self, output: int, ridge: float, whole: np.ndarray) -> tuple[_Output, np.ndarray, np.ndarray]:
         """Also the part of each new rule's slope that the active ones explain, and the curvature that they leave."""
-        points, hessians = self._draft.points[:, output], self._draft.hessians[output]
+        points = self._draft.points[:, output]
+        hessians = self._draft.hessians[output]
         is_active = points != 0
         is_active[0] = True
         active = np.flatnonzero(is_active)
-        old, new = self._old[active], self.matches
+        old = self._old[active]
+        new = self.matches
         ridges = np.where(active > 0, ridge, BASE_RIDGE)
         slopes = old @ self._draft.gradients[output] + ridges * points[active]
         if len(hessians) > _ROWS_TO_REGRESS:
@@ -77,13 +83,12 @@ class Appraisal:
             least = hessians.sum(dtype=float) / _ROWS_TO_REGRESS
             rows = np.flatnonzero(np.diff(np.floor(np.minimum(hessians / least, 1).cumsum() + 1e-9), prepend=0))
             if len(rows) < 0.4 * len(hessians):
-                old, new, hessians = (
-                    old.take(rows, axis=1),
-                    new.take(rows, axis=1),
-                    np.maximum(hessians[rows], np.float32(least)),
-                )
+                old = old.take(rows, axis=1)
+                new = new.take(rows, axis=1)
+                hessians = np.maximum(hessians[rows], np.float32(least))
         weighted = old * hessians
-        gram, shared = (weighted @ old.T).astype(float), (weighted @ new.T).astype(float)
+        gram = (weighted @ old.T).astype(float)
+        shared = (weighted @ new.T).astype(float)
         gram.flat[:: len(gram) + 1] += ridges + 1e-5 * gram.diagonal()  # above single precision's noise
         inverse = np.linalg.inv(gram)
         explained = inverse @ shared
@@ -97,7 +102,8 @@ class Appraisal:
         """Moves × outputs × rules: how each of the moves changes the draft's points."""
         steps = np.zeros((len(numbers), *self._draft.points.T.shape))
         for output, own in enumerate(self._outputs):
-            place, new_points = own.place[numbers], self._new_points[output, numbers]
+            place = own.place[numbers]
+            new_points = self._new_points[output, numbers]
             excess = new_points * own.explained[place, numbers] - self._draft.points[own.active[place], output]
             removal = own.inverse[:, place] * (excess * (place > 0) / own.inverse.diagonal()[place])
             steps[:, output, own.active] = (removal - own.explained[:, numbers] * new_points).T
@@ -107,7 +113,9 @@ class Appraisal:
         """The first of the ranked moves, and those that hardly interfere with any taken before them."""
         if most == 1 or len(ranked) == 1:
             return [ranked[0]]
-        draft, steps, replaced = self._draft, self._steps(ranked), self._replaced[ranked]
+        draft = self._draft
+        steps = self._steps(ranked)
+        replaced = self._replaced[ranked]
         stride = -(-draft.hessians.shape[1] * max(len(draft.hessians) // 16, 1) // _ROWS_TO_COMPARE)
         shifts = steps.astype(np.float32).reshape(-1, len(self._old)) @ np.ascontiguousarray(self._old[:, ::stride])
         shifts = shifts.reshape(*steps.shape[:2], -1)
@@ -118,7 +126,8 @@ class Appraisal:
         leaning = np.linalg.norm(steps[:, :, replaced], axis=1) > 0.25 * np.linalg.norm(draft.points[replaced], axis=1)
         leaning &= replaced != NO_RULE
         shared[leaning | leaning.T] = np.inf
-        taken, burden = list[int](), np.zeros(len(ranked))
+        taken = list[int]()
+        burden = np.zeros(len(ranked))
         for place, number in enumerate(ranked):
             if len(taken) < most and (not taken or burden[place] < _MOST_SHARED * worth[number]):
                 taken.append(number)
@@ -127,7 +136,8 @@ class Appraisal:
 
     def made(self, numbers: Sequence[int]) -> tuple[list[Body], np.ndarray]:
         """The rules after some moves, and a first guess at their points."""
-        taken, old = np.array(numbers), self._draft.points
+        taken = np.array(numbers)
+        old = self._draft.points
         points = old + self._steps(taken).sum(axis=0).T
         replaced = self._replaced[taken]
         points[replaced[replaced != NO_RULE]] = 0

@@ -37,11 +37,15 @@ class Proposer:
     def __init__(
         self, grid: _growing.Grid, columns: np.ndarray, seeds: list[Body], max_length: int, tuning: Tuning
     ) -> None:
-        self._values, self._columns = grid.values, columns
+        self._values = grid.values
+        self._columns = columns
         if len(columns) < len(grid.kind):
             by_column = {name: getattr(grid, name)[columns] for name in grid._fields if name not in ("codes", "ramps")}
             grid = grid._replace(codes=np.ascontiguousarray(grid.codes[:, columns]), **by_column)
-        self._grid, self._seeds, self._max_length, self._tuning = grid, seeds, max_length, tuning
+        self._grid = grid
+        self._seeds = seeds
+        self._max_length = max_length
+        self._tuning = tuning
         self._rng = np.random.default_rng(0)
         n_columns, n_rows = grid.values.shape
         self._scratch = _growing.Scratch(
@@ -56,7 +60,8 @@ class Proposer:
     def _extensions(
         self, body: Body, gradients: np.ndarray, hessians: np.ndarray, ridge: float, beam: int, depth: int
     ) -> Iterator[Body]:
-        rules, lengths = np.zeros((beam, min(len(body) + depth, self._max_length)), LITERAL), np.empty(beam, np.int64)
+        rules = np.zeros((beam, min(len(body) + depth, self._max_length)), LITERAL)
+        lengths = np.empty(beam, np.int64)
         if body:
             rules[:, : len(body)] = list(map(tuple, body))
             rules["column"] = np.searchsorted(self._columns, rules["column"])
@@ -70,7 +75,8 @@ class Proposer:
         return items if len(items) <= count else [items[each] for each in self._rng.permutation(len(items))[:count]]
 
     def _new_rules(self, draft: Draft) -> Iterator[Body]:
-        n_outputs, tuning = len(draft.gradients), self._tuning
+        n_outputs = len(draft.gradients)
+        tuning = self._tuning
         yield from self._some(self._seeds, _MOST_SEEDS + n_outputs)
         # Outputs with more left to explain are tried more often.
         urgency = np.square(draft.gradients).sum(axis=1) * self._rng.exponential(size=n_outputs)
@@ -88,10 +94,13 @@ class Proposer:
         matches = matches_of([draft.bodies[rule] for rule, _ in places], self._values)
         for (rule, position), match in zip(places, matches, strict=True):
             # The loss along the rule's own points, as if the rule were not there.
-            body, outputs = draft.bodies[rule], np.flatnonzero(draft.points[rule])
+            body = draft.bodies[rule]
+            outputs = np.flatnonzero(draft.points[rule])
             points = draft.points[rule, outputs].astype(np.float32)
-            gradients, hessians = points @ draft.gradients[outputs], np.square(points) @ draft.hessians[outputs]
-            ridge, rest = self._tuning.ridge * float(points @ points), _without(body, position)
+            gradients = points @ draft.gradients[outputs]
+            hessians = np.square(points) @ draft.hessians[outputs]
+            ridge = self._tuning.ridge * float(points @ points)
+            rest = _without(body, position)
             for found in self._extensions(rest, gradients - hessians * match, hessians, ridge, 2, 1):
                 yield Move(rule, found)
                 yield Move(NO_RULE, found)

@@ -16,8 +16,10 @@ from texture_gafs.rules.refining.tuning import Tuning
 
 _VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector loops have no tail
 _LEAST_VARIANCE = 0.01  # of a regression's standardised target: rules do not chase a fit past R² = 0.99
-_MOST_ROUNDS, _PATIENCE = 60, 2
-_STEPS_A_ROUND, _STEPS_TO_CONVERGE = 20, 300
+_MOST_ROUNDS = 60
+_PATIENCE = 2
+_STEPS_A_ROUND = 20
+_STEPS_TO_CONVERGE = 300
 _ROWS_FOR_FULL_PRICE = 30  # a handful of rows could never pay for the rules that they plainly show
 _OVERSHOOT = 1.4  # times a cap, before pruning back to it
 
@@ -37,8 +39,12 @@ class Limits:
 
 class Refiner:
     def __init__(self, columns: list[Column], loss: Loss, weights: np.ndarray, limits: Limits, tuning: Tuning) -> None:
-        self.columns, self.loss, self.limits, self.tuning = columns, loss, limits, tuning
-        padding, total = -len(weights) % _VECTOR, float(weights.sum())
+        self.columns = columns
+        self.loss = loss
+        self.limits = limits
+        self.tuning = tuning
+        padding = -len(weights) % _VECTOR
+        total = float(weights.sum())
         grid, knots = make_grid(columns, len(weights) + padding, tuning)
         self.problem = Problem(
             grid.values,
@@ -62,7 +68,8 @@ class Refiner:
             * (1 + tuning.price_per_row * self.at_stake / tuning.condition_price)
         )
         self.grid = grid._replace(price=scale * grid.price)
-        self._prices, self._point_price = self.grid.price.tolist(), scale * tuning.point_price * (len(loss.targets) > 1)
+        self._prices = self.grid.price.tolist()
+        self._point_price = scale * tuning.point_price * (len(loss.targets) > 1)
         self._product_price = min(scale, limits.penalty) * tuning.product_price
         self.unit_price = max(scale, 0.1) * tuning.condition_price
 
@@ -116,10 +123,13 @@ class Refiner:
 
     def _grow(self, draft: Draft, proposer: Proposer) -> list[Draft]:
         """The last draft, and the best."""
-        best, least, n_idle = draft, self.cost(draft, self.tuning.leniency), 0
+        best = draft
+        least = self.cost(draft, self.tuning.leniency)
+        n_idle = 0
         for _ in range(_MOST_ROUNDS):
             draft = self._grow_once(draft, proposer)
-            best, cost = min(best, draft, key=self._rank), self.cost(draft, self.tuning.leniency)
+            best = min(best, draft, key=self._rank)
+            cost = self.cost(draft, self.tuning.leniency)
             n_idle = 0 if cost < least - self.unit_price * (0.1 + draft.n_conditions / 100) else n_idle + 1
             least = min(least, cost)
             if n_idle >= _PATIENCE or max(self.limits.excess(draft, _OVERSHOOT)) > 1:
@@ -127,7 +137,8 @@ class Refiner:
         return [draft, best]
 
     def _prune_once(self, draft: Draft, limits: Limits) -> Draft:
-        moves, (over_conditions, over_rules) = removals(draft), limits.excess(draft)
+        moves = removals(draft)
+        over_conditions, over_rules = limits.excess(draft)
         moves = [move for move in moves if not move.body] if over_rules > 0 else moves + repointings(draft)
         appraisal, profits, added = self._appraise(draft, moves, 1.0)
         n_gone = np.array([len(draft.bodies[move.replaced]) - len(move.body) for move in moves])
@@ -157,7 +168,8 @@ class Refiner:
 
     def prune(self, draft: Draft, limits: Limits) -> Draft:
         """The best draft within the limits that removing things leads to."""
-        best, n_idle = None, 0
+        best = None
+        n_idle = 0
         while True:
             if max(limits.excess(draft)) <= 0:
                 gain = np.inf if best is None else self.cost(best) - self.cost(draft)
@@ -182,10 +194,12 @@ class Refiner:
         columns = np.arange(len(self.columns)) if offered is None else np.flatnonzero(offered)
         usable = set(columns.tolist())
         seeds = [body for body in seeds if len(body) <= length and all(each.column in usable for each in body)]
-        proposer, best = Proposer(self.grid, columns, seeds, length, self.tuning), start or self._empty
+        proposer = Proposer(self.grid, columns, seeds, length, self.tuning)
+        best = start or self._empty
         for _ in range(0 if not usable else 1 if start else self.tuning.n_cycles):
             grown, on_the_way = self._grow(best, proposer)
-            before, best = best, min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
+            before = best
+            best = min(self.prune(grown, self.limits), on_the_way, best, key=self._rank)
             if self.cost(before) - self.cost(best) < self.unit_price * best.n_conditions / 30:
                 break
         return self.converged(best.bodies, best.points)

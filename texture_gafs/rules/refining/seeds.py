@@ -29,10 +29,8 @@ def _literal(condition: Condition, number: int, column: Column, table: Encoded, 
         return Literal(number, SET, 0, 1 << MISSING_CODE) if is_usable else None
     if column.kind != UNORDERED or column.code_of is None:
         return None
-    listed, coded = (
-        set(condition.values),
-        zip(table.categories[column.feature] or (), column.code_of.tolist(), strict=True),
-    )
+    listed = set(condition.values)
+    coded = zip(table.categories[column.feature] or (), column.code_of.tolist(), strict=True)
     codes = {code for value, code in coded if (value in listed) == (condition.operator == "in")}
     return Literal(number, SET, 0, sum(1 << code for code in codes))
 

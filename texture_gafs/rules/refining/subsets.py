@@ -13,7 +13,9 @@ _SHARE_A_STEP = 1 / 8  # of the features in use, which go together
 
 class RefinedSubsets:
     def __init__(self, refiner: Refiner, seeds: list[Body], n_features: int) -> None:
-        self._refiner, self._seeds, self._n_features = refiner, seeds, n_features
+        self._refiner = refiner
+        self._seeds = seeds
+        self._n_features = n_features
         self._feature_of = np.array([column.feature for column in refiner.columns])
 
     def _judged(self, draft: Draft) -> Judged:
@@ -25,7 +27,8 @@ class RefinedSubsets:
 
     def _without(self, draft: Draft, offered: np.ndarray, falls_whole: set[tuple[int, int]]) -> Draft:
         """Each neighbour starts from the rules that it can keep, which is far quicker than starting afresh."""
-        bodies, points = [tuple(each for each in body if offered[each.column]) for body in draft.bodies], draft.points
+        bodies = [tuple(each for each in body if offered[each.column]) for body in draft.bodies]
+        points = draft.points
         is_kept = [
             not rule
             or (
@@ -44,7 +47,8 @@ class RefinedSubsets:
             used = np.flatnonzero(judged.mask)
             if len(used) <= 1:
                 return
-            worth, falls_whole = np.zeros(self._n_features), set()
+            worth = np.zeros(self._n_features)
+            falls_whole = set()
             for rule, column, loss, is_whole in self._refiner.removal_losses(draft):
                 worth[self._feature_of[column]] += loss
                 falls_whole |= {(rule, column)} if is_whole else set()

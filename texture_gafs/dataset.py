@@ -1,0 +1,188 @@
+"""The one table of labelled examples, and the folds into which cross-validation cuts it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from texture_gafs.cells import CellFormat
+from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.refitting import weight_arguments
+from texture_gafs.selection import SubsetSelector
+from texture_gafs.splits import Split, make_folds, quantile_bins
+
+if TYPE_CHECKING:
+    from texture_gafs.features.featurizers import Featurizer
+    from texture_gafs.tasks import Task
+
+_TIME_BLOCKS = 10
+
+
+class Examples(Protocol):
+    """Examples in the form that their featurizer reads."""
+
+    @property
+    def X(self) -> Any:
+        """A row for each example."""
+
+    def view(self, row: int) -> tuple[str, np.ndarray | None]:
+        """An example's name, and its picture from 0 to 255 if it has one."""
+
+    def view_source(self, row: int) -> tuple[str, np.ndarray | None]:
+        """The same of the whole image, where the example is a part of one."""
+        return self.view(row)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    """Labelled examples, with the featurizer and the task that suit them, and their cross-validation splits.
+
+    Attributes
+    ----------
+    examples, y : the examples, and each one's class or number
+    featurizer, task : how the examples become features, and what is to be learnt from those
+    splits : the training and test rows of each outer fold
+    groups, times, weights : of each example, where there are any. A split keeps a group whole, and tests later times.
+    augmentations : what was done to each augmented copy; empty for an original
+    final_rows : those that train the model that is kept, if not all do
+    hold_outs, hold_out_folds : for the published methods, which validate on one hold-out of the training rows: either
+        that of each split, or the number of parts of which one is held out
+    description, unit, target, notes : for the reader
+    split : how the splits were drawn. If `is_in_doubt`, a plain shuffle is measured too.
+    cells : how a table wrote its cells, which the exports must know
+    options : those that the data were loaded with
+    """
+
+    examples: Any = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    featurizer: "Featurizer" = field(repr=False)
+    task: "Task" = field(repr=False)
+    splits: list[Split] = field(repr=False)
+    groups: np.ndarray | None = field(default=None, repr=False)
+    times: np.ndarray | None = field(default=None, repr=False)
+    weights: np.ndarray | None = field(default=None, repr=False)
+    augmentations: np.ndarray | None = field(default=None, repr=False)
+    final_rows: np.ndarray | None = field(default=None, repr=False)
+    hold_outs: list[Split] | None = field(default=None, repr=False)
+    hold_out_folds: int = 2
+    description: str
+    unit: str
+    target: str = "y"
+    notes: list[str] = field(default_factory=list)
+    split: str = ""
+    is_in_doubt: bool = False
+    cells: CellFormat = field(default_factory=CellFormat, repr=False)
+    seed: int = 0
+    options: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def X(self) -> Any:
+        """The table, the paper's texture features unless others were named, or the aligned images."""
+        return self.examples.X
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return self.task.classes_among(self.y)
+
+    def for_comparison(self) -> "Dataset":
+        return replace(self, examples=self.featurizer.for_comparison(self.examples))
+
+    def fold(self, number: int) -> "Fold":
+        return Fold(self, *self.splits[number], number)
+
+    @property
+    def final_train(self) -> np.ndarray:
+        return np.arange(len(self.y)) if self.final_rows is None else self.final_rows
+
+    def final_fold(self) -> "Fold":
+        """The rows that train the model that is kept. It has no test rows."""
+        return Fold(self, self.final_train, self.final_train[:0], None)
+
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, a number that the rows which are not independent of it share."""
+        if self.groups is not None:
+            return self.groups[rows]
+        if self.times is not None:
+            return quantile_bins(self.times[rows], _TIME_BLOCKS)
+        return rows
+
+
+def _if_varied(values: np.ndarray | None) -> np.ndarray | None:
+    """One group, or one moment, may be all that an outer split leaves. Inner folds can then only divide its rows."""
+    return None if values is None or len(pd.unique(values)) < 2 else values
+
+
+class TrainingSet:
+    """Features and targets to learn from, with all that an inner cross-validation must respect."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: np.ndarray,
+        *,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.X = X
+        self.y = y
+        self.groups = _if_varied(groups)
+        self.times = _if_varied(times)
+        self.weights = weights
+        self.seed = seed
+
+    def inner_splits(self, strata: np.ndarray | None, n_folds: int) -> list[Split]:
+        return make_folds(len(self.y), strata, self.groups, n_folds, n_folds, self.seed, self.times)
+
+    @property
+    def hold_out(self) -> Split:
+        """The rows that train, and those that validate, for a method that uses a single hold-out."""
+        return self.inner_splits(self.y, 2)[0]
+
+    def fit(self, estimator: Any, columns: list[str] | None = None, rows: np.ndarray | None = None) -> Any:
+        """A copy of the estimator, fitted on all of the features and rows or on some."""
+        X = self.X if columns is None else self.X[columns]
+        parts = [X, self.y, self.groups, self.times, self.weights]
+        X, y, groups, times, weights = parts if rows is None else (take_rows(part, rows) for part in parts)
+        if isinstance(estimator, SubsetSelector):
+            return clone(estimator).fit(X, y, groups=groups, sample_weight=weights, times=times)
+        return clone(estimator).fit(X, y, **weight_arguments(estimator, weights))
+
+
+class Fold(TrainingSet):
+    """One outer split, with features that were fitted on its training rows alone. The final fold has no `number`."""
+
+    def __init__(self, dataset: Dataset, train: np.ndarray, test: np.ndarray, number: int | None) -> None:
+        features = dataset.featurizer.fit_transform(dataset.examples, train, dataset.y[train], test)
+        super().__init__(
+            features.X,
+            dataset.y[train],
+            groups=take_rows(dataset.groups, train),
+            times=take_rows(dataset.times, train),
+            weights=take_rows(dataset.weights, train),
+            seed=dataset.seed + (number or 0),
+        )
+        self.dataset = dataset
+        self.train = train
+        self.test = test
+        self.number = number
+        self.featurizer = features.featurizer
+        self.variance_shares = features.variance_shares
+        self.X_test = features.X_test
+        self.y_test = dataset.y[test]
+        self.weights_test = take_rows(dataset.weights, test)
+
+    @property
+    def blocks(self) -> np.ndarray:
+        """Those of the training rows, numbered from 0."""
+        return pd.factorize(self.dataset.blocks(self.train))[0]
+
+    @cached_property
+    def hold_out(self) -> Split:
+        if self.dataset.hold_outs is not None and self.number is not None:
+            return self.dataset.hold_outs[self.number]
+        return self.inner_splits(self.y, self.dataset.hold_out_folds)[0]

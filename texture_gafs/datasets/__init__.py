@@ -1,0 +1,1 @@
+"""The loaders: each reads one form of data into a `Dataset`, and gives it its featurizer, task and splits."""

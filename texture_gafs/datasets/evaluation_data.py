@@ -1,0 +1,122 @@
+"""The labelled examples that a saved model is to be scored on, read as its training data were."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from texture_gafs.datasets.annotated_images import annotated_folders, annotated_manifest
+from texture_gafs.datasets.image_folders import class_files, title_of
+from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
+from texture_gafs.datasets.leakage.linking import joined
+from texture_gafs.datasets.loading import table_among
+from texture_gafs.datasets.manifest import file_columns
+from texture_gafs.datasets.new_data import check_masks, manifest_images, read_features
+from texture_gafs.datasets.options import Options
+from texture_gafs.datasets.targets import read_targets
+from texture_gafs.errors import InputError, listed, notify
+from texture_gafs.features.featurizers import TableFeaturizer
+from texture_gafs.features.grey_levels import for_display
+from texture_gafs.io.annotations.mask_set import read_by_legend
+from texture_gafs.io.folders import find_classes
+from texture_gafs.io.image_files import ImageFiles
+from texture_gafs.io.tables import Table
+from texture_gafs.model import Model
+from texture_gafs.tasks import AnomalyDetection, Regression, Segmentation
+from texture_gafs.tasks.anomaly import NO_ACCURACY
+from texture_gafs.tasks.base import LabelledData
+from texture_gafs.values import as_text
+
+
+@dataclass(frozen=True)
+class _OnDemand(Sequence[Any]):
+    """So that one image, or one label image, is held at a time."""
+
+    length: int
+    read: Callable[[int], Any]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.read(range(self.length)[position])
+
+
+def _blocks(grouping: Grouping, n_examples: int) -> np.ndarray:
+    groups = joined([grouping.groups])
+    return np.arange(n_examples) if groups is None else groups
+
+
+def _of_images(model: Model, images: ImageFiles, y: Any, grouping: Grouping) -> LabelledData:
+    check_masks(model, images)
+    return LabelledData(
+        X=images,
+        y=y,
+        blocks=_blocks(grouping, len(images)),
+        name=lambda row: str(images.paths[row]),
+        picture=lambda row: for_display(model.featurizer.conform(images.open(row))),
+    )
+
+
+def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
+    layout = model.featurizer.layout
+    target = table.find(options.columns.target or (table.names[-1] if layout is None else layout.target))
+    task = "regression" if isinstance(model.task, Regression) else "classification"
+    y, _, notes = read_targets(table, target, replace(options.columns, task=task), list(map(as_text, model.classes)))
+    notify(*table.notes, *notes)
+    columns = read_features(model, table)
+    grouping = given_grouping(table, options.columns)
+    if isinstance(model.featurizer, TableFeaturizer):
+        return LabelledData(
+            X=columns,
+            y=y,
+            blocks=_blocks(grouping, len(y)),
+            weights=table.weights,
+            name=lambda row: f"{table.row_word} {table.line_numbers[row]}",
+        )
+    images = manifest_images(model, table, options.manifest.images, options.pixels.masks)
+    return replace(_of_images(model, images, y, grouping), measurements=columns)
+
+
+def _of_class_folders(model: Model, paths: list[Path], options: Options) -> LabelledData:
+    if isinstance(model.featurizer, TableFeaturizer) or isinstance(model.task, Regression):
+        raise InputError(f"This model needs a table or manifest with its target, but {listed(paths)} is none.")
+    classes, notes = find_classes(paths)
+    notify(*notes)
+    folder_name = paths[0].resolve().name
+    if len(paths) == 1 and folder_name in model.classes and not set(classes) & set(model.classes):
+        classes = {folder_name: [file for files in classes.values() for file in files]}
+    images, labels, grouping = class_files(classes, options.pixels.masks)
+    return _of_images(model, images, np.array(labels, object), grouping)
+
+
+def _of_annotated_images(model: Model, paths: list[Path], table: Table | None, options: Options) -> LabelledData:
+    if table is not None:
+        found = annotated_manifest(table, file_columns(table, table.names, options) or table.names[:1], options)
+    elif options.labels.labels is not None:
+        found = annotated_folders(paths, options)
+    else:
+        raise InputError("This model labels pixels: give the label images with --labels.")
+    assert found.annotations is not None
+    notify(*found.notes)
+    images = found.images
+    masks = read_by_legend(found.annotations, model.legend, options.labels)
+    labels = _OnDemand(len(images), lambda position: masks.labels(position, images.open(position)))
+    return replace(_of_images(model, images, labels, found.grouping), X=_OnDemand(len(images), images.open))
+
+
+def read_evaluation_data(model: Model, paths: list[Path], options: Options) -> LabelledData:
+    if isinstance(model.task, AnomalyDetection):
+        raise InputError(NO_ACCURACY)
+    table = table_among(paths, options, model.featurizer.layout)
+    if isinstance(model.task, Segmentation):
+        data = _of_annotated_images(model, paths, table, options)
+    elif options.labels.labels is not None:
+        raise InputError("--labels applies to a model that was fitted on pixels.")
+    elif table is not None:
+        data = _of_table(model, table, options)
+    else:
+        data = _of_class_folders(model, paths, options)
+    return replace(data, title=title_of(paths))

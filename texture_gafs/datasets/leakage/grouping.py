@@ -1,0 +1,56 @@
+"""How some examples depend on each other, and the cross-validation splits that respect it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from texture_gafs.datasets.leakage.time_order import as_times
+from texture_gafs.datasets.options import ColumnOptions, SplitOptions
+from texture_gafs.errors import InputError
+from texture_gafs.io.tables import Table
+from texture_gafs.splits import FOLDS, Split, make_folds
+from texture_gafs.values import show
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups that a split keeps whole, or times of which it tests the later ones.
+
+    Attributes
+    ----------
+    groups, times : of each example
+    column : the table's column that gives them, if one does
+    description : for the reader
+    is_in_doubt : whether only the rows' resemblance shows it
+    """
+
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    column: str | None = None
+    description: str = ""
+    is_in_doubt: bool = False
+
+    def splits(self, n_rows: int, strata: np.ndarray | None, options: SplitOptions) -> list[Split]:
+        return make_folds(n_rows, strata, self.groups, FOLDS, options.repeats, options.seed, self.times)
+
+
+def given_grouping(table: Table, options: ColumnOptions) -> Grouping:
+    """As --groups and --time say."""
+    groups = None
+    times = None
+    sentences = []
+    if options.groups is not None:
+        name = table.find(options.groups)
+        groups = table.categories(name)
+        sentences.append(f"Rows with the same {show(name)} stay on one side of every split.")
+    if options.time is not None:
+        name = table.find(options.time)
+        times = as_times(table.typed(name))
+        if times is None:
+            raise InputError(
+                f"Column {name!r} of {table.path} must hold numbers or dates, all spelt alike, for --time."
+            )
+        if np.isnan(times).any():
+            raise InputError(f"{table.place(name, int(np.isnan(times).argmax()))}: there is no time.")
+        sentences.append(f"Each split tests rows with a later {show(name)}.")
+    return Grouping(groups, times, description=" ".join(sentences))

@@ -1,0 +1,133 @@
+"""The examples that a saved model is to predict, read as its training data were."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from texture_gafs.errors import InputError, listed, notify
+from texture_gafs.features.featurizers import TableFeaturizer, TextureFeaturizer
+from texture_gafs.io.names import is_table_name
+from texture_gafs.io.paths import FilePath, image_files
+from texture_gafs.model import Model
+from texture_gafs.tasks.base import Columns
+
+if TYPE_CHECKING:
+    from texture_gafs.io.image_files import ImageFiles
+    from texture_gafs.io.tables import Table
+
+_ROWS_A_BATCH = 50_000
+_IMAGES_A_BATCH = 256
+
+
+class Batch(NamedTuple):
+    """Some examples as `Model.columns` takes them. `names` is the column that identifies them, and `copied` others."""
+
+    X: Any
+    measurements: Columns | None
+    names: Columns
+    copied: Columns
+
+
+def read_features(model: Model, table: "Table") -> Columns:
+    """The columns of a table, or of a manifest, that the rules use."""
+    featurizer = model.featurizer
+    if isinstance(featurizer, TextureFeaturizer):
+        names = list(featurizer.measurements)
+    else:
+        names = model.ruleset.features_used if isinstance(featurizer, TableFeaturizer) else []
+    spellings = model.ruleset.predictor.spellings
+    columns = {}
+    for name in names:
+        if name not in spellings:
+            columns[name] = table.numbers(table.find(name))
+            continue
+        columns[name] = table.categories(table.find(name))
+        unseen = [
+            value for value in set(columns[name].tolist()) if spellings[name].code(value) == spellings[name].other
+        ]
+        if unseen:
+            notify(f"Column {name!r} of {table.path} has values that training did not see: {listed(sorted(unseen))}.")
+    return columns
+
+
+def check_masks(model: Model, images: "ImageFiles") -> None:
+    featurizer = model.featurizer
+    if images.masks is None and isinstance(featurizer, TextureFeaturizer) and featurizer.masked:
+        if not featurizer.by_patches:
+            raise InputError("This model was fitted on masked images, so give their masks with --masks.")
+        notify("This model was fitted on masked images. Without --masks, backgrounds count too.")
+
+
+def manifest_images(model: Model, table: "Table", column: str | None, masks: FilePath | None) -> "ImageFiles":
+    """With their masks, if the model had any."""
+    from texture_gafs.io.manifests import image_columns, listed_images
+
+    trained = model.featurizer if isinstance(model.featurizer, TextureFeaturizer) else None
+    candidates = image_columns(table, table.names)
+    if column is None:
+        if not candidates:
+            raise InputError(f"This model was fitted on images, but no column of {table.path} names any.")
+        column = trained.column if trained and trained.column in candidates else None
+    column = table.find(column or candidates[0])
+    others = [name for name in candidates if name != column] if trained and trained.masked else []
+    return listed_images(table, column, others, masks)
+
+
+def _some(columns: Columns, rows: slice) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def _batches(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def _image_batches(model: Model, images: "ImageFiles", measurements: Columns, copied: Columns) -> Iterator[Batch]:
+    check_masks(model, images)
+    for rows in _batches(len(images), _IMAGES_A_BATCH):
+        some = images.some(rows)
+        names = {"file": np.array(list(map(str, some.paths)), object)}
+        yield Batch(some, _some(measurements, rows) or None, names, _some(copied, rows))
+
+
+def _table_batches(
+    model: Model, table: "Table", copied: Columns, images: str | None, masks: FilePath | None
+) -> Iterator[Batch]:
+    notify(*table.notes)
+    columns = read_features(model, table)
+    if not isinstance(model.featurizer, TableFeaturizer):
+        yield from _image_batches(model, manifest_images(model, table, images, masks), columns, copied)
+        return
+    for rows in _batches(len(table), _ROWS_A_BATCH):
+        yield Batch(_some(columns, rows), None, {table.row_word: table.line_numbers[rows]}, _some(copied, rows))
+
+
+def read_batches(
+    model: Model,
+    paths: list[Path],
+    masks: FilePath | None,
+    copy: Sequence[str],
+    images: str | None,
+    file_options: dict[str, Any],
+) -> Iterator[Batch]:
+    """From images, tables or manifests. `copy` names columns to carry over, and `images` the column of files."""
+    is_of_table = isinstance(model.featurizer, TableFeaturizer)
+    if is_of_table and (masks is not None or images or not paths):
+        raise InputError("This model was fitted on a table: give it a table, and no masks.")
+    others = [path for path in paths if not is_table_name(path)]
+    if not is_of_table and others == paths:
+        if copy or images or any(file_options.values()):
+            raise InputError("This model was fitted on images: options for tables need a manifest.")
+        yield from _image_batches(model, image_files(paths, masks), {}, {})
+        return
+    if others:
+        cause = "This model was fitted on a table" if is_of_table else "Manifests and images cannot be mixed"
+        raise InputError(f"{cause}, but {others[0]} is not one (CSV, TSV, a workbook, Parquet or ARFF).")
+    from texture_gafs.io.tables import read_table
+
+    for path in paths:
+        table = read_table(path, training=model.featurizer.layout, **file_options)
+        copied = {"source_file": np.full(len(table), str(path), object)} if len(paths) > 1 else {}
+        copied |= {name: table.texts(name) for name in table.find_all(copy)}
+        yield from _table_batches(model, table, copied, images, masks)

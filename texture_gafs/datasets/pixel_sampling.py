@@ -1,0 +1,199 @@
+"""Pixels as examples: a weighted sample of those of annotated images, or of good parts alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from texture_gafs._parallel import workers_for
+from texture_gafs.dataset import Dataset, Examples
+from texture_gafs.datasets.annotated_images import AnnotatedImages
+from texture_gafs.datasets.image_set import ImageSet, inspect_images, sources_of
+from texture_gafs.datasets.leakage.linking import joined
+from texture_gafs.datasets.options import Options
+from texture_gafs.datasets.pixel_labels import PixelLabels
+from texture_gafs.errors import InputError
+from texture_gafs.features.dense import Dense, dense_bank, look_up_dense
+from texture_gafs.features.featurizers import PixelFeaturizer
+from texture_gafs.features.grey_levels import for_display
+from texture_gafs.features.tiles import dense_in, dense_strips, tile_slices
+from texture_gafs.image import Image
+from texture_gafs.io.annotations.mask_set import settle_legend
+from texture_gafs.splits import FOLDS, make_folds
+from texture_gafs.tasks import AnomalyDetection, Segmentation, Task
+from texture_gafs.tasks.anomaly import GOOD
+from texture_gafs.values import counted
+
+# The sample is large enough that each fold can mine its hard pixels from it, and fits in about 100 MB.
+_PIXELS = 240_000
+_PIXELS_AN_IMAGE = (600, 40_000)
+_AREA_EXPONENT = 0.2  # a class's share of the sample is this power of its area
+_SALIENT = ["detail_1_rel", "detail_4_rel"]
+_TILE = 384
+_AROUND = 24  # pixels shown on each side of one
+# What anomaly detection watches: marks and roughness at several scales, for the brightness around them.
+_ANOMALY_FEATURES = (
+    "smooth_16",
+    *(f"detail_{sigma}_vs_mean" for sigma in (1, 2, 4, 8)),
+    *(f"{stem}_vs_mean" for stem in ("black_hat_4", "deviation_4", "deviation_16", "dissimilarity2_12")),
+    "top_hat_4_rel",
+    "isotropy_4",
+    "direction_h2_4",
+)
+_MOST_BAND_PAIRS = 8
+
+
+@dataclass(frozen=True)
+class PixelSample(Examples):
+    """`places` has each drawn pixel's image, row, column, label and part, and the pixels that it `stands_for`."""
+
+    features: pd.DataFrame
+    places: pd.DataFrame
+    labels: PixelLabels
+    featurizer: PixelFeaturizer
+    is_bank: bool
+
+    @property
+    def X(self) -> pd.DataFrame:
+        return self.features
+
+    @property
+    def images(self) -> ImageSet:
+        return self.labels.images
+
+    def labels_around(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Each image that these drawn pixels lie in, with the labels of their parts alone."""
+        for position, parts in self.places.iloc[rows].groupby("image")["part"]:
+            labels = self.labels[position]
+            if self.labels.held_out != "images":
+                labels = np.where(np.isin(self.labels.parts(position), parts.unique()), labels, np.int16(-1))
+            yield position, labels
+
+    def view(self, row: int) -> tuple[str, np.ndarray]:
+        position, top, left = (int(self.places[name][row]) for name in ("image", "row", "column"))
+        around = self.images[position][max(top - _AROUND, 0) : top + _AROUND, max(left - _AROUND, 0) : left + _AROUND]
+        return f"{self.images.sources[position].name}, at {left}, {top}", for_display(around)
+
+
+def _chances(image: Image, labels: np.ndarray, n_classes: int, budget: int) -> np.ndarray:
+    """Rare classes are drawn far more often. So are pixels that stand out, where a common class is mistaken."""
+    sizes = np.bincount(labels.ravel() + 1, minlength=n_classes + 1)[1:]
+    if n_classes == 1:
+        return (labels >= 0) * np.float32(budget / max(sizes.sum(), 1))
+    strips = dense_strips(look_up_dense(_SALIENT, image.bands), image)
+    salience = np.concatenate([np.square(strip).sum(axis=0) for strip in strips])
+    salience = 1 + (salience / (salience.mean() + np.float32(1e-9))).clip(0, 30)
+    quotas = budget * sizes**_AREA_EXPONENT / max((sizes**_AREA_EXPONENT).sum(), 1)
+    totals = np.bincount(labels.ravel() + 1, salience.ravel(), n_classes + 1)[1:]
+    rates = np.append(quotas / np.maximum(totals, 1), 0).astype(np.float32)  # the last is for unlabelled pixels
+    return np.minimum(salience * rates[labels], 1)
+
+
+def _draw(all_labels: PixelLabels, features: list[Dense], seed: int, position: int) -> tuple[np.ndarray, pd.DataFrame]:
+    image = all_labels.images[position]
+    labels = all_labels[position]
+    budget = int(np.clip(_PIXELS // len(all_labels), *_PIXELS_AN_IMAGE))
+    chances = _chances(image, labels, all_labels.n_classes, budget)
+    rows, columns = np.nonzero(np.random.default_rng([seed, position]).random(labels.shape, np.float32) < chances)
+    values = np.empty((len(rows), len(features)), np.float32)
+    for down, across in tile_slices(labels.shape, _TILE):
+        inside = (down.start <= rows) & (rows < down.stop) & (across.start <= columns) & (columns < across.stop)
+        if inside.any():
+            planes = dense_in(image, (down, across), features)
+            values[inside] = planes[:, rows[inside] - down.start, columns[inside] - across.start].T
+    places = {
+        "image": position,
+        "row": rows,
+        "column": columns,
+        "label": labels[rows, columns],
+        "part": all_labels.parts(position)[rows, columns],
+        "stands_for": 1 / chances[rows, columns],
+    }
+    return values, pd.DataFrame(places)
+
+
+def _feature_names(options: Options, bands: tuple[str, ...]) -> list[str]:
+    if options.form.features is not None and not isinstance(options.form.features, str):
+        return list(options.form.features)
+    bank = dense_bank(bands)
+    if not options.form.one_class:
+        return list(bank)
+    band_pairs = [name for name, feature in bank.items() if len(feature.source) == 2 and name.endswith("_1")]
+    return [*_ANOMALY_FEATURES, *band_pairs[:_MOST_BAND_PAIRS]]
+
+
+def _sample_pixels(labels: PixelLabels, options: Options, n_jobs: int | None) -> PixelSample:
+    featurizer = PixelFeaturizer(pixel_format=labels.images.pixel_format)
+    names = _feature_names(options, featurizer.pixel_format.bands)
+    labels.held_out  # noqa: B018 - settled here, and not by each worker
+    draw = partial(_draw, labels, featurizer.look_up(names), options.splits.seed)
+    with workers_for(draw, n_jobs, releases_gil=True) as workers:
+        values, places = zip(*workers.map(range(len(labels))), strict=True)
+    features = pd.DataFrame(np.concatenate(values), columns=names, copy=False)
+    is_bank = options.form.features in (None, "all")
+    return PixelSample(features, pd.concat(places, ignore_index=True), labels, featurizer, is_bank)
+
+
+def _rarest_class_of_group(places: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
+    """For each row. Folds are stratified by it, so that each has its share of the rare classes."""
+    areas = places.groupby("label")["stands_for"].sum()
+    rarest_first = np.argsort(places["label"].map(areas).to_numpy(), kind="stable")
+    return places["label"].iloc[rarest_first].groupby(groups[rarest_first]).first().to_numpy()[groups]
+
+
+def _dataset(
+    labels: PixelLabels, classes: tuple[str, ...], task: Task, aim: str, options: Options, n_jobs: int | None
+) -> Dataset:
+    images = labels.images
+    sample = _sample_pixels(labels, options, n_jobs)
+    places = sample.places
+    y = np.array(classes, object)[places["label"]]
+    missing = set(classes) - set(y)
+    if missing:
+        raise InputError(f"The class {min(missing)} has no pixel that counts.")
+    groups = joined([places["part"]])
+    assert groups is not None
+    times = None if images.grouping.times is None else images.grouping.times[places["image"]]
+    size = f"{sample.X.shape[1]} features of the pixels of {counted(len(images), 'image')}"
+    strata = _rarest_class_of_group(places, groups)
+    return Dataset(
+        examples=sample,
+        y=y,
+        featurizer=sample.featurizer,
+        task=task,
+        splits=make_folds(len(y), strata, groups, FOLDS, options.splits.repeats, options.splits.seed, times),
+        groups=groups,
+        times=times,
+        description=f"{images.title}: {aim}, {size}",
+        unit="pixels",
+        notes=[*images.notes, *images.duplicate_notes()],
+        split=f"Whole {labels.held_out} are held out. {images.grouping.description}".strip(),
+    )
+
+
+def _image_set(found: AnnotatedImages, options: Options, n_jobs: int | None) -> ImageSet:
+    sources = sources_of(found.images, [""] * len(found.images))
+    return replace(inspect_images(sources, found.title, found.grouping, options, n_jobs), notes=found.notes)
+
+
+def segmentation_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None) -> Dataset:
+    assert found.annotations is not None
+    of_manifest = options.of_manifest if found.is_from_manifest else []
+    options.allow_only("pixels", "features", options.pixels, options.labels, *of_manifest)
+    images = _image_set(found, options, n_jobs)
+    masks = settle_legend(found.annotations, images, options.labels, found.where)
+    images = replace(images, notes=[*images.notes, *masks.notes, *masks.legend_notes(found.where)])
+    names = masks.legend.names
+    task = Segmentation(legend=masks.legend)
+    return _dataset(PixelLabels(images, masks), names, task, f"{len(names)} classes", options, n_jobs)
+
+
+def anomaly_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None) -> Dataset:
+    """Nothing is cross-validated: the model learns from one split's training part, and the rest sets its limit."""
+    of_manifest = options.of_manifest if found.is_from_manifest else []
+    options.allow_only("one class", "features", "one_class", options.pixels, *of_manifest)
+    labels = PixelLabels(_image_set(found, options, n_jobs), None)
+    dataset = _dataset(labels, (GOOD,), AnomalyDetection(), "good parts", options, n_jobs)
+    return replace(dataset, final_rows=dataset.splits[0][0], splits=[])

@@ -1,0 +1,167 @@
+"""A table as a dataset: its target, its groups, and the columns that rules may use."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from texture_gafs.cells import CellFormat
+from texture_gafs.dataset import Dataset, Examples
+from texture_gafs.datasets.leakage.detection import find_leakage
+from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
+from texture_gafs.datasets.leakage.identifiers import screen
+from texture_gafs.datasets.options import ColumnOptions, Options
+from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets
+from texture_gafs.errors import InputError, listed
+from texture_gafs.features.featurizers import TableFeaturizer
+from texture_gafs.io.tables import Table
+from texture_gafs.splits import quantile_bins
+from texture_gafs.tasks import Task
+from texture_gafs.values import counted, word
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """A table's features and targets, with all else that its file says of the rows."""
+
+    features: pd.DataFrame
+    cells: CellFormat
+    y: np.ndarray
+    task: Task
+    featurizer: TableFeaturizer
+    grouping: Grouping
+    notes: list[str]
+
+    @property
+    def aim(self) -> str:
+        """What is predicted, in words."""
+        classes = self.task.classes_among(self.y)
+        return (
+            f"{len(classes)} classes of {self.featurizer.target}" if classes else f"the number {self.featurizer.target}"
+        )
+
+
+@dataclass(frozen=True)
+class TableExamples(Examples):
+    """Rows of features. Each is known by its line, or its row, in the file."""
+
+    features: pd.DataFrame
+    row_word: str
+    line_numbers: np.ndarray
+
+    @property
+    def X(self) -> pd.DataFrame:
+        return self.features
+
+    def view(self, row: int) -> tuple[str, None]:
+        return f"{self.row_word} {self.line_numbers[row]}", None
+
+
+def _without_missing_spellings(column: pd.Series, spellings: set[str]) -> pd.Series:
+    """A file that writes NA for missing numbers does so for text too, unless it stands among codes such as EU."""
+    if column.dtype != object or not spellings or column.isna().any():
+        return column
+    is_missing = column.isin(spellings)
+    are_codes = all(re.fullmatch("[A-Z]{2,}", value) for value in column[~is_missing].unique())
+    return column if are_codes else column.where(~is_missing, None)
+
+
+def _in_declared_order(column: pd.Series, order: list[str] | None) -> pd.Series:
+    if order is None or column.dtype != object:
+        return column
+    spelling = {word(value): value for value in column.dropna().unique()}
+    categories = list(dict.fromkeys(spelling.get(word(value), value) for value in order))
+    return column.astype(pd.CategoricalDtype(categories, ordered=True))
+
+
+def usable_columns(table: Table, options: ColumnOptions) -> list[str]:
+    """All but those that are dropped, or that give the groups or the time."""
+    set_aside = set(table.declared(table.grid.ignored)) - set(table.find_all(options.use))
+    set_aside.update(table.find_all(options.drop))
+    set_aside.update(table.find(name) for name in (options.groups, options.time) if name is not None)
+    names = [name for name in table.names if name not in set_aside]
+    table.refuse_repeats(names)
+    return names
+
+
+def _find_target(table: Table, names: list[str], options: ColumnOptions) -> str:
+    if not names and options.target is None:
+        raise InputError(f"{table.path} needs a column of classes and at least one other.")
+    return table.find(options.target or (table.declared([table.grid.target]) or names)[-1])
+
+
+def read_rows(table: Table, names: list[str], options: Options, has_images: bool = False) -> TableRows:
+    """`names` are the usable columns. Identifiers and dates are left out, but may say how to split."""
+    target = _find_target(table, names, options.columns)
+    y, task, notes = read_targets(table, target, options.columns)
+    remark = "" if options.columns.target else ", the target unless --target names another,"
+    check_targets(y, f"Column {target!r} of {table.path}{remark}")
+
+    nominal = table.find_all(options.columns.nominal)
+    columns = {name: table.nominal(name) if name in nominal else table.typed(name) for name in names if name != target}
+    missing = {spelling for spelling in table.missing_spellings if spelling.lower() != "none"}  # often a real category
+    columns = {name: _without_missing_spellings(column, missing) for name, column in columns.items()}
+
+    labels = pd.factorize(y if y.dtype == object else quantile_bins(y, 3), sort=True)[0]
+    trusted = table.find_all(options.columns.use)
+    doubted = {name: column for name, column in columns.items() if name not in trusted}
+    screened = screen(doubted, labels, is_only_evidence=len(columns) == 1 and not has_images)
+    kept = {name: one_spelling(column) for name, column in columns.items() if name not in screened.left_out}
+    if not kept and not has_images:
+        remedy = (
+            " ".join(screened.notes) or f"It needs a column of classes and at least one other; it has {listed(names)}."
+        )
+        raise InputError(f"{table.path} has no column left to learn from. {remedy}")
+    X = pd.DataFrame(kept, table.line_numbers).reset_index(drop=True)
+
+    leakage = find_leakage(
+        X,
+        labels,
+        task.classes_among(y),
+        columns=columns,
+        screened=screened,
+        given=given_grouping(table, options.columns),
+        trusted=trusted,
+        shuffle=options.splits.shuffle,
+        has_images=has_images,
+    )
+    X = X.drop(columns=leakage.left_out)
+    for name in table.declared(table.grid.ordered):
+        if name in X:
+            X[name] = _in_declared_order(X[name], table.order_of(name))
+    featurizer = TableFeaturizer(
+        target=target,
+        decimal=table.decimal,
+        delimiter=table.grid.delimiter,
+        missing=tuple(sorted(missing)),
+        has_header=table.grid.has_header,
+    )
+    cells = table.cell_format(X, [name for name, dtype in X.dtypes.items() if dtype.kind == "f"])
+    notes = [*table.notes, *notes, *screened.notes, *leakage.notes]
+    return TableRows(X, cells, y, task, featurizer, leakage.grouping, notes)
+
+
+def table_dataset(table: Table, options: Options) -> Dataset:
+    options.allow_only("a table", options.columns, options.file)
+    rows = read_rows(table, usable_columns(table, options.columns), options)
+    grouping = rows.grouping
+    notes = rows.notes + note_lone_classes(rows.y, grouping.groups, table.path, grouping.description)
+    size = f"{counted(len(rows.y), 'row')}, {counted(rows.features.shape[1], 'feature')}"
+    return Dataset(
+        examples=TableExamples(rows.features, table.row_word, table.line_numbers),
+        y=rows.y,
+        featurizer=rows.featurizer,
+        task=rows.task,
+        splits=grouping.splits(len(rows.y), rows.task.strata(rows.y), options.splits),
+        groups=grouping.groups,
+        times=grouping.times,
+        weights=table.weights,
+        description=f"{table.path.name}: {rows.aim}, {size}",
+        unit="rows",
+        target=rows.featurizer.target,
+        notes=notes,
+        split=grouping.description,
+        is_in_doubt=grouping.is_in_doubt,
+        cells=rows.cells,
+    )

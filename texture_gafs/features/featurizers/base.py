@@ -1,0 +1,209 @@
+"""What every featurizer does, and what those of images share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from texture_gafs.errors import InputError
+from texture_gafs.features.pixel_format import PixelFormat
+from texture_gafs.features.stacks import images_of
+from texture_gafs.image import Image
+from texture_gafs.novelty import Novelty, fit_class_gaussians
+from texture_gafs.table_layout import TableLayout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from texture_gafs.dataset import Dataset, Fold
+    from texture_gafs.features.featurizers.texture import TextureFeaturizer
+    from texture_gafs.rules import RuleSet
+
+
+class Features(NamedTuple):
+    """`columns` is anything that a rule set reads. Where an example has several rows, `owners` gives each row's."""
+
+    columns: Any
+    owners: np.ndarray | None = None
+
+
+class FoldFeatures(NamedTuple):
+    """A featurizer as it was fitted on a fold's training rows, with the features of those and of the test rows.
+
+    `variance_shares` is set where each feature explains a share of the examples' variance.
+    """
+
+    featurizer: "Featurizer"
+    X: "pd.DataFrame"
+    X_test: "pd.DataFrame"
+    variance_shares: np.ndarray | None = None
+
+
+class SearchHints(NamedTuple):
+    """What a search for features should know of them.
+
+    Attributes
+    ----------
+    costs : each feature's time to compute, where that is known
+    is_bank : whether the features are a whole bank, which no user chose and none has to measure
+    is_ordered : whether they come in falling order of variance
+    """
+
+    costs: dict[str, float] | None = None
+    is_bank: bool = False
+    is_ordered: bool = False
+
+
+class ComparisonDefaults(NamedTuple):
+    """What `compare` runs unless it is told otherwise, and the `kind` that its record gives the data."""
+
+    kind: str
+    methods: tuple[str, ...] = ("all", "sbs", "genesis", "random", "ga")
+    classifier: str = "aq"
+
+
+class Windows(NamedTuple):
+    """The features of windows `step` apart over an image.
+
+    Attributes
+    ----------
+    strips : arrays of shape (some rows of windows, columns of windows, features)
+    rows, columns : for each row and each column of pixels, the nearest window's
+    n_across : how many windows' centres one window covers, along a side
+    pooling : how often a map averages its probabilities over a window
+    valid : the image's pixels that count, or None for all
+    """
+
+    strips: Iterator[np.ndarray]
+    rows: np.ndarray
+    columns: np.ndarray
+    n_across: int
+    pooling: int
+    valid: np.ndarray | None
+
+
+class ImageError(InputError):
+    """One image cannot be classified. `position` lets a caller name its file."""
+
+    def __init__(self, position: int, reason: str) -> None:
+        super().__init__(f"Image {position}: {reason}")
+        self.position = position
+        self.reason = reason
+
+
+class Featurizer(ABC):
+    """Turns examples into named features. Each kind is a frozen dataclass, which the model's file holds as it is."""
+
+    unit: ClassVar[str] = "images"  # what new examples are called
+    comparison: ClassVar[ComparisonDefaults] = ComparisonDefaults("texture")
+
+    # Fitting. `examples` are those of a `Dataset`.
+
+    def fit_transform(self, examples: Any, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> FoldFeatures:
+        """Learn whatever the features need from the training rows alone, whose targets are `y`."""
+        return FoldFeatures(self, examples.X.iloc[train], examples.X.iloc[test])
+
+    def search_hints(self, examples: Any) -> SearchHints:
+        return SearchHints()
+
+    def for_comparison(self, examples: Any) -> Any:
+        """The examples as the published methods should see them."""
+        return examples
+
+    def fit_novelty(self, ruleset: "RuleSet", fold: "Fold", labels: np.ndarray) -> Novelty:
+        """What the training rows looked like. `labels` are positions in the rules' classes."""
+        watched = self._watched(ruleset, fold)
+        return fit_class_gaussians(list(watched), watched.to_numpy(float), labels, len(ruleset.classes), fold.blocks)
+
+    def _watched(self, ruleset: "RuleSet", fold: "Fold") -> "pd.DataFrame":
+        return fold.X[ruleset.numeric_features]
+
+    def relevant_features(self, fold: "Fold") -> tuple[str, ...] | None:
+        """All that matter, where that is worth testing. Of an image's features nearly all do."""
+        return None
+
+    def illustrate(self, dataset: "Dataset", subsets: dict[str, np.ndarray]) -> "Illustration":
+        """Pictures of the first split's features, and of what some subsets of them keep."""
+        return Illustration({}, {}, np.zeros(0, int))
+
+    @abstractmethod
+    def restrict(self, names: list[str]) -> Self:
+        """With only what those features need. It refuses a name that it cannot give."""
+
+    # Using
+
+    @property
+    def layout(self) -> TableLayout | None:
+        """How the training table or manifest was written, if there was one."""
+        return None
+
+    def needed(self, used: list[str], watched: tuple[str, ...]) -> list[str]:
+        """The features to compute, given those that the rules use and those that novelty detection watches."""
+        return list(dict.fromkeys([*used, *watched]))
+
+    @abstractmethod
+    def transform(self, X: Any, names: list[str], measurements: Any = None) -> Features:
+        """The named features of new examples."""
+
+    def conform(self, image: Image) -> Image:
+        """An image with the bands and the range of those in training."""
+        raise InputError("This model was fitted on a table, and reads no image.")
+
+    def as_textures(self) -> "TextureFeaturizer":
+        """For `extract`, which computes texture features as a model does."""
+        raise InputError("--model needs a model of texture features.")
+
+    def windows(self, image: Any, names: list[str], step: int | None, n_classes: int, n_jobs: int | None) -> Windows:
+        raise InputError("Only a model that classifies by texture features alone can map an image.")
+
+    def feature_strips(self, image: Image, name: str, step: int | None, n_jobs: int | None) -> Iterator[np.ndarray]:
+        """One feature of every pixel, in strips of 1 × rows × columns."""
+        raise InputError("Only a model of textures or of pixels has features that can be mapped.")
+
+    # Describing
+
+    @abstractmethod
+    def meaning(self, name: str) -> str:
+        """A feature in plain words, or nothing if its name says all that is known."""
+
+    @abstractmethod
+    def method(self) -> list[str]:
+        """How the features are computed, for someone who has only an export."""
+
+
+class Illustration(NamedTuple):
+    """Grey pictures from 0 to 255: one for each of some features, and the examples `rows` under each subset."""
+
+    features: dict[str, np.ndarray]
+    reconstructions: dict[str, np.ndarray]
+    rows: np.ndarray
+
+
+class ImageFeaturizer(Featurizer):
+    pixel_format: PixelFormat
+
+    def conform(self, image: Image) -> Image:
+        return self.pixel_format.conform(image)
+
+    def _transform_each(self, images: Any, transform: Callable[[Image], np.ndarray], names: list[str]) -> Features:
+        """The rows that `transform` gives for each image."""
+        parts = []
+        for position, image in enumerate(images_of(images, self.pixel_format.bands)):
+            try:
+                parts.append(transform(image))
+            except InputError as error:
+                raise ImageError(position, str(error)) from error
+            if np.isnan(parts[-1]).all():
+                raise ImageError(position, "it has too few pixels to describe.")
+        values = np.concatenate(parts)
+        owners = None if len(values) == len(parts) else np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        return Features(dict(zip(names, values.T, strict=True)), owners)
+
+    def _range_in_words(self) -> str:
+        spans = (
+            f"{pixel_type} pixels from {low:g} to {high:g}"
+            for pixel_type, ranges in self.pixel_format.ranges.items()
+            for low, high in dict.fromkeys(ranges)
+        )
+        return f"Bands: {', '.join(self.pixel_format.bands)}. Scaled to run from 0 to 255: {'; '.join(spans)}."

@@ -1,0 +1,1 @@
+"""Masks, polygons and run lengths: which image each belongs to, and what its values mean."""

@@ -1,0 +1,93 @@
+"""One image's annotation as it was drawn, before anything is known of what its values mean."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from texture_gafs.errors import InputError
+from texture_gafs.image import Image
+from texture_gafs.io.images import turned
+from texture_gafs.legend import to_hex
+
+BACKGROUND = "background"
+OBJECT = "object"
+_BACKGROUND_NAMES = ("background", "_background_", "__background__")
+_IGNORED_NAMES = ("__ignore__", "_ignore_")
+
+
+def value_of(colour: np.ndarray) -> str:
+    """A grey as its number, and any other colour as #rrggbb."""
+    return f"{colour[0]:.10g}" if np.ptp(colour) == 0 else to_hex(colour.tolist())
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A value at each pixel: a colour, as in a label image, or else a class's name.
+
+    Attributes
+    ----------
+    codes : each pixel's position in `colours` or `names`, or −1 where it is transparent
+    colours : values × 3, in which a grey has three equal channels
+    names : the classes, if the annotation names them
+    is_lossy : whether compression has moved the colours
+    is_upright : whether it is known to follow the picture as it is shown, and not as its file stores it
+    indices : the position of each value in the file's palette
+    """
+
+    codes: np.ndarray
+    colours: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    names: tuple[str, ...] = ()
+    is_lossy: bool = False
+    is_upright: bool = False
+    indices: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def values(self) -> list[str]:
+        return list(self.names or map(value_of, self.colours))
+
+    def counts(self) -> np.ndarray:
+        """The pixels of each value."""
+        return np.bincount(self.codes.ravel() + 1, minlength=len(self.names or self.colours) + 1)[1:]
+
+
+class Annotation(Protocol):
+    @property
+    def path(self) -> Path:
+        """The file, for messages."""
+
+    def read(self) -> Drawing:
+        """The value of each pixel."""
+
+
+def class_name(label: str) -> str:
+    label = label.strip()
+    return BACKGROUND if label.casefold() in _BACKGROUND_NAMES else label
+
+
+def painted(size: tuple[int, int], shapes: Iterable[tuple[str, np.ndarray]]) -> Drawing:
+    """Named regions on a background. Each is a mask, or positions in the flattened image, and covers those before."""
+    codes = np.zeros(size, np.int32)
+    code_of = {BACKGROUND: 0}
+    for label, region in shapes:
+        code = -1 if label in _IGNORED_NAMES else code_of.setdefault(class_name(label), len(code_of))
+        codes.ravel()[region.ravel()] = code
+    return Drawing(codes, names=tuple(code_of))
+
+
+def aligned_with(image: Image, drawing: Drawing, path: Path) -> Drawing:
+    """The drawing on the upright image, whose file may have asked for a turn that the annotation's did not."""
+    as_shown = drawing.codes
+    as_stored = as_shown if drawing.is_upright else turned(as_shown, image.orientation)
+    fitting = [codes for codes in (as_shown, as_stored) if codes.shape == image.size]
+    if not fitting:
+        height, width = as_shown.shape
+        raise InputError(f"The mask {path} is {width}×{height}, but its image is {image.size[1]}×{image.size[0]}.")
+    if len(fitting) == 2 and as_stored is not as_shown and not np.array_equal(as_shown, as_stored):
+        raise InputError(
+            f"The image of {path} has an EXIF tag that turns or flips it, and the mask has none, so the mask could "
+            "lie either way. Save the image without the tag, lying as its mask does."
+        )
+    return replace(drawing, codes=fitting[0])

@@ -1,0 +1,69 @@
+"""labelme's JSON files: one for each image, with named shapes."""
+
+import base64
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from texture_gafs.errors import InputError
+from texture_gafs.io.annotations.drawing import Drawing, painted
+from texture_gafs.io.limits import check_limit
+
+# As labelme draws them when it exports a mask.
+_LINE_WIDTH = 10
+_POINT_RADIUS = 5
+
+
+@contextmanager
+def reading_json(path: Path) -> Iterator[Any]:
+    """Gives a file's content, and names the file if that is not laid out as expected."""
+    try:
+        yield json.loads(path.read_bytes())
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is not a labelme or COCO file that can be read: {reason}.") from error
+
+
+def _region(shape: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
+    canvas = Image.new("1", size[::-1])
+    draw = ImageDraw.Draw(canvas)
+    kind = shape.get("shape_type") or "polygon"
+    points = np.array(shape["points"], float).reshape(-1, 2)
+    if kind in ("polygon", "oriented_rectangle"):
+        draw.polygon(points.ravel().tolist(), outline=1, fill=1)
+    elif kind == "rectangle":
+        draw.rectangle([*points.min(axis=0), *points.max(axis=0)], outline=1, fill=1)
+    elif kind in ("circle", "point"):
+        radius = np.hypot(*(points[1] - points[0])) if kind == "circle" else _POINT_RADIUS
+        draw.ellipse([*(points[0] - radius), *(points[0] + radius)], outline=1, fill=1)
+    elif kind in ("line", "linestrip"):
+        draw.line(points.ravel().tolist(), fill=1, width=_LINE_WIDTH)
+    elif kind == "mask":
+        with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as stamp:
+            canvas.paste(Image.fromarray(np.asarray(stamp.convert("L")) > 0), tuple(points[0].astype(int).tolist()))
+    else:
+        raise ValueError(f"it has a shape of the unknown type {kind!r}")
+    return np.asarray(canvas)
+
+
+@dataclass(frozen=True)
+class LabelmeFile:
+    path: Path
+
+    def read(self) -> Drawing:
+        with reading_json(self.path) as content:
+            size = int(content["imageHeight"]), int(content["imageWidth"])
+            check_limit("pixels", size[0] * size[1], self.path)
+            drawing = painted(size, ((shape["label"], _region(shape, size)) for shape in content["shapes"]))
+        return replace(drawing, is_upright=True)  # labelme applies the EXIF orientation before anything is drawn

@@ -1,0 +1,46 @@
+"""The files that a user names."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from texture_gafs.errors import InputError, notify
+from texture_gafs.io.folders import find_images
+
+if TYPE_CHECKING:
+    from texture_gafs.io.image_files import ImageFiles
+
+FilePath = str | os.PathLike[str]
+Paths = FilePath | Sequence[FilePath]
+
+
+def as_path(name: FilePath) -> Path:
+    if not os.path.exists(name):
+        raise InputError(f"There is no file or folder {name}.")
+    return Path(name)
+
+
+def as_paths(data: Paths) -> list[Path]:
+    return [as_path(data)] if isinstance(data, str | os.PathLike) else list(map(as_path, data))
+
+
+def with_masks(files: Sequence[Path], masks: FilePath | None) -> tuple["ImageFiles", list[int]]:
+    """The images with their masks, and their positions among `files`, of which some may be the masks themselves."""
+    from texture_gafs.io.image_files import ImageFiles
+
+    if masks is None:
+        return ImageFiles(files), list(range(len(files)))
+    from texture_gafs.io.annotations.pairing import pair
+
+    pairs = pair(files, as_path(masks))
+    notify(*pairs.notes)
+    return ImageFiles([files[position] for position in pairs.positions], pairs.annotations), pairs.positions
+
+
+def image_files(data: Paths, masks: FilePath | None) -> "ImageFiles":
+    files, notes = find_images(as_paths(data))
+    if not files:
+        raise InputError("Give at least one image.")
+    notify(*notes)
+    return with_masks(files, masks)[0]

@@ -1,0 +1,80 @@
+"""The page of a classification."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from texture_gafs.errors import listed
+from texture_gafs.report import model_plots
+from texture_gafs.report.model_page import ModelPage, Predictions
+from texture_gafs.report.pictures import Picture
+from texture_gafs.rules import Condition, Rule
+from texture_gafs.values import show
+
+
+class ClassPage(ModelPage):
+    @cached_property
+    def _classes(self) -> list[str]:
+        return list(self.estimate.by_class)
+
+    def _choose_colours(self) -> dict[int, str]:
+        """With many classes, the colours go to those that are missed most."""
+        recalls = [self.estimate.recalls.get(name, np.inf) for name in self._classes]
+        weakest = np.argsort(recalls, kind="stable")[: len(model_plots.COLOURS)]
+        return dict(zip(sorted(weakest.tolist()), model_plots.COLOURS, strict=False))
+
+    @cached_property
+    def _colour_of(self) -> dict[int, str]:
+        return self._choose_colours()
+
+    def _aim(self) -> str:
+        return f"tells {len(self.ruleset.classes)} classes apart"
+
+    def _label(self, target: Any) -> str:
+        return self._classes[target]
+
+    def _effect(self, rule: Rule) -> str:
+        if self.ruleset.decision == "best":
+            return f"the class is {show(rule.label)}"
+        effects = []
+        for verb, sign in (("raises", 1), ("lowers", -1)):
+            classes = [f"{show(label)} ({points:+g})" for label, points in rule.points if sign * points > 0]
+            if classes:
+                effects.append(f"{verb} the odds of {listed(classes, 4)}")
+        return f"that {' and '.join(effects) or 'changes nothing'}"
+
+    def _evidence(self, rule: Rule, usual: float) -> list[str]:
+        covered = f"{rule.coverage:,.0f} {self.estimate.unit}"
+        sentences = [
+            f"It covers {covered}, of which {rule.precision:.0%} are {show(rule.label)}, against {usual:.0%} overall."
+        ]
+        if rule.weight > 0 and rule.precision < usual:
+            sentences.append("So it says little alone, and serves to correct other rules.")
+        return sentences
+
+    def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
+        return {self._classes[label]: f"{np.mean(truth == label):.0%}" for label in self._colour_of}
+
+    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
+        rows_of = {}
+        if len(self._classes) > len(self._colour_of):
+            rows_of[model_plots.OTHERS] = ~np.isin(truth, list(self._colour_of))
+        rows_of |= {colour: truth == label for label, colour in self._colour_of.items()}
+        return model_plots.histograms(values, rows_of, conditions)
+
+    def _prediction_plots(self, predictions: Predictions) -> list[Picture]:
+        return [
+            model_plots.precision_recall(predictions.truth, predictions.probabilities, self._colour_of),
+            model_plots.calibration(predictions.truth, predictions.probabilities),
+        ]
+
+    def _badness(self, predictions: Predictions) -> np.ndarray:
+        confidence = predictions.probabilities[np.arange(len(predictions.truth)), predictions.predicted]
+        return np.where(predictions.predicted == predictions.truth, 0, 1e-9 + confidence)
+
+    def _answer(self, predicted: Any, badness: float) -> str:
+        return f"{self._label(predicted)} ({badness:.0%})"
+
+    def _extras(self) -> dict[str, Any]:
+        return {"key": {self._classes[label]: colour for label, colour in self._colour_of.items()}}

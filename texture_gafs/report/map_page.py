@@ -1,0 +1,64 @@
+"""The page of a segmentation: that of a classification, with the legend and some maps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from texture_gafs.features.grey_levels import for_display
+from texture_gafs.image import Image
+from texture_gafs.report import model_plots
+from texture_gafs.report.class_map import ClassMap
+from texture_gafs.report.class_page import ClassPage
+from texture_gafs.report.model_page import Sample
+from texture_gafs.report.pictures import Picture, evenly_spaced
+
+if TYPE_CHECKING:
+    from texture_gafs.model import Model
+
+_MOST_MAPPED = 40
+_MAPS_SHOWN = 6
+
+
+class Scenes(NamedTuple):
+    """Images with their true labels, each read when it is asked for."""
+
+    images: Sequence[Image]
+    labels: Sequence[np.ndarray]
+    name: Callable[[int], str]
+
+
+class MapPage(ClassPage):
+    def __init__(self, model: "Model", title: str, scenes: Scenes, sample: Sample | None = None) -> None:
+        super().__init__(model, title, sample)
+        self._scenes = scenes
+
+    def _choose_colours(self) -> dict[int, str]:
+        """One key serves the plots and the maps, if the classes are few enough."""
+        entries = self.model.legend.entries
+        if len(entries) > len(model_plots.COLOURS):
+            return super()._choose_colours()
+        return {label: entry.colour for label, entry in enumerate(entries)}
+
+    def _overlay(self, position: int) -> tuple[float, list[Picture]]:
+        """The share of the labelled pixels that are wrong, and the pictures."""
+        image = self._scenes.images[position]
+        truth = self._scenes.labels[position]
+        drawn = ClassMap(self.model.map(image), self.model.legend, for_display(self.model.featurizer.conform(image)))
+        views = {
+            Path(self._scenes.name(position)).name: drawn.backdrop,
+            "labels": 255 * replace(drawn, labels=truth).overlay(),
+            "the model": 255 * drawn.overlay(),
+        }
+        error = float(np.mean((drawn.labels != truth)[truth >= 0])) if truth.max() >= 0 else 0.0
+        return error, [Picture.of(pixels, caption, longest=320) for caption, pixels in views.items()]
+
+    def _extras(self) -> dict[str, Any]:
+        n_images = len(self._scenes.images)
+        overlays = sorted(
+            map(self._overlay, range(0, n_images, -(-n_images // _MOST_MAPPED))), key=lambda each: each[0]
+        )
+        shown = [overlays[place][1] for place in evenly_spaced(np.arange(len(overlays)), _MAPS_SHOWN)]
+        return super()._extras() | {"overlays": shown, "legend": self.model.legend.rows()}

@@ -1,0 +1,1 @@
+"""The model's file: today's format, and the migrations from earlier ones."""

@@ -1,0 +1,100 @@
+"""A model as versioned JSON."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from texture_gafs._atomic import write_atomically
+from texture_gafs._stored import checksum, read_stored, validated
+from texture_gafs.errors import InputError
+from texture_gafs.features.featurizers import StoredFeaturizer
+from texture_gafs.novelty import Novelty
+from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.storage.migration import from_format_1, from_format_2
+from texture_gafs.tasks import StoredTask
+
+if TYPE_CHECKING:
+    from texture_gafs.model import Model
+
+FORMAT = 3
+_WHAT = "model file"
+_LIST_OF_NUMBERS = re.compile(r"\[\n[-+.,\de\s]*\]")
+
+
+@dataclass(frozen=True)
+class _Content:
+    """The file's keys. The task says what the estimate holds."""
+
+    ruleset: RuleSet
+    input: StoredFeaturizer
+    task: StoredTask
+    written_by: str = ""
+    estimate: dict[str, Any] | None = None
+    familiar: Novelty | None = None
+
+    @property
+    def checksum(self) -> str:
+        """Of all that the counts and the estimate depend on."""
+        return checksum([asdict(self.ruleset), asdict(self.input), asdict(self.task)])
+
+
+def _as_dict(part: Any) -> dict[str, Any] | None:
+    return None if part is None else asdict(part)
+
+
+def write_model(model: "Model", path: str | os.PathLike[str]) -> None:
+    content = {
+        "ruleset": _as_dict(model.ruleset),
+        "input": _as_dict(model.featurizer),
+        "task": _as_dict(model.task),
+        "estimate": _as_dict(model.estimate),
+        "written_by": model.written_by,
+        "familiar": _as_dict(model.novelty),
+    }
+    as_read = validated(content, _Content, "model")  # in which every number has its declared type
+    text = json.dumps({"format": FORMAT, **content, "checksum": as_read.checksum}, indent=1, allow_nan=False)
+    write_atomically(path, _LIST_OF_NUMBERS.sub(lambda found: " ".join(found[0].split()), text) + "\n")
+
+
+def _build(model_type: type["Model"], content: _Content, is_edited: bool) -> "Model":
+    estimate = None
+    if content.estimate is not None and not is_edited:
+        estimate = validated(content.estimate, content.task.estimate_type, _WHAT, within="estimate")
+    ruleset = replace(content.ruleset, is_counted=False) if is_edited else content.ruleset
+    model = model_type(ruleset, content.input, content.task, estimate, content.familiar, content.written_by)
+    try:
+        model.task.check(model)
+        model.featurizer.restrict(model.needed)
+    except ValueError as error:
+        raise InputError(f"This {_WHAT} is damaged: {str(error).rstrip('.')}.") from error
+    return model
+
+
+def _read_format_1(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+    return _build(model_type, validated(from_format_1(stored), _Content, _WHAT), is_edited=False)
+
+
+def _read_format_2(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+    upgraded, is_edited = from_format_2(stored)
+    return _build(model_type, validated(upgraded, _Content, _WHAT), is_edited)
+
+
+def _read_current(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+    stored_checksum = stored.pop("checksum", None)
+    content = validated(stored, _Content, _WHAT)
+    return _build(model_type, content, is_edited=stored_checksum != content.checksum)
+
+
+def read_model(model_type: type["Model"], path: str | os.PathLike[str]) -> "Model":
+    readers = {1: _read_format_1, 2: _read_format_2, FORMAT: _read_current}
+    try:
+        text = Path(path).read_bytes()
+        return read_stored(text, {number: partial(read, model_type) for number, read in readers.items()}, _WHAT)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

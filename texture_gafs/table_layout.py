@@ -1,0 +1,24 @@
+"""What a model remembers of the table or manifest that it was fitted on."""
+
+from dataclasses import dataclass
+
+from texture_gafs.cells import DecimalMark
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """How a training table was written.
+
+    Attributes
+    ----------
+    target : the column that was predicted
+    decimal, delimiter : the file's, where it showed them
+    missing : its spellings of a missing value
+    has_header : False if its columns are known only by their positions
+    """
+
+    target: str = ""
+    decimal: DecimalMark | None = None
+    delimiter: str | None = None
+    missing: tuple[str, ...] = ()
+    has_header: bool = True

@@ -1,0 +1,42 @@
+"""What segmentation and anomaly detection share: the model answers at every pixel, and `predict` sums each map up."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from texture_gafs.errors import InputError
+from texture_gafs.features.featurizers import ImageError, PixelFeaturizer
+from texture_gafs.features.stacks import images_of
+from texture_gafs.image import Image
+from texture_gafs.tasks.base import Columns, Task
+
+if TYPE_CHECKING:
+    from texture_gafs.model import Model
+
+
+def pixel_featurizer(model: "Model") -> PixelFeaturizer:
+    return cast(PixelFeaturizer, model.featurizer)
+
+
+class DenseTask(Task):
+    def check(self, model: "Model") -> None:
+        if not isinstance(model.featurizer, PixelFeaturizer):
+            raise ValueError("this task needs an input of the kind pixels")
+
+    def _images(self, model: "Model", X: Any) -> Iterator[Image]:
+        return images_of(X, pixel_featurizer(model).pixel_format.bands)
+
+    @abstractmethod
+    def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
+        """One image's row of `predict`."""
+
+    def predict(self, model: "Model", X: Any, measurements: Any, probabilities: bool) -> Columns:
+        rows = []
+        for position, image in enumerate(self._images(model, X)):
+            try:
+                rows.append(self._summary(model, image))
+            except InputError as error:
+                raise ImageError(position, str(error)) from error
+        return {name: np.array([row[name] for row in rows]) for name in rows[0]}

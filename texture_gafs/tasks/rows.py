@@ -1,0 +1,260 @@
+"""What classification and regression share: each example is a row of features, with one answer."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from texture_gafs import evaluation
+from texture_gafs.errors import InputError
+from texture_gafs.evaluation.estimate import Estimate
+from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.tasks.answers import Answers
+from texture_gafs.tasks.base import Columns, FitRun, LabelledData, Learnt, Review, Settings, Task
+from texture_gafs.tasks.tuning import BANK, ROWS
+
+if TYPE_CHECKING:
+    from texture_gafs.criteria import Criterion
+    from texture_gafs.dataset import Dataset, Fold
+    from texture_gafs.model import Model
+    from texture_gafs.report.model_page import ModelPage
+
+_ROWS_PER_SINGLETON = 200  # with more values that were seen only once, a category is expected to bring new ones
+
+
+class Outcomes(NamedTuple):
+    """Answers beside the truth: numbers, or positions among all the classes with the probabilities."""
+
+    rows: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    probabilities: np.ndarray
+    weights: np.ndarray
+
+    def where(self, is_kept: np.ndarray) -> "Outcomes":
+        return Outcomes(*(part[is_kept] for part in self))
+
+
+class FoldResult(NamedTuple):
+    outcomes: Outcomes
+    features: list[str]
+
+
+def _pooled(results: list[FoldResult], dataset: "Dataset", augmentation: str = "") -> Outcomes:
+    """The outcomes of some folds, on the originals or on the copies with one augmentation."""
+    outcomes = Outcomes(*map(np.concatenate, zip(*(result.outcomes for result in results), strict=True)))
+    if dataset.augmentations is None:
+        return outcomes
+    return outcomes.where(dataset.augmentations[outcomes.rows] == augmentation)
+
+
+def with_bank_costs(settings: Settings, dataset: "Dataset") -> Settings:
+    """Among a whole bank's features, the cheap ones are mildly preferred."""
+    hints = dataset.featurizer.search_hints(dataset.examples)
+    if not hints.is_bank or hints.costs is None or settings.plan.costs is not None:
+        return settings
+    costs = {name: cost**BANK.cost_exponent for name, cost in hints.costs.items()}
+    return replace(settings, plan=replace(settings.plan, costs=costs, parsimony=BANK.parsimony))
+
+
+class RowTask(Task):
+    answers_type: ClassVar[type[Answers]]
+
+    # What a subclass supplies
+
+    @abstractmethod
+    def _new_learner(self, fold: "Fold", settings: Settings) -> Any:
+        """An unfitted estimator that has a `ruleset_` once it is fitted."""
+
+    def _criterion(self, fold: "Fold", settings: Settings) -> "Criterion | None":
+        """What the search should aim at, if not the default."""
+        return None
+
+    @abstractmethod
+    def _decide(self, ruleset: RuleSet, fold: "Fold", settings: Settings, offered: list[str]) -> RuleSet:
+        """The rules as they will answer. They were learnt on the features `offered`."""
+
+    @abstractmethod
+    def _encode(self, y: np.ndarray, classes: list[Any]) -> np.ndarray:
+        """Targets in the form of `Outcomes.truth`."""
+
+    @abstractmethod
+    def _as_series(self, y: np.ndarray) -> np.ndarray:
+        """Targets as columns of numbers, whose autocorrelation can be measured."""
+
+    @abstractmethod
+    def _predict_fold(self, ruleset: RuleSet, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
+        """The `predicted` and `probabilities` of its test rows."""
+
+    @abstractmethod
+    def _headline(self, outcomes: Outcomes) -> float:
+        """The figure that `Estimate.accuracy` holds."""
+
+    @abstractmethod
+    def score(self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str) -> Estimate:
+        """All the figures, with their intervals."""
+
+    @abstractmethod
+    def _page_type(self) -> type["ModelPage"]:
+        pass
+
+    def _novelty_labels(self, ruleset: RuleSet, y: np.ndarray) -> np.ndarray:
+        return np.zeros(len(y), int)
+
+    # Fitting
+
+    def _rows_per_example(self, fold: "Fold") -> float:
+        """An augmented copy is no whole new example, nor is a row of an autocorrelated series."""
+        augmentations = fold.dataset.augmentations
+        n_copies = 1.0 if augmentations is None else float(1 / np.mean(augmentations == ""))
+        if fold.times is None or len(set(fold.y)) < 2:
+            return n_copies
+        series = self._as_series(fold.y[np.argsort(fold.times, kind="stable")])
+        autocorrelation = 1 - np.square(np.diff(series, axis=0)).mean() / (2 * series.var(axis=0).mean())
+        autocorrelation = np.clip(autocorrelation, 0, ROWS.max_autocorrelation)
+        return max(n_copies, (1 + autocorrelation) / (1 - autocorrelation))
+
+    def _learner(self, fold: "Fold", settings: Settings) -> Any:
+        learner = self._new_learner(fold, settings)
+        if "penalty" in learner.get_params():
+            learner.set_params(penalty=float(np.sqrt(self._rows_per_example(fold))))
+        return learner
+
+    def _final_learner(self, fold: "Fold", settings: Settings) -> Any:
+        """For the features that a search has chosen."""
+        learner = self._learner(fold, settings)
+        is_bank = fold.dataset.featurizer.search_hints(fold.dataset.examples).is_bank
+        if is_bank and settings.plan.classifiers == ("aq",) and settings.plan.methods != ("all",):
+            learner.set_params(penalty=learner.penalty * BANK.penalty_factor)
+        return learner
+
+    def learn(self, fold: "Fold", settings: Settings, **search: Any) -> Learnt:
+        plan = settings.plan
+        learner = self._learner(fold, settings)
+        selectors = evaluation.make_selectors(plan.methods[0], learner, plan, fold)
+        if not selectors:
+            ruleset = fold.fit(learner).ruleset_
+            return Learnt(self._decide(ruleset, fold, settings, list(fold.X)), self, fold.train)
+
+        criterion = self._criterion(fold, settings) or selectors[0].criterion
+        selector = fold.fit(selectors[0].set_params(criterion=criterion, **search))
+        ruleset = selector.estimator_.ruleset_
+        offered = list(selector.get_feature_names_out())
+        is_interrupted = selector.result_.stop_reason == "interrupted"
+        final_learner = self._final_learner(fold, settings)
+        if not ruleset.features_used and plan.classifiers == ("aq",):
+            # Nothing beat a constant in the inner folds. The estimate will show what the best single rule is worth.
+            offered = list(fold.X)
+            ruleset = fold.fit(learner.set_params(max_conditions=1)).ruleset_
+        elif not is_interrupted and final_learner.get_params() != learner.get_params():
+            ruleset = fold.fit(final_learner, offered).ruleset_
+        return Learnt(self._decide(ruleset, fold, settings, offered), self, fold.train, is_interrupted)
+
+    def test(self, model: "Model", fold: "Fold") -> FoldResult:
+        truth = self._encode(fold.y_test, fold.dataset.classes)
+        weights = np.ones(len(truth)) if fold.weights_test is None else fold.weights_test
+        outcomes = Outcomes(fold.test, truth, *self._predict_fold(model.ruleset, fold), weights)
+        return FoldResult(outcomes, model.ruleset.features_used)
+
+    def complete(self, model: "Model", fold: "Fold") -> "Model":
+        used = model.ruleset.features_used
+        if not used:
+            raise InputError(
+                f"No rule could be learnt from {fold.dataset.description}. No feature varies with the target."
+            )
+        ruleset = replace(model.ruleset, feature_names=tuple(used), cells=fold.dataset.cells.restricted(used))
+        most_singletons = len(fold.y) / _ROWS_PER_SINGLETON
+        closed = [name for name in ruleset.vocabularies if (fold.X[name].value_counts() == 1).sum() <= most_singletons]
+        novelty = model.featurizer.fit_novelty(ruleset, fold, self._novelty_labels(ruleset, fold.y))
+        return replace(model, ruleset=ruleset, novelty=replace(novelty, closed=tuple(closed)))
+
+    def _shuffled_headline(self, run: FitRun) -> float:
+        from texture_gafs.splits import FOLDS, make_folds
+
+        dataset = run.fold.dataset
+        splits = make_folds(len(dataset.y), self.strata(dataset.y), None, FOLDS, ROWS.shuffled_splits, dataset.seed)
+        shuffled = replace(dataset, groups=None, times=None, splits=splits)
+        return self._headline(_pooled(run.cross_validate(shuffled), shuffled))
+
+    def assess(self, run: FitRun) -> "Model":
+        from texture_gafs.selection import stand_ins
+
+        dataset = run.fold.dataset
+        outcomes = _pooled(run.results, dataset)
+        augmentations = (
+            [] if dataset.augmentations is None else filter(None, dict.fromkeys(dataset.augmentations.tolist()))
+        )
+        estimate = replace(
+            self.score(outcomes, dataset.classes, dataset.blocks(outcomes.rows), dataset.unit),
+            spread=evaluation.spread([self._headline(_pooled([result], dataset)) for result in run.results]),
+            n_splits=len(run.results),
+            metric=run.settings.goal.metric or "accuracy",
+            split=dataset.split,
+            shuffled=self._shuffled_headline(run) if dataset.is_in_doubt else None,
+            changed={name: self._headline(_pooled(run.results, dataset, name)) for name in augmentations},
+            frequencies=evaluation.frequencies([result.features for result in run.results]),
+            stand_ins=stand_ins(run.fold.X, run.model.ruleset.features_used),
+            relevant=dataset.featurizer.relevant_features(run.fold),
+        )
+        return replace(run.model, estimate=estimate)
+
+    def page(self, run: FitRun) -> "ModelPage":
+        from texture_gafs.report.model_page import Predictions, Sample
+
+        fold = run.fold
+        ruleset = run.model.ruleset
+        view = fold.dataset.examples.view
+        truth = self._encode(fold.y, fold.dataset.classes)
+        sample = Sample(ruleset.predictor.read(fold.X), truth, lambda row: view(fold.train[row]))
+        rows, truth, predicted, probabilities, _ = _pooled(run.results, fold.dataset)
+        predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]))
+        size_path = None
+        if run.settings.plan.classifiers == ("aq",):
+            splits = fold.inner_splits(self.strata(fold.y), ROWS.size_path_folds)
+            size_path = self._learner(fold, run.settings).size_path(fold.X[ruleset.features_used], fold.y, cv=splits)
+        return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path)
+
+    # Using
+
+    def check(self, model: "Model") -> None:
+        if model.novelty is not None and len(model.novelty.centres) not in (0, len(model.ruleset.classes)):
+            raise ValueError("each class needs a familiar centre")
+
+    def _answers(self, model: "Model", X: Any, measurements: Any) -> Answers:
+        return self.answers_type(
+            model.ruleset, model.novelty, model.featurizer.transform(X, model.needed, measurements)
+        )
+
+    def predict(self, model: "Model", X: Any, measurements: Any, probabilities: bool) -> Columns:
+        answers = self._answers(model, X, measurements)
+        return answers.columns() | (self._probability_columns(answers) if probabilities else {})
+
+    @abstractmethod
+    def _probability_columns(self, answers: Answers) -> Columns:
+        pass
+
+    def _score_answers(self, answers: Answers, data: LabelledData, unit: str) -> tuple[Outcomes, Estimate]:
+        truth, classes = answers.truth(data.y)
+        weights = np.ones(len(truth)) if data.weights is None else data.weights
+        outcomes = Outcomes(
+            np.arange(len(truth)), truth, answers.predicted(), answers.probabilities(len(classes)), weights
+        )
+        return outcomes, self.score(outcomes, classes, data.blocks, unit)
+
+    def evaluate(self, model: "Model", data: LabelledData) -> Estimate:
+        return self._score_answers(self._answers(model, data.X, data.measurements), data, model.featurizer.unit)[1]
+
+    def review(self, model: "Model", data: LabelledData) -> Review:
+        answers = self._answers(model, data.X, data.measurements)
+        outcomes, estimate = self._score_answers(answers, data, model.featurizer.unit)
+        measured = replace(model, ruleset=answers.recounted(outcomes.truth, data.weights), estimate=estimate)
+
+        def page() -> "ModelPage":
+            from texture_gafs.report.model_page import Predictions, Sample
+
+            sample = Sample(answers.values, outcomes.truth[answers.owners], lambda row: data.view(answers.owners[row]))
+            predictions = Predictions(outcomes.truth, outcomes.predicted, outcomes.probabilities, data.view)
+            return self._page_type()(measured, data.title, sample, predictions)
+
+        return Review(measured, True, float(answers.columns()["unfamiliar"].mean()), page)

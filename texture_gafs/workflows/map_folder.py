@@ -1,0 +1,156 @@
+"""`map` into a folder: each image's overlay, labels and scores, and a table of areas. All are written, or none."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from texture_gafs._atomic import staged_folder, write_atomically
+from texture_gafs._parallel import workers_for
+from texture_gafs.errors import InputError
+from texture_gafs.io.folders import is_image_name
+from texture_gafs.io.georeference import world_file_of
+from texture_gafs.io.image_files import ImageFiles
+from texture_gafs.io.images import open_image
+from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
+from texture_gafs.io.writing import to_csv
+from texture_gafs.maps.areas import areas, count_objects
+from texture_gafs.model import Model
+from texture_gafs.outputs import Outputs, digest_of, recorded_kind
+from texture_gafs.workflows.mapping import MapBuilder
+
+AREAS = "areas.csv"
+_AREAS_KIND = "table of areas"
+_OUR_ENDINGS = re.compile(r".*-(overlay\.jpg|labels\.(png|tif)|(probabilities|heat)\.tif)", re.DOTALL)
+_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
+_SMALL_FILE = 2**23  # bytes; such images are shared among the workers, whereas a large one's tiles are
+_PICTURES_TO_JUDGE = 5
+
+
+def _stem_with_folder(file: Path) -> str:
+    return f"{file.resolve().parent.name}-{file.name}".replace(".", "-")
+
+
+def _stems(files: Sequence[Path]) -> list[str]:
+    """A name for each file's outputs: its own, or with its folder's where that recurs."""
+    for stems in ([file.stem for file in files], list(map(_stem_with_folder, files))):
+        if len({stem.casefold() for stem in stems}) == len(stems):
+            return stems
+    raise InputError(
+        f"Two images would both be mapped to {Counter(stems).most_common(1)[0][0]}. Map them in separate runs."
+    )
+
+
+def _names(model: Model, file: Path, stem: str) -> dict[str, str]:
+    """The labels of a TIFF are a TIFF, which keeps its georeference. A PNG needs a world file for that."""
+    is_tiff = file.suffix.lower() in _TIFF_SUFFIXES
+    names = {
+        "overlay": f"{stem}-overlay.jpg",
+        "label image": f"{stem}-labels.{'tif' if is_tiff else 'png'}",
+        "score image": f"{stem}-{model.task.map_scores}.tif",
+    }
+    if not is_tiff and world_file_of(file) is not None:
+        names["world file"] = f"{stem}-labels.pgw"
+    return names
+
+
+def _check_folder(folder: Path, inputs: list[Path], files: Sequence[Path], force: bool) -> None:
+    """A later fit would take the maps for images, or for the truth."""
+    if any(folder.resolve().is_relative_to(given.resolve()) for given in inputs):
+        raise InputError(
+            f"Cannot write into {folder}: its maps would be taken for images or masks. Choose a folder outside them."
+        )
+    pictures = [path for path in folder.glob("[!.]*") if is_image_name(path) and not _OUR_ENDINGS.fullmatch(path.name)]
+    pictures = [path for path in pictures if path.is_file() and recorded_kind(path) is None]
+    if not pictures:
+        return
+    from texture_gafs.io.annotations.label_images import looks_like_a_mask
+    from texture_gafs.io.annotations.pairing import masks_of
+
+    suspects = list(filter(None, masks_of(files, pictures, folder))) or ([] if force else sorted(pictures))
+    if suspects and all(looks_like_a_mask(open_image(path)) for path in suspects[:_PICTURES_TO_JUDGE]):
+        raise InputError(
+            f"Cannot write into {folder}: it holds masks, such as {suspects[0].name}, and the maps would be taken for "
+            "more. Choose another folder."
+        )
+
+
+def _map_one(
+    model: Model, images: ImageFiles, stage: Path, step: int | None, n_jobs: int | None, job: tuple[int, str]
+) -> list[dict[str, Any]]:
+    """Write one image's files, and give its rows of the table but for their first column."""
+    position, stem = job
+    path = images.paths[position]
+    names = _names(model, path, stem)
+    builder = MapBuilder(model, images.open(position))
+    drawn = builder.build(path, step, n_jobs, stage / names["score image"])
+    drawn.save_labels(stage / names["label image"])
+    drawn.save_overlay(stage / names["overlay"])
+    if "world file" in names and (world_file := world_file_of(path)):
+        write_atomically(stage / names["world file"], world_file.read_bytes())
+    counts = areas(drawn.labels, len(model.classes))
+    return [
+        {
+            "number": number,
+            "class": label,
+            "pixels": count,
+            "share": round(count / max(counts.sum(), 1), 6),
+            "objects": count_objects(drawn.labels, number) if count else 0,
+            "unfamiliar_pixels": int(builder.n_unfamiliar[number]),
+        }
+        for number, (label, count) in enumerate(zip(model.classes, counts.tolist(), strict=True))
+    ]
+
+
+def _earlier_rows(folder: Path, replaced_stems: set[str]) -> list[dict[str, str]]:
+    """Those of the images whose maps stay in the folder."""
+    if recorded_kind(folder / AREAS) != _AREAS_KIND:
+        return []
+
+    def stem_of(file: Path) -> str:
+        return _stem_with_folder(file) if (folder / f"{_stem_with_folder(file)}-overlay.jpg").exists() else file.stem
+
+    with (folder / AREAS).open(newline="", encoding="utf-8") as stream:
+        return [row for row in csv.DictReader(stream) if stem_of(Path(row["file"])) not in replaced_stems]
+
+
+def _as_columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def map_images(
+    model: Model,
+    data: Paths,
+    folder: FilePath,
+    *,
+    step: int | None = None,
+    masks: FilePath | None = None,
+    force: bool = False,
+    n_jobs: int | None = None,
+) -> dict[str, list[Any]]:
+    """Write each image's overlay, labels and probabilities, and add each class's area and objects to areas.csv.
+
+    The new rows of that table are returned, as columns. Without `force`, a file is replaced only if it is the unchanged
+    map of the same image.
+    """
+    folder = Path(folder)
+    images = image_files(data, masks)
+    stems = _stems(images.paths)
+    _check_folder(folder, [*as_paths(data), *as_paths(masks or [])], images.paths, force)
+    with Outputs([], force) as outputs:
+        outputs.claim(folder / AREAS, _AREAS_KIND)
+        for file, stem in zip(images.paths, stems, strict=True):
+            source = digest_of(file)[:12]
+            for kind, name in _names(model, file, stem).items():
+                outputs.claim(folder / name, f"{kind} of this very image", is_image=True, source=source)
+        are_many = len(images) >= 4 and max(path.stat().st_size for path in images.paths) < _SMALL_FILE
+        with staged_folder(folder) as stage:
+            map_one = partial(_map_one, model, images, stage, step, 1 if are_many else n_jobs)
+            with workers_for(map_one, n_jobs if are_many else 1, releases_gil=True) as workers:
+                by_image = zip(images.paths, workers.map(enumerate(stems)), strict=True)
+                rows = [{"file": str(path)} | row for path, own in by_image for row in own]
+            write_atomically(stage / AREAS, to_csv(_as_columns([*_earlier_rows(folder, set(stems)), *rows])))
+    return _as_columns(rows)

@@ -1,0 +1,46 @@
+"""`predict`: new files in, predictions out."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from texture_gafs.datasets.new_data import read_batches
+from texture_gafs.errors import InputError
+from texture_gafs.features.featurizers import ImageError
+from texture_gafs.io.paths import FilePath, Paths, as_paths
+from texture_gafs.model import Model
+from texture_gafs.tasks.base import Columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def prediction_parts(
+    model: Model,
+    data: Paths,
+    *,
+    masks: FilePath | None = None,
+    copy: Sequence[str] = (),
+    images: str | None = None,
+    probabilities: bool = False,
+    **file_options: Any,
+) -> Iterator[Columns]:
+    """`predict` a few rows at a time, as plain arrays."""
+    for batch in read_batches(model, as_paths(data), masks, copy, images, file_options):
+        try:
+            columns = batch.names | model.columns(batch.X, batch.measurements, probabilities)
+        except ImageError as error:
+            raise InputError(f"Cannot classify {batch.names['file'][error.position]}: {error.reason}") from error
+        yield {
+            f"{name} (input)" if name in columns else name: column for name, column in batch.copied.items()
+        } | columns
+
+
+def predict(model: Model, data: Paths, **options: Any) -> "pd.DataFrame":
+    """A row for each image, or for each row of each table or manifest.
+
+    `options` are `masks`, `images`, `sheet`, `decimal`, `encoding` and `no_header`; `probabilities`, for a column for
+    each class; and `copy`, which names columns to carry over from a table.
+    """
+    import pandas as pd
+
+    return pd.concat(map(pd.DataFrame, prediction_parts(model, data, **options)), ignore_index=True)
