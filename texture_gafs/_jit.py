@@ -1,4 +1,4 @@
-"""The two ways in which we compile."""
+"""The ways in which we compile."""
 
 import hashlib
 import logging
@@ -9,6 +9,7 @@ from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.extending import overload
 
 # Lets sums be vectorised. Unlike full fastmath it keeps NaN, which marks missing pixels and values.
 REORDER = {"reassoc", "contract", "nsz"}
@@ -40,6 +41,22 @@ def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     options = {"fastmath": False, **options}  # or it would inherit its first caller's
     compiler: Any = njit  # its annotations do not list these options
     return compiler(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True, **options)
+
+
+def method(name: str) -> Callable[..., Any]:
+    """A function that, in compiled code, calls the helper `name` of its first argument's class, a named tuple."""
+
+    def call(instance: Any, *arguments: Any) -> Any:
+        return getattr(type(instance), name)(instance, *arguments)
+
+    options: Any = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+
+    @overload(call, jit_options=options)
+    def _choose(instance, *arguments):  # type: ignore[no-untyped-def]  # numba wants both signatures alike
+        implementation = getattr(instance.instance_class, name)
+        return lambda instance, *arguments: implementation(instance, *arguments)
+
+    return call
 
 
 @cache

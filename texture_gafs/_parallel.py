@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from texture_gafs.errors import InputError
@@ -29,6 +29,15 @@ class Workers:
     submit: Callable[[Any], Any] | None = None  # gives a future, where the workers have them
 
 
+@cache
+def _blas_libraries() -> Any:
+    """Finding them takes longer than a small fit. SciPy brings a BLAS of its own, so it is loaded first."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _OneBlasThread(ContextDecorator):
     """On our small matrices, and beside our own threads, more would only spin and double the time.
 
@@ -40,11 +49,9 @@ class _OneBlasThread(ContextDecorator):
         self._n_inside = 0
 
     def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             if not self._n_inside:
-                self._limits = threadpool_limits(1, "blas")
+                self._limits = _blas_libraries().limit(limits=1)
             self._n_inside += 1
 
     def __exit__(self, *_: object) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.binning import MAX_BINS
@@ -15,7 +16,7 @@ from texture_gafs.rules.encoding import Encoded, plain_value
 from texture_gafs.rules.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
 from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import Task
+from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import LogLoss
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
@@ -158,11 +159,11 @@ class AQClassifier(RuleClassifier, RefinedRules):
         sampled, weights = sample_rows(labels[rows], weights, most_rows, check_random_state(self.random_state))
         return rows[sampled], weights
 
-    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
         classes, labels = encode_labels(y)
         sampled = self._sampled(classes, labels, weights, np.arange(len(labels)), most_rows)
         rows, weights = distinct_rows(table, labels, *sampled)
-        return Task(table.take(rows), LogLoss(labels[rows], len(classes)), weights)
+        return TrainingRows(table.take(rows), LogLoss(labels[rows], len(classes)), weights)
 
     def make_engine(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
@@ -204,12 +205,13 @@ class AQClassifier(RuleClassifier, RefinedRules):
         if options.classic:
             found = iter([self._classic(table, labels, given)])
         else:
-            task = self._task(table, self.classes_[labels], given, self.max_samples)
-            found = (self._ruleset(each, table) for each in self._refine(task))
+            training = self._training_rows(table, self.classes_[labels], given, self.max_samples)
+            found = (self._ruleset(each, table) for each in self._refine(training))
         for ruleset in found:
             categories = categories_in([rule.conditions for rule in ruleset], table)
             yield replace(ruleset, categories=categories).counted_on(X, labels, given)
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
         self.ruleset_ = next(self.rulesets(X, y, sample_weight))

@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
+from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules.base import RuleLearner
 from texture_gafs.rules.conditions import Condition
@@ -19,7 +20,7 @@ from texture_gafs.rules.engine import Engine, Options
 from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.rules.refining.columns import make_columns
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import Learning, Task, smaller_sizes
+from texture_gafs.rules.refining.learning import Learning, TrainingRows, smaller_sizes
 from texture_gafs.rules.refining.refiner import Limits
 from texture_gafs.rules.refining.subsets import RefinedSubsets
 from texture_gafs.rules.refining.tuning import Tuning
@@ -62,35 +63,36 @@ class RefinedRules(RuleLearner):
         self._limits()
         return Options()
 
-    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
         raise NotImplementedError
 
-    def _prepare(self, task: Task) -> Learning | None:
-        table, loss, weights = task
+    def _prepare(self, training: TrainingRows) -> Learning | None:
+        table, loss, weights = training
         if not (columns := make_columns(table, loss.labels, weights)) or not loss.labels.any():
             return None
         options = replace(self._options(), max_rules=None)
         engine = Engine(table, loss.labels, np.arange(len(weights)), weights, options)
         covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
         cover = [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
-        return Learning(columns, task, cover, self._limits(), self._tuning)
+        return Learning(columns, training, cover, self._limits(), self._tuning)
 
-    def _refine(self, task: Task) -> Iterator[Finished]:
-        if (prepared := self._prepare(task)) is None:
-            return iter([Finished([()], task.loss.base_points(task.weights)[None], 1.0, np.zeros(1))])
+    def _refine(self, training: TrainingRows) -> Iterator[Finished]:
+        if (prepared := self._prepare(training)) is None:
+            return iter([Finished([()], training.loss.base_points(training.weights)[None], 1.0, np.zeros(1))])
         return prepared.models(self.crisp)
 
     def subset_judge(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int) -> SubsetJudge | None:
         """Judges subsets by these rules' own objective, on a sample of the rows. None if they are not refined."""
         if self._options().classic:
             return None
-        prepared = self._prepare(self._task(table, y, weights, min(most_rows, self.max_samples or most_rows)))
+        prepared = self._prepare(self._training_rows(table, y, weights, min(most_rows, self.max_samples or most_rows)))
         return None if prepared is None else RefinedSubsets(prepared.refiner, prepared.seeds, len(table.names))
 
     def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
         """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
         raise NotImplementedError
 
+    @one_blas_thread
     def size_path(self, X: Any, y: Any, *, cv: Any = 5, groups: Any = None) -> pd.DataFrame:
         """Cross-validated score against size, from which to choose `max_conditions`.
 

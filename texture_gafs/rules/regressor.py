@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 
+from texture_gafs._parallel import one_blas_thread
 from texture_gafs.rules.aq import AQClassifier
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.engine import CoveringFold
 from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import Task
+from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import SquaredError
 from texture_gafs.rules.refining.tuning import CRISP_REGRESSION, REGRESSION, Tuning
 from texture_gafs.rules.ruleset import RuleSet
@@ -73,13 +74,13 @@ class AQRegressor(RegressorMixin, RefinedRules):
     def _tuning(self) -> Tuning:
         return CRISP_REGRESSION if self.crisp else REGRESSION
 
-    def _task(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> Task:
+    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
         alike = np.zeros(len(y), int)
         weights = as_counts(weights)
         rows, weights = distinct_rows(
             table, y, *sample_rows(alike, weights, most_rows, check_random_state(self.random_state))
         )
-        return Task(table.take(rows), SquaredError(y[rows], weights), weights)
+        return TrainingRows(table.take(rows), SquaredError(y[rows], weights), weights)
 
     def prepare_fold(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
@@ -110,10 +111,12 @@ class AQRegressor(RegressorMixin, RefinedRules):
         y = encode_target(y)
         check_consistent_length(X, y)
         given = checked_weights(sample_weight, len(y))
-        task = self._task(table, y, given, self.max_samples)
-        for found in self._refine(task):
-            yield self._ruleset(found, task.loss, table, target).counted_on(X, y, given)
+        training = self._training_rows(table, y, given, self.max_samples)
+        assert isinstance(training.loss, SquaredError)
+        for found in self._refine(training):
+            yield self._ruleset(found, training.loss, table, target).counted_on(X, y, given)
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
         self.ruleset_ = next(self.rulesets(X, y, sample_weight))

@@ -33,6 +33,7 @@ from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
+from texture_gafs.selection.screened import ScreenedRun
 from texture_gafs.selection.searching import Run
 
 _DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
@@ -176,7 +177,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.target_tags.required = True
         # A pipeline's tags do not tell whether it imputes.
         tags.input_tags.allow_nan = inner.input_tags.allow_nan or hasattr(self._estimator, "steps")
-        tags.input_tags.sparse = inner.input_tags.sparse
+        tags.input_tags.sparse = inner.input_tags.sparse or isinstance(self._estimator, RuleLearner)
         tags.input_tags.string = inner.input_tags.string
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -184,9 +185,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     # Setting up
 
     def _checked(self, X: Any) -> Any:
-        if issparse(X) and get_tags(self).input_tags.sparse:
+        if issparse(X) and get_tags(self._estimator).input_tags.sparse:
             return check_array(X, accept_sparse="csc", ensure_all_finite="allow-nan")
-        X = as_table(X)
+        X = as_table(X.toarray() if issparse(X) and isinstance(self._estimator, RuleLearner) else X)
         if not isinstance(X, pd.DataFrame) and not get_tags(self).input_tags.allow_nan:
             X = check_array(X, estimator=self, input_name="X")
         return X
@@ -248,7 +249,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # Where a cap sets the rules' size, overstated evidence cannot.
         is_dependent = not fresh_splits or (is_dependent and getattr(estimator, "max_conditions", None) is None)
         search = Genetic() if self.search is None else self.search
-        run = Run(
+        run_type = ScreenedRun if ScreenedRun.suits(search, self.criterion_) else Run
+        run = run_type(
             problem, search, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None, is_dependent
         )
         with one_blas_thread if is_compiled(problem) else nullcontext():

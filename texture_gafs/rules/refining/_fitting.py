@@ -11,7 +11,7 @@ import numpy as np
 
 from texture_gafs._jit import helper, kernel
 from texture_gafs.rules.refining._literals import BLOCK, RAMP, Rules, fill, meet, multiply, ramp_ends
-from texture_gafs.rules.refining._losses import SQUARED_ERROR, differentiate
+from texture_gafs.rules.refining.losses.base import LossKernel, differentiate, in_nats
 
 MEMORY = 12
 BASE_RIDGE = 0.01  # holds a class that has no rows
@@ -24,9 +24,8 @@ class Problem(NamedTuple):
     knots: np.ndarray  # float64, columns × N_KNOTS
     targets: np.ndarray  # float32, outputs × rows
     weights: np.ndarray  # float32
-    loss: int
+    loss: LossKernel
     total_weight: float
-    least_variance: float  # of a regression's noise
     ridge: float  # the Gaussian priors' precisions
     centre_pull: float
     width_pull: float
@@ -181,10 +180,7 @@ def _sweep(
                 square[row] = match[row] * match[row]
             for point in range(points.first[rule], points.first[rule + 1]):
                 scratch.by_parameter[0, point] += _dot(square, hessians[points.output[point]], np.float32(0))
-    if problem.loss != SQUARED_ERROR:
-        return loss, 1.0
-    variance = 2 * loss / problem.total_weight + problem.least_variance  # the likeliest noise
-    return problem.total_weight / 2 * math.log(variance), 1 / variance
+    return in_nats(problem.loss, loss, problem.total_weight)
 
 
 @helper

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.refining.columns import Column
 from texture_gafs.rules.refining.drafts import Draft
 from texture_gafs.rules.refining.finishing import Finished, Finisher
+from texture_gafs.rules.refining.losses import Loss
 from texture_gafs.rules.refining.refiner import Limits, Refiner
 from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
 from texture_gafs.rules.refining.tuning import Tuning
@@ -20,11 +21,11 @@ _MOST_EXACT_RULES = 32
 _TWINS = 0.02  # the mean squared difference of two rules' matches, as a share of their variance
 
 
-class Task(NamedTuple):
+class TrainingRows(NamedTuple):
     """The rows to learn from, each once."""
 
     table: Encoded
-    loss: Any  # a Loss
+    loss: Loss
     weights: np.ndarray
 
 
@@ -38,18 +39,23 @@ class Learning:
     """It needs some column, and the target, to vary."""
 
     def __init__(
-        self, columns: list[Column], task: Task, cover: list[tuple[Condition, ...]], limits: Limits, tuning: Tuning
+        self,
+        columns: list[Column],
+        training: TrainingRows,
+        cover: list[tuple[Condition, ...]],
+        limits: Limits,
+        tuning: Tuning,
     ) -> None:
-        self.refiner = Refiner(columns, task.loss, task.weights, limits, tuning)
-        self.seeds = as_seeds(cover, columns, task.table, 0.6 * tuning.usual_width)
-        self._task = task
+        self.refiner = Refiner(columns, training.loss, training.weights, limits, tuning)
+        self.seeds = as_seeds(cover, columns, training.table, 0.6 * tuning.usual_width)
+        self._training = training
         self._cover = cover
-        self._finisher = Finisher(self.refiner, task.table, task.weights)
+        self._finisher = Finisher(self.refiner, training.table, training.weights)
 
     def _exact(self) -> Draft | None:
         """The cover itself, if it makes no mistake. Ramps start wide, and may never find so sharp a concept."""
         refiner = self.refiner
-        table, loss, _ = self._task
+        table, loss, _ = self._training
         bodies = as_bodies(self._cover[:_MOST_EXACT_RULES], refiner.columns, table, 0)
         if not bodies or not all(0 < len(body) <= refiner.limits.max_rule_length for body in bodies):
             return None

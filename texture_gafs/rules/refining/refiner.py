@@ -15,7 +15,6 @@ from texture_gafs.rules.refining.proposals import Proposer, removals, repointing
 from texture_gafs.rules.refining.tuning import Tuning
 
 _VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector loops have no tail
-_LEAST_VARIANCE = 0.01  # of a regression's standardised target: rules do not chase a fit past R² = 0.99
 _MOST_ROUNDS = 60
 _PATIENCE = 2
 _STEPS_A_ROUND = 20
@@ -47,17 +46,16 @@ class Refiner:
         total = float(weights.sum())
         grid, knots = make_grid(columns, len(weights) + padding, tuning)
         self.problem = Problem(
-            grid.values,
-            knots,
-            np.pad(loss.targets, ((0, 0), (0, padding))),
-            np.pad(weights, (0, padding)).astype(np.float32),
-            loss.kind,
-            total,
-            _LEAST_VARIANCE,
-            tuning.ridge,
-            tuning.centre_pull,
-            tuning.width_pull,
-            float(np.log(tuning.usual_width)),
+            values=grid.values,
+            knots=knots,
+            targets=np.pad(loss.targets, ((0, 0), (0, padding))),
+            weights=np.pad(weights, (0, padding)).astype(np.float32),
+            loss=loss.kernel,
+            total_weight=total,
+            ridge=tuning.ridge,
+            centre_pull=tuning.centre_pull,
+            width_pull=tuning.width_pull,
+            usual_log_width=float(np.log(tuning.usual_width)),
         )
         self._empty = fit_draft(self.problem, [()], loss.base_points(weights)[None], 5, 0.0)
         # What there is to explain, which a rare class makes small however many rows there are.

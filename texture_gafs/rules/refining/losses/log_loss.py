@@ -1,6 +1,6 @@
-"""Kernel: the losses and their derivatives on a block of rows, in single precision."""
+"""The log loss of a softmax, and its derivatives on a block of rows in single precision."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, int32
@@ -8,10 +8,8 @@ from numba.extending import intrinsic
 
 from texture_gafs._jit import helper
 from texture_gafs.rules.refining._literals import fill
+from texture_gafs.rules.refining.losses.base import LossKernel
 
-LOG_LOSS, SQUARED_ERROR = range(2)
-# Where a row is badly wrong the log loss is nearly straight, and Newton's step would have no bound.
-LONGEST_STEP = 3.0
 _LOG_2 = np.float32(np.log(2))
 
 
@@ -87,8 +85,8 @@ def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.n
 
 
 @helper(fastmath=True)
-def differentiate(
-    kind: int,
+def _differentiate(
+    constants: "LogLossKernel",
     scores: np.ndarray,
     targets: np.ndarray,
     start: int,
@@ -96,24 +94,51 @@ def differentiate(
     spare: np.ndarray,
     hessians: np.ndarray,
 ) -> float:
-    """The loss of the rows from `start` on. Their `scores` (outputs × rows) become its gradients.
-
-    `hessians` is filled too, unless it has no rows.
-    """
-    loss = _log_loss(scores, targets, start, weights, spare) if kind == LOG_LOSS else 0.0
-    squares = np.float32(0)
+    loss = _log_loss(scores, targets, start, weights, spare)
+    least_curvature = np.float32(1 / constants.longest_step)
     for output in range(len(scores)):
         predicted = scores[output]
         target = targets[output, start:]
         if len(hessians):
             hessian = hessians[output]
             for row in range(len(weights)):
-                least = abs(predicted[row] - target[row]) * np.float32(1 / LONGEST_STEP)
+                least = abs(predicted[row] - target[row]) * least_curvature
                 variance = predicted[row] * (np.float32(1) - predicted[row])
-                variance = variance if variance > least else least
-                hessian[row] = weights[row] * (variance if kind == LOG_LOSS else np.float32(1))
+                hessian[row] = weights[row] * (variance if variance > least else least)
         for row in range(len(weights)):
-            error = predicted[row] - target[row]
-            predicted[row] = weights[row] * error
-            squares += predicted[row] * error
-    return loss if kind == LOG_LOSS else squares / 2
+            predicted[row] = weights[row] * (predicted[row] - target[row])
+    return loss
+
+
+@helper
+def _in_nats(_: "LogLossKernel", loss: float, total_weight: float) -> tuple[float, float]:
+    return loss, 1.0
+
+
+class LogLossKernel(NamedTuple):
+    # Where a row is badly wrong the log loss is nearly straight, and Newton's step would have no bound.
+    longest_step: float = 3.0
+
+    differentiate = _differentiate  # type: ignore[misc]
+    in_nats = _in_nats  # type: ignore[misc]
+
+
+class LogLoss:
+    """Two classes share one output, the log-odds of the second. More have one each."""
+
+    kernel: LossKernel = LogLossKernel()
+
+    def __init__(self, labels: np.ndarray, n_classes: int) -> None:
+        self.labels = labels
+        outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
+        self.targets = (labels == outputs[:, None]).astype(np.float32)
+
+    def base_points(self, weights: np.ndarray) -> np.ndarray:
+        mass = self.targets @ weights + 0.01
+        return np.log(mass / (weights.sum() + 0.02 - mass if len(mass) == 1 else mass.mean()))
+
+    def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if len(scores) == 1:
+            return np.logaddexp(0, np.where(self.labels[rows], -scores[0], scores[0]))
+        scores = scores - scores.max(axis=0)
+        return np.log(np.exp(scores).sum(axis=0)) - scores[self.labels[rows], np.arange(len(rows))]

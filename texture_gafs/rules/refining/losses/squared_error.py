@@ -1,0 +1,65 @@
+"""The squared error, for Gaussian noise of unknown size."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from texture_gafs._jit import helper
+from texture_gafs.rules.refining.losses.base import LossKernel
+
+
+@helper(fastmath=True)
+def _differentiate(
+    _: "SquaredErrorKernel",
+    scores: np.ndarray,
+    targets: np.ndarray,
+    start: int,
+    weights: np.ndarray,
+    spare: np.ndarray,
+    hessians: np.ndarray,
+) -> float:
+    predicted = scores[0]
+    target = targets[0, start:]
+    if len(hessians):
+        hessian = hessians[0]
+        for row in range(len(weights)):
+            hessian[row] = weights[row]
+    squares = np.float32(0)
+    for row in range(len(weights)):
+        error = predicted[row] - target[row]
+        predicted[row] = weights[row] * error
+        squares += predicted[row] * error
+    return squares / 2
+
+
+@helper
+def _in_nats(constants: "SquaredErrorKernel", loss: float, total_weight: float) -> tuple[float, float]:
+    variance = 2 * loss / total_weight + constants.least_variance  # the likeliest noise
+    return total_weight / 2 * math.log(variance), 1 / variance
+
+
+class SquaredErrorKernel(NamedTuple):
+    least_variance: float = 0.01  # of the standardised target: rules do not chase a fit past R² = 0.99
+
+    differentiate = _differentiate  # type: ignore[misc]
+    in_nats = _in_nats  # type: ignore[misc]
+
+
+class SquaredError:
+    """On the standardised target."""
+
+    kernel: LossKernel = SquaredErrorKernel()
+
+    def __init__(self, y: np.ndarray, weights: np.ndarray) -> None:
+        self.mean = float(np.average(y, weights=weights))
+        size = np.abs(y - self.mean).max() or 1.0  # so that squares cannot overflow
+        self.deviation = float(size * np.sqrt(np.average(((y - self.mean) / size) ** 2, weights=weights))) or 1.0
+        self.targets = ((y - self.mean) / self.deviation).astype(np.float32)[None]
+        self.labels = np.unique(np.digitize(self.targets[0], [-0.5, 0.5]), return_inverse=True)[1]
+
+    def base_points(self, weights: np.ndarray) -> np.ndarray:
+        return np.zeros(1)
+
+    def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return (scores[0] - self.targets[0, rows]) ** 2 / 2
