@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from texture_gafs.errors import InputError
+
 DecimalMark = Literal[".", ","]
 
 # Among numbers, all of these mean that there is none. In a column of text, any of them might be a category.
@@ -30,22 +32,35 @@ class CellFormat:
         The decimal mark.
     grouped : tuple of str
         The features that were written with a thousands mark. Only there is 1,234 known to be over a thousand.
+    exceptions : tuple of str
+        The features that were written with the other decimal mark.
     headers : dict
         The header of each feature's column, where it differs from the feature's name by its spaces.
     """
 
     decimal: DecimalMark = "."
     grouped: tuple[str, ...] = ()
+    exceptions: tuple[str, ...] = ()
     headers: dict[str, str] = field(default_factory=dict)
 
     def header(self, feature: str) -> str:
         return self.headers.get(feature, feature)
+
+    def one_decimal_mark(self) -> DecimalMark:
+        """For an export, which reads all its columns alike."""
+        if self.exceptions:
+            raise InputError(
+                f"The training table wrote {self.exceptions[0]!r} with another decimal mark than its other columns, "
+                "so an export might misread it. Save the table with one mark, and fit again."
+            )
+        return self.decimal
 
     def restricted(self, features: Iterable[str]) -> "CellFormat":
         features = list(features)
         return CellFormat(
             decimal=self.decimal,
             grouped=tuple(name for name in features if name in self.grouped),
+            exceptions=tuple(name for name in features if name in self.exceptions),
             headers={name: self.headers[name] for name in features if name in self.headers},
         )
 

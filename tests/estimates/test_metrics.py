@@ -147,3 +147,12 @@ def test_a_number_with_many_values_is_a_regression(cli):
     found = json.loads(cli("evaluate", "m.json", "t.csv", "--json").out)
     assert found["r2"] == pytest.approx(metrics.r2_score(load_diabetes().target, predicted))
     assert cli("predict", "m.json", "t.csv").out.startswith("line,prediction,rule_number")
+
+
+def test_a_constant_target_and_a_class_that_is_only_predicted_score_as_in_scikit_learn():
+    constant, rows = np.full(20, 0.1), np.arange(20)
+    for said in (constant, constant + 1):
+        assert score_numbers(constant, said, rows).accuracy == metrics.r2_score(constant * 10, said * 10)
+    truth, said = rows % 2, np.where(rows < 2, 2, rows % 2)
+    f1 = score_classes(truth, said, np.eye(3)[said], "abc", rows).metrics["f1"][0]
+    assert f1 == pytest.approx(metrics.f1_score(truth, said, average="macro"))

@@ -10,10 +10,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import onnxruntime
 import pandas as pd
 import psycopg
+
+from texture_gafs.io import read_table
 
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 
@@ -82,11 +83,14 @@ def in_python(model, path):
 
 
 def in_onnx(model, path):
-    session, table = onnxruntime.InferenceSession(model.export("onnx")), pd.read_csv(path, dtype=str).fillna("")
+    """Its numeric inputs are numbers and not text, so the caller reads those."""
+    cells = read_table(path, training=model.featurizer.layout)
+    session, table = (
+        onnxruntime.InferenceSession(model.export("onnx")),
+        pd.read_csv(path, dtype=str, keep_default_na=False),
+    )
     inputs = {
-        each.name: table[each.name].str.strip().to_numpy(object)
-        if "string" in each.type
-        else np.array([float(cell.strip() or "nan") for cell in table[each.name]])
+        each.name: table[each.name].to_numpy(object) if "string" in each.type else cells.numbers(cells.find(each.name))
         for each in session.get_inputs()
     }
     predicted, *shares = session.run(None, inputs)

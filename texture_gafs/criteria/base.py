@@ -15,6 +15,7 @@ from texture_gafs.criteria.narrowing import estimator_for, take, take_rows
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
+from texture_gafs.rules.units import without_units
 from texture_gafs.rules.weighting import as_counts, distinct_rows, sample_rows
 from texture_gafs.splits import Split, quantile_bins
 
@@ -41,14 +42,22 @@ class Problem:
     def names(self) -> tuple[str, ...]:
         return column_names(self.X)
 
-    @cached_property
-    def table(self) -> Encoded:
+    def _encode(self) -> Encoded:
         if isinstance(self.estimator, RuleLearner):
             return encode(self.X, self.estimator.nominal)
         if isinstance(self.X, pd.DataFrame) and any(kind.kind in "mM" for kind in self.X.dtypes):
             # A pipeline may know what to do with dates. For the filters their order is enough.
             return encode(self.X.apply(lambda column: column.rank() if column.dtype.kind in "mM" else column))
         return encode(self.X.toarray() if issparse(self.X) else self.X)
+
+    @cached_property
+    def table(self) -> Encoded:
+        return self._encode()
+
+    @cached_property
+    def unitless_table(self) -> Encoded:
+        """For rules and rankings, which must not depend on a column's unit."""
+        return without_units(self._encode())
 
     @cached_property
     def classes_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +86,7 @@ class Problem:
         """Each different row of a sample once, with its copies' weight. The splits no longer apply."""
         labels = self.classes_and_labels[1]
         sampled = sample_rows(labels, self.weights, most_rows, np.random.RandomState(seed))
-        rows, weights = distinct_rows(self.table, labels, *sampled)
+        rows, weights = distinct_rows(self.unitless_table, labels, *sampled)
         return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=[], sample_weight=weights)
 
 

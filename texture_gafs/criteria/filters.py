@@ -63,7 +63,7 @@ class EuclideanSeparability(Criterion):
 
 class _RelevanceRedundancy:
     def __init__(self, problem: Problem, redundancy_weight: float) -> None:
-        self._codes = discretise(problem.table)
+        self._codes = discretise(problem.unitless_table)
         self._weights = problem.weights
         self._redundancy_weight = redundancy_weight
         labels = problem.classes_and_labels[1]

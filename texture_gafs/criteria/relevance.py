@@ -49,7 +49,9 @@ def shared_information(first: np.ndarray, second: np.ndarray, weights: np.ndarra
 
 def mutual_information(problem: Problem) -> np.ndarray:
     labels = problem.classes_and_labels[1]
-    return np.array([shared_information(codes, labels, problem.weights) for codes in discretise(problem.table)])
+    return np.array(
+        [shared_information(codes, labels, problem.weights) for codes in discretise(problem.unitless_table)]
+    )
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
@@ -67,9 +69,9 @@ def relieff(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     Unlike mutual information, it sees features that matter only together.
     """
     rows = rng.permutation(np.flatnonzero(problem.weights > 0))[:_MOST_ROWS]
-    values = problem.table.values[rows]
+    values = problem.unitless_table.values[rows]
     labels = problem.classes_and_labels[1][rows]
-    is_categorical = problem.table.is_categorical
+    is_categorical = problem.unitless_table.is_categorical
     numbers = standardise(values[:, ~is_categorical]).clip(-3, 3)
     codes = np.nan_to_num(values[:, is_categorical], nan=-1)
     anchors = slice(_MOST_ANCHORS if values.shape[1] > _FEW_COLUMNS else _ANCHORS_AMONG_FEW)

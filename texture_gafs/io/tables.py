@@ -272,13 +272,16 @@ class Table:
             )
         return self.nominal(name)
 
-    def cell_format(self, names: Iterable[str], numeric: Iterable[str]) -> CellFormat:
+    def cell_format(self, names: Iterable[str], numeric: Sequence[str]) -> CellFormat:
         """How these columns are written, of which some are `numeric`."""
-        decimal = self.decimal or "."
+        marks = {name: self._given_decimal or self._evidence_in(name).mark for name in numeric}
+        shown = Counter(filter(None, marks.values()))
+        decimal = shown.most_common(1)[0][0] if shown else self.decimal or "."
         headers = {name: self.grid.header[self._position_of[name]] for name in names}
         return CellFormat(
             decimal=decimal,
             grouped=tuple(name for name in numeric if numbers.has_thousands_marks(self._cells(name).text, decimal)),
+            exceptions=tuple(name for name, mark in marks.items() if mark not in (None, decimal)),
             headers={name: header for name, header in headers.items() if header.strip() and header != name},
         )
 

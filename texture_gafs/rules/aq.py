@@ -20,6 +20,7 @@ from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import LogLoss
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.units import in_units
 from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
 from texture_gafs.values import Value
 
@@ -209,7 +210,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
             found = (self._ruleset(each, table) for each in self._refine(training))
         for ruleset in found:
             categories = categories_in([rule.conditions for rule in ruleset], table)
-            yield replace(ruleset, categories=categories).counted_on(X, labels, given)
+            yield in_units(replace(ruleset, categories=categories), table).counted_on(X, labels, given)
 
     @one_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from texture_gafs.errors import InputError
 from texture_gafs.rules.encoding import Encoded, as_table, encode, validate_columns
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.units import without_units
 
 _MOST_FRACTIONAL_CLASSES = 10
 _MOST_WHOLE_CLASSES = 20
@@ -57,7 +58,7 @@ class RuleLearner(BaseEstimator):
     def _encoded(self, X: Any, y: Any) -> tuple[Any, Encoded]:
         X = as_table(X)
         validate_columns(self, X, y)
-        return X, encode(X, self.nominal)
+        return X, without_units(encode(X, self.nominal))
 
     def _checked(self, X: Any) -> Any:
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size and "feature_names_in_" not in vars(self)

@@ -1,7 +1,7 @@
 """A user's table as one matrix of floats, with categorical values numbered and missing ones NaN."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Encoded:
     names: tuple[str, ...]
     categories: tuple[tuple[Value, ...] | None, ...]
     ordered: frozenset[int] = frozenset()  # the columns whose categories rise in that order
+    exponents: dict[str, int] = field(default_factory=dict)  # the powers of ten that columns were divided by
 
     def take(self, rows: np.ndarray) -> "Encoded":
         return replace(self, values=self.values.T.take(rows, axis=1).T)

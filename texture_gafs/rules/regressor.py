@@ -18,6 +18,7 @@ from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import SquaredError
 from texture_gafs.rules.refining.tuning import CRISP_REGRESSION, REGRESSION, Tuning
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.units import in_units
 from texture_gafs.rules.weighting import as_counts, checked_weights, distinct_rows, sample_rows
 
 
@@ -114,7 +115,7 @@ class AQRegressor(RegressorMixin, RefinedRules):
         training = self._training_rows(table, y, given, self.max_samples)
         assert isinstance(training.loss, SquaredError)
         for found in self._refine(training):
-            yield self._ruleset(found, training.loss, table, target).counted_on(X, y, given)
+            yield in_units(self._ruleset(found, training.loss, table, target), table).counted_on(X, y, given)
 
     @one_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -18,6 +18,7 @@ from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
 from texture_gafs.rules.refined import categories_in
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.units import in_units
 
 _GLOBAL_RANDOM = threading.Lock()
 _MISSING = -1
@@ -143,5 +144,5 @@ class RipperClassifier(RuleClassifier):
         log_priors = tuple(np.log(sizes / sizes.sum()).tolist())
         categories = categories_in([rule.conditions for rule in rules], table)
         ruleset = RuleSet(tuple(rules), classes, table.names, "best", log_priors, categories=categories)
-        self.ruleset_ = ruleset.counted_on(X, labels, np.ones(len(labels)))
+        self.ruleset_ = in_units(ruleset, table).counted_on(X, labels, np.ones(len(labels)))
         return self

@@ -64,7 +64,7 @@ def _dense_start(problem: Problem, seed: int) -> Start:
     is_own = SmoothAccuracy.suits_rules(problem)
     learner = problem.estimator if is_own else AQClassifier() if is_classifier(problem.estimator) else AQRegressor()
     most_rows = max(_ROWS_TO_JUDGE, 100 * len(problem.classes_and_labels[0]))
-    judge = learner.subset_judge(problem.table, problem.y, problem.weights, most_rows)
+    judge = learner.subset_judge(problem.unitless_table, problem.y, problem.weights, most_rows)
     return Start(rate_features(problem.merged(_ROWS_TO_RANK, seed), "both", np.random.default_rng(seed)), judge)
 
 

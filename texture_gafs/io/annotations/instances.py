@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 from scipy import ndimage
+from scipy.special import fdtrc
 from skimage.measure import label
 
 from texture_gafs.image import Image
@@ -16,7 +17,9 @@ _LEAST_IN_ONE_PIECE = 0.8  # of the objects; another may lie across one
 _MOST_CLASSES_IN_ONE_PIECE = 32
 _FEWEST_COUNTED = 3  # objects in one image, where the images count theirs from 1
 _FEWEST_UNCOUNTED = 5
-_LEAST_CLASS_EFFECT = 0.3  # the share of some measurement's variance that classes explain, beyond chance
+_LEAST_CLASS_EFFECT = 0.3  # the share of some measurement's variance that classes explain
+_SIGNIFICANCE = 0.02
+_FEWEST_REPEATS = 8  # regions whose value an earlier image has too
 
 
 def _describe_regions(image: Image, drawing: Drawing, background: str) -> pd.DataFrame:
@@ -43,12 +46,14 @@ def _values_look_different(regions: pd.DataFrame) -> bool:
     by_value = regions.groupby("value")[["size", "brightness", "contrast", "roughness"]]
     measurements = regions[["size", "brightness", "contrast", "roughness"]]
     n_free = len(regions) - by_value.ngroups
-    if n_free < 2:
-        return True  # nothing shows that they do not
+    if n_free < _FEWEST_REPEATS:
+        return True  # too little shows that they do not, and merging classes is the worse mistake
     within = np.square(measurements - by_value.transform("mean")).sum() / n_free
-    chance = 2 * np.sqrt(2 * by_value.ngroups) / len(regions)  # two standard errors of the share
     overall = measurements.var()
-    return bool(((overall - within) > (_LEAST_CLASS_EFFECT + chance) * overall + 1e-9).any())
+    explained = 1 - within / (overall + 1e-9)
+    between = (overall * (len(regions) - 1) - within * n_free) / (by_value.ngroups - 1)
+    is_significant = fdtrc(by_value.ngroups - 1, n_free, between / (within + 1e-9)) < _SIGNIFICANCE  # an F-test
+    return bool((is_significant & (explained > _LEAST_CLASS_EFFECT)).any())
 
 
 def are_object_numbers(

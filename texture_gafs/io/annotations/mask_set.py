@@ -269,10 +269,7 @@ def _known_class(legend: Legend, census: _Census, value: str) -> int | None:
     if legend.has_background and len(legend.entries) == 2:
         objects = [each for each in census.values if each not in ("0", BACKGROUND)]
         was_binary = set(legend.entries[1].values) <= set(_ON)
-        was_named = all(_colour_of(each) is None for each in legend.entries[1].values)
-        if (was_binary or was_named) and census.is_binary(objects):
-            return 1
-        if was_binary and len(objects) == 1 and _colour_of(value) is None:
+        if census.is_binary(objects) or (was_binary and len(objects) == 1 and _colour_of(value) is None):
             return 1
     return None
 

@@ -51,7 +51,7 @@ def _{name}(row):
             return None
         if not isinstance(value, str):
             found = float(value)
-        elif name not in {grouped!a} and read_number(value, {other!a}) not in (None, read_number(value, {decimal!a})):
+        elif {other!a} in value and name not in {grouped!a} and read_number(value, {other!a}) is not None:
             found = None  # such as 1,234, which may have either decimal mark
         else:
             found = read_number(value, {decimal!a})
@@ -137,8 +137,8 @@ def to_python(ruleset: Description, name: str) -> str:
         read_number=textwrap.indent(reader, "    "),
         invisible=str.maketrans(INVISIBLE_CHARACTERS),
         keys={feature: column_key(feature) for feature in predictor.features},
-        decimal=ruleset.cells.decimal,
-        other="," if ruleset.cells.decimal == "." else ".",
+        decimal=ruleset.cells.one_decimal_mark(),
+        other="," if ruleset.cells.one_decimal_mark() == "." else ".",
         grouped=ruleset.cells.grouped,
         spellings=spellings,
         matches="\n".join(matches),

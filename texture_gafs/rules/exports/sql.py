@@ -126,16 +126,18 @@ def _reading(ruleset: Description, predictor: Predictor) -> dict[str, str]:
             value = sql_cells.category(name, f"c{number}", f"t{number}", predictor.spellings[name])
         else:
             patterns.append(f"{sql_cells.digit_pattern(f't{number}')} AS p{number}")
-            shapes.append(f"{sql_cells.shape(f'p{number}', cells.decimal)} AS s{number}")
+            shapes.append(f"{sql_cells.shape(f'p{number}', cells.one_decimal_mark())} AS s{number}")
             is_grouped = name in cells.grouped
-            value = sql_cells.number(name, f"c{number}", f"t{number}", f"s{number}", cells.decimal, is_grouped)
+            value = sql_cells.number(
+                name, f"c{number}", f"t{number}", f"s{number}", cells.one_decimal_mark(), is_grouped
+            )
         inputs.append(f"{value} AS x{number}")
 
     def select(columns: list[str], source: str) -> str:
         return "SELECT " + ",\n    ".join(columns) + f"\n  FROM {source}"
 
     return {
-        "number_shapes": sql_cells.number_shapes(cells.decimal),
+        "number_shapes": sql_cells.number_shapes(cells.one_decimal_mark()),
         "texts": select(texts, "numbered"),
         "patterns": select(patterns, "texts"),
         "shapes": select(shapes, "patterns"),

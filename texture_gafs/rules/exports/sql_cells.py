@@ -52,8 +52,9 @@ def tidy_text(column: str) -> str:
 
 
 def digit_pattern(text: str) -> str:
-    """With 9 for each digit and $ for each currency."""
-    pairs = [(digit, "9") for digit in "012345678"] + [(sign, "$") for sign in CURRENCY_SIGNS[1:]] + [("−", "-")]
+    """With 9 for each digit, $ for each currency, and a space for an apostrophe between thousands."""
+    pairs = [(digit, "9") for digit in "012345678"] + [(sign, "$") for sign in CURRENCY_SIGNS[1:]]
+    pairs += [("−", "-"), ("'", " "), ("’", " ")]
     return _replaced(f"LOWER({text})", pairs)
 
 
@@ -90,9 +91,10 @@ def number(feature: str, column: str, text: str, its_shape: str, decimal: str, i
     """`is_grouped` says that training wrote this feature with thousands marks."""
     failure = _failure(feature, text)
     as_stored = f"CAST({column} AS DOUBLE PRECISION)"
-    is_ambiguous = f"REPLACE({its_shape}, '-', '') = '9G' AND LENGTH(LTRIM({text}, '-')) < 8 AND {text} NOT LIKE '% %'"
+    has_mark = f"{text} LIKE '%{_thousands_mark(decimal)}%'"
+    is_ambiguous = f"REPLACE({its_shape}, '-', '') = '9G' AND LENGTH(LTRIM({text}, '-')) < 8 AND {has_mark}"
     has_zero_first = f"LTRIM({text}, {literal('+-−( ' + CURRENCY_SIGNS)}) LIKE '0%'"
-    dropped = [(each, "") for each in f"{_thousands_mark(decimal)} ){CURRENCY_SIGNS}"]
+    dropped = [(each, "") for each in f"{_thousands_mark(decimal)} '’){CURRENCY_SIGNS}"]
     bare = _replaced(text, [*dropped, (",", "."), ("(", "-"), ("−", "-"), ("%", "e-2")])
 
     clauses = [f"WHEN {text} IS NULL OR LOWER({text}) IN {_list(['', *sorted(MISSING_SPELLINGS)])} THEN NULL"]

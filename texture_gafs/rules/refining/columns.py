@@ -61,6 +61,7 @@ def _numeric(feature: int, values: np.ndarray, is_missing: np.ndarray, weights: 
     scale = 2.0 ** np.ceil(np.log2(np.quantile(gaps, 0.25, method="lower") or 1))
     with np.errstate(over="ignore"):
         scaled, knots = (np.clip((each - offset) / scale, -_LARGEST, _LARGEST) for each in (values / 4, knots))
+    knots = knots.astype(np.float32).astype(float)  # no finer than the values, whose last digits depend on the unit
     column = Column(feature, NUMERIC, scaled.astype(np.float32), knots, 4 * float(offset), 4 * float(scale))
     return [column, Column(feature, UNORDERED, is_missing * MISSING_CODE)] if is_missing.any() else [column]
 
