@@ -1,11 +1,7 @@
-"""Every command and estimator, beside a peer: python -m benchmarks.commands DATA_FOLDER [predicting release estimators]
-
-`release` needs a clone, and the packages that 0.1.0 read files with: beautifulsoup4 and liac-arff.
-"""
+"""Every command and estimator, beside a peer: python -m benchmarks.commands DATA_FOLDER [PART...]"""
 
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,7 +29,7 @@ from texture_gafs import (
 )
 from texture_gafs.io import read_image
 
-_ROOT, _RELEASE = Path(__file__).parents[1], "4d4e79a"
+_ROOT = Path(__file__).parents[1]
 _TREE_ON_TABLE = """import pickle, sys, pandas
 tree = pickle.load(open("table.pickle", "rb"))
 table = pandas.read_csv(sys.argv[1])
@@ -43,19 +39,22 @@ from benchmarks.peers import first_order_by_hand, scikit_image_features
 tree = pickle.load(open("image.pickle", "rb"))
 image = numpy.asarray(PIL.Image.open(sys.argv[1]).convert("L"))
 print(tree.predict([scikit_image_features(image, first_order_by_hand)]))"""
-_EXTENDED_BANK = """import sys, skimage.data, timeit
-from texture_gafs import TextureFeatures
-images = [skimage.data.gravel()[:200, :200]] * 20
-extractor = TextureFeatures("extended").fit(images)
-print(min(timeit.repeat(lambda: extractor.transform(images), number=1, repeat=5)) / 20)"""
+_FIT = """import sys, time
+from benchmarks import data
+from texture_gafs import AQClassifier
+X, y = data.noisy_rows(20_000)
+AQClassifier().fit(X[:500], y[:500])
+print("ready", flush=True)
+sys.stdin.readline()
+started = time.perf_counter()
+for _ in range(8):
+    AQClassifier().fit(X, y)
+print((time.perf_counter() - started) / 8)"""
 
 
-def _python(place: Path, *arguments: Any, source: Path = _ROOT, **variables: str) -> str:
-    as_users_have_it = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    settings = as_users_have_it | {"PYTHONPATH": str(source)} | variables
-    return subprocess.run(
-        [sys.executable, *map(str, arguments)], cwd=place, env=settings, capture_output=True, check=True, text=True
-    ).stdout
+def _python(place: Path, *arguments: Any) -> None:
+    variables = os.environ | {"PYTHONPATH": str(_ROOT)}
+    subprocess.run([sys.executable, *map(str, arguments)], cwd=place, env=variables, capture_output=True, check=True)
 
 
 def _row(work: str, ours: float, theirs: float) -> list[str]:
@@ -103,48 +102,21 @@ def predicting(folder: Path) -> None:
         print_table(("Work", "Ours", "A pickled tree", "Ours ÷ it"), _predicting(folder.resolve(), Path(place)))
 
 
-def _beside_release(folder: Path, place: Path) -> Iterator[list[str]]:
-    archive = subprocess.run(["git", "archive", _RELEASE, "texture_gafs"], cwd=_ROOT, capture_output=True, check=True)
-    (place / "release.tar").write_bytes(archive.stdout)
-    shutil.unpack_archive(place / "release.tar", place / "old")
-    (place / "new").mkdir()
-    wdbc, telco = data.find(folder / "tables", "wdbc"), folder / "tables_as_published/telco.csv"
-    photo, small = data.brodatz(folder, (4,))[0], next(folder.glob("kth_colour/*/*"))
-    commands = {
-        "`compare`, the first time": (1, ["compare"]),
-        "`compare`, compiled": (1, ["compare"]),
-        "`fit` on wdbc": (2, ["fit", wdbc, "-o", "wdbc.json"]),
-        "`fit` on telco": (2, ["fit", telco, "-o", "telco.json"]),
-        "`fit` on four textures": (2, ["fit", "-o", "patches.json"]),
-        "`fit` on KTH-TIPS (0.1.0 with `--features extended`)": (2, ["fit", folder / "kth_colour", "-o", "kth.json"]),
-        "`predict` on telco": (3, ["predict", "telco.json", telco]),
-        "`predict` on 729 images": (2, ["predict", "kth.json", folder / "kth_colour"]),
-        "`show` as SQL": (3, ["show", "telco.json", "--format", "sql"]),
-        "`extract` on one image": (3, ["extract", small]),
-        "`extract` on 1,800 images, extended bank": (2, ["extract", folder / "neu_steel", "--features", "extended"]),
-        "`map` on 640 × 640": (2, ["map", "patches.json", photo, "-o", "map.png"]),
-    }
-    sides = [
-        partial(_python, place / side, source=source, NUMBA_CACHE_DIR=str(place / side / "kernels"))
-        for side, source in (("new", _ROOT), ("old", place / "old"))
-    ]
-    yield _row("the 334 features of 200 × 200", *(float(side("-c", _EXTENDED_BANK)) for side in sides))
-    for side in ("new", "old"):
-        shutil.move(place / side / "kernels", place / side / "bank")
-    for work, (repeats, arguments) in commands.items():
-        extras = [], ["--features", "extended"] * ("KTH" in work)
-        jobs = (
-            partial(side, "-m", "texture_gafs", *arguments, *extra) for side, extra in zip(sides, extras, strict=True)
-        )
-        yield _row(work, *(seconds(job, repeats) for job in jobs))
-        for side in ("new", "old") if "compiled" in work else ():
-            shutil.copytree(place / side / "bank", place / side / "kernels", dirs_exist_ok=True)
+def _fits_at_once(count: int) -> float:
+    """The seconds that a fit takes in the slowest of some processes, which start together."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-c", _FIT], cwd=_ROOT, **pipes) for _ in range(count)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        print(file=process.stdin, flush=True)
+    return max(float(process.communicate()[0]) for process in processes)
 
 
-def release(folder: Path) -> None:
-    """Commands use both cores."""
-    with tempfile.TemporaryDirectory() as place:
-        print_table(("Work", "Now", "0.1.0", "Now ÷ 0.1.0"), _beside_release(folder.resolve(), Path(place)))
+def side_by_side(_: Path) -> None:
+    """As in a parallel cross-validation."""
+    row = _row("`AQClassifier.fit` on 20,000 rows", _fits_at_once(2), _fits_at_once(1))
+    print_table(("Work", "Two at once", "One alone", "Ratio"), [row])
 
 
 def _estimators() -> Iterator[list[str]]:
@@ -177,4 +149,4 @@ def estimators(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, predicting, release, estimators)
+    run_parts(__doc__, predicting, side_by_side, estimators)

@@ -31,7 +31,7 @@ def plain_match(body, values):
 
 def learning(seed, n_classes):
     (X, y), learner = messy_table(seed, 300, n_classes), AQClassifier()
-    return learner._prepare(learner._task(encode(X), y, np.ones(300), None))
+    return learner._prepare(learner._training_rows(encode(X), y, np.ones(300), None))
 
 
 @settings(max_examples=8)

@@ -100,7 +100,9 @@ def test_ripper_answers_alike_in_single_and_double_precision():
 
 def test_a_table_with_both_decimal_marks_is_read_but_not_exported(parts, tmp_path):
     commas = parts.heat.astype(str).str.replace(".", ",")
-    parts.assign(heat=commas, noise=parts.noise + 1, verdict=parts.heat / 10 + parts.noise > 5).to_csv(tmp_path / "t.csv", index=False)
+    parts.assign(heat=commas, noise=parts.noise + 1, verdict=parts.heat / 10 + parts.noise > 5).to_csv(
+        tmp_path / "t.csv", index=False
+    )
     model = workflows.fit(workflows.load(tmp_path / "t.csv", repeats=1), "all")
     assert model.estimate.accuracy > 0.9
     for form in ("sql", "python"):

@@ -60,6 +60,8 @@ def _datasets(folder):
         "table": workflows.load(folder / "parts.csv"),
         "texture": workflows.load(features="extended", repeats=1),
         "pixels": workflows.load(folder / "scene.png", labels=folder / "labels.png", repeats=1),
+        "regression": workflows.load(folder / "parts.csv", target="size"),
+        "anomaly": workflows.load(folder / "scene.png", one_class=True),
         "eigen": workflows.load(folder / "crops", features="eigen", components=3),
     }
 
@@ -74,10 +76,13 @@ if __name__ == "__main__":
         folder = Path(temporary)
         datasets = _datasets(folder)
         for kind, dataset in datasets.items():
-            fitted = workflows.fit(dataset, max_features=4, max_evaluations=200)
+            fitted = workflows.fit(dataset, **{} if kind == "anomaly" else {"max_features": 4, "max_evaluations": 200})
             fitted.save(folder / "model")
             _write_new(f"model-{model_file.FORMAT}-{kind}.json", (folder / "model").read_text())
-            _write_new(f"model-{model_file.FORMAT}-{kind}.csv", fitted.predict(new_inputs(kind)).to_csv(index=False))
+            _write_new(
+                f"model-{model_file.FORMAT}-{kind}.csv",
+                fitted.predict(new_inputs(fitted.featurizer.kind)).to_csv(index=False),
+            )
         _write_new(
             f"results-{record.FORMAT}.json", json.dumps(workflows.compare(datasets["table"], ["all", "ga"]).record)
         )

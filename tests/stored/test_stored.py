@@ -20,9 +20,11 @@ def test_there_is_a_fixture_of_every_model_format():
 @pytest.mark.parametrize("path", sorted(HERE.glob("model-*.json")), ids=lambda path: path.stem)
 def test_a_stored_model_predicts_as_it_did(path):
     loaded = Model.load(path)
-    expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False, dtype={"prediction": str})
+    types = {"prediction": float if loaded.ruleset.is_regression else str}
+    expected = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False, dtype=types)
     assert_frame_equal(loaded.predict(new_inputs(loaded.featurizer.kind))[list(expected)], expected, check_dtype=False)
-    assert json.loads(json.dumps(asdict(loaded.estimate))).items() >= json.loads(path.read_text())["estimate"].items()
+    stored = json.loads(path.read_text())["estimate"] | {"task": loaded.task.kind}
+    assert json.loads(json.dumps(asdict(loaded.estimate))).items() >= stored.items()
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("ruleset-*.json")), ids=lambda path: path.stem)

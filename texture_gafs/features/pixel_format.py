@@ -182,8 +182,9 @@ class PixelFormat:
         high = highs.max()
         peak = _peaks(image[None])[0]
         advice = f"but the training images ran from {low:g} to {high:g}. Save it at their depth."
-        for band in np.flatnonzero(np.abs(middles - (lows + highs) / 2) > highs - lows):
-            raise InputError(f"its pixels lie around {middles[band]:g}, {advice}")
+        is_far = np.abs(middles - (lows + highs) / 2) > highs - lows
+        if is_far.any():
+            raise InputError(f"its pixels lie around {middles[is_far][0]:g}, {advice}")
         if self.dimmest > 0 and (peak - low) / (high - low) < min(self.dimmest / 2, _LEAST_SHARE_OF_RANGE):
             raise InputError(f"its pixels reach only {peak:g}, {advice}")
         return image

@@ -34,7 +34,7 @@ def refusing_made_up_data(path: Path) -> Iterator[None]:
         yield
     finally:
         _complaints.reset(token)
-    for complaint in filter(_LOST_DATA.search, complaints):
+    if complaint := next(filter(_LOST_DATA.search, complaints), None):
         reason = re.sub(r"^<.*?> |(, raised .*)?\.? Missing data are zeroed", "", complaint)
         raise InputError(f"Part of {path} is missing ({reason}). Restore it, or save the image again as one file.")
 

@@ -22,7 +22,7 @@ _MOST_MAPPED = 40
 _MAPS_SHOWN = 6
 
 
-class Scenes(NamedTuple):
+class LabelledImages(NamedTuple):
     """Images with their true labels, each read when it is asked for."""
 
     images: Sequence[Image]
@@ -31,9 +31,9 @@ class Scenes(NamedTuple):
 
 
 class MapPage(ClassPage):
-    def __init__(self, model: "Model", title: str, scenes: Scenes, sample: Sample | None = None) -> None:
+    def __init__(self, model: "Model", title: str, images: LabelledImages, sample: Sample | None = None) -> None:
         super().__init__(model, title, sample)
-        self._scenes = scenes
+        self._images = images
 
     def _choose_colours(self) -> dict[int, str]:
         """One key serves the plots and the maps, if the classes are few enough."""
@@ -44,11 +44,11 @@ class MapPage(ClassPage):
 
     def _overlay(self, position: int) -> tuple[float, list[Picture]]:
         """The share of the labelled pixels that are wrong, and the pictures."""
-        image = self._scenes.images[position]
-        truth = self._scenes.labels[position]
+        image = self._images.images[position]
+        truth = self._images.labels[position]
         drawn = ClassMap(self.model.map(image), self.model.legend, for_display(self.model.featurizer.conform(image)))
         views = {
-            Path(self._scenes.name(position)).name: drawn.backdrop,
+            Path(self._images.name(position)).name: drawn.backdrop,
             "labels": 255 * replace(drawn, labels=truth).overlay(),
             "the model": 255 * drawn.overlay(),
         }
@@ -56,7 +56,7 @@ class MapPage(ClassPage):
         return error, [Picture.of(pixels, caption, longest=320) for caption, pixels in views.items()]
 
     def _extras(self) -> dict[str, Any]:
-        n_images = len(self._scenes.images)
+        n_images = len(self._images.images)
         overlays = sorted(
             map(self._overlay, range(0, n_images, -(-n_images // _MOST_MAPPED))), key=lambda each: each[0]
         )

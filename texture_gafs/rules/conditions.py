@@ -146,7 +146,7 @@ class Rule:
 
     @property
     def conclusion(self) -> str:
-        return ", ".join("not " * (points < 0) + show(label) for label, points in self.points)
+        return ", ".join(f"not {show(label)}" if points < 0 else show(label) for label, points in self.points)
 
     def __str__(self) -> str:
         return f"if {self.premise()} then {self.conclusion}"

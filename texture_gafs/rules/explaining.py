@@ -1,4 +1,4 @@
-"""Why each row got its answer: the rule that speaks most for it, and the ledger of all."""
+"""Why each row got its answer: the rule that adds most to it, and the ledger of all."""
 
 from functools import cached_property
 

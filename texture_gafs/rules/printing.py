@@ -29,7 +29,7 @@ def list_names(ruleset: Description) -> dict[Condition, str]:
 
 
 def _signed(points: float) -> str:
-    return "+" * (points >= 0) + show(points + 0.0)
+    return f"+{show(points + 0.0)}" if points >= 0 else show(points)
 
 
 def _lead(ruleset: Description, points: dict[Value, float]) -> list[tuple[Value, float]]:
@@ -47,7 +47,7 @@ def _counts(ruleset: Description, rule: Rule, label: Value) -> tuple[str, ...]:
     share = rule.precision if label == rule.label else 1 - rule.precision
     usual = ruleset.base_rates[ruleset.classes.index(label)] if ruleset.base_rates else 0.0
     if ruleset.is_regression:
-        return f"{rule.coverage:,.0f}", rounded(share), "+" * (share >= usual) + rounded(share - usual, 3)
+        return f"{rule.coverage:,.0f}", rounded(share), ("+" if share >= usual else "") + rounded(share - usual, 3)
     return f"{rule.coverage:,.0f}", f"{share:.0%}", f"{share / usual:.1f}" if usual else ""
 
 

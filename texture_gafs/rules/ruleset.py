@@ -65,7 +65,7 @@ class RuleSet(Description):
         Returns
         -------
         DataFrame
-            `prediction` and its probability, `confidence`. The `rule` that speaks most for it, with its `rule_number`
+            `prediction` and its probability, `confidence`. The `rule` that adds most to it, with its `rule_number`
             as printed (0 if only the base points do), its `match`, and the conditions `missed`. Then the ledger:
             `base`, `rule 1`, `rule 2` and so on sum to `score`, which is the predicted class's total or, with two
             classes, the one total that is printed.

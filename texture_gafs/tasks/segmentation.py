@@ -144,7 +144,7 @@ class Segmentation(DenseTask):
         return replace(run.model, estimate=estimate)
 
     def page(self, run: FitRun) -> "ModelPage":
-        from texture_gafs.report.map_page import MapPage, Scenes
+        from texture_gafs.report.map_page import LabelledImages, MapPage
         from texture_gafs.report.model_page import Sample
 
         dataset = run.fold.dataset
@@ -154,8 +154,8 @@ class Segmentation(DenseTask):
             truth=pixels.places["label"].to_numpy()[run.rows],
             view=lambda row: pixels.view(run.rows[row]),
         )
-        scenes = Scenes(pixels.images, pixels.labels, lambda position: pixels.images.sources[position].name)
-        return MapPage(run.model, dataset.description, scenes, sample)
+        images = LabelledImages(pixels.images, pixels.labels, lambda position: pixels.images.sources[position].name)
+        return MapPage(run.model, dataset.description, images, sample)
 
     # Using
 
@@ -216,9 +216,9 @@ class Segmentation(DenseTask):
         measured = replace(model, ruleset=ruleset, estimate=self.evaluate(model, data))
 
         def page() -> "ModelPage":
-            from texture_gafs.report.map_page import MapPage, Scenes
+            from texture_gafs.report.map_page import LabelledImages, MapPage
 
-            return MapPage(measured, data.title, Scenes(data.X, data.y, data.name))
+            return MapPage(measured, data.title, LabelledImages(data.X, data.y, data.name))
 
         return Review(measured, has_counts=False, unfamiliar=None, page=page)
 

@@ -93,7 +93,7 @@ class Finisher:
         return literal._replace(sign=-literal.sign, allowed=allowed, zero=literal.one, one=literal.zero)
 
     def _turned(self, draft: Draft) -> tuple[list[Body], np.ndarray]:
-        """A rule of one literal can speak of either side. It takes the one that earns points, or else the rarer."""
+        """A rule of one literal can be about either side. It takes the one that earns points, or else the rarer."""
         bodies = list(draft.bodies)
         points = draft.points.copy()
         shares = self.matches(bodies) @ self._weights / self._weights.sum()
