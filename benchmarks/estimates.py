@@ -108,7 +108,7 @@ def honest(folder: Path) -> None:
     for source in sources:
         dataset = workflows.load(source)
         if dataset.groups is not None or dataset.times is not None:
-            found = dataset.split or next(note for note in dataset.notes if "Copies" in note)
+            found = dataset.split or next(note for note in dataset.notes if "duplicate" in note)
             moves.append(100 * workflows.fit(dataset, n_jobs=-1).estimate.accuracy - _accuracy(source, shuffle=True))
             rows.append([source.stem, found.partition(" stay")[0].partition(", such")[0], f"{moves[-1]:+.1f}"])
     print_table(
@@ -137,7 +137,7 @@ def rare(folder: Path) -> None:
 def _check_rows(X: pd.DataFrame, labels: np.ndarray) -> None:
     rows = Rows(X, labels, row_numbers(X))
     rows.grouping({}, {})
-    rows.giveaways(np.arange(2))
+    rows.target_leaks([0, 1])
 
 
 def _check_images(count: int) -> None:

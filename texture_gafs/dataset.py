@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from texture_gafs.cells import CellFormat
-from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.refitting import weight_arguments
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.selection import SubsetSelector
 from texture_gafs.splits import Split, make_folds, quantile_bins
 
@@ -80,7 +80,7 @@ class Dataset:
 
     @property
     def X(self) -> Any:
-        """The table, the paper's texture features unless others were named, or the aligned images."""
+        """The table, the paper's texture features unless others were named, the aligned images, or pixels."""
         return self.examples.X
 
     @cached_property

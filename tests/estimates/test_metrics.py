@@ -12,7 +12,7 @@ from sklearn.datasets import load_diabetes
 from texture_gafs import InputError, Model, workflows
 from texture_gafs.legend import Legend
 from texture_gafs.tasks import Classification, Regression
-from texture_gafs.tasks.rows import Outcomes
+from texture_gafs.tasks.row_task import Outcomes
 from texture_gafs.tasks.segmentation import score_pixels
 
 

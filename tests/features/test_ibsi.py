@@ -12,7 +12,7 @@ from texture_gafs import TextureFeatures
 from texture_gafs.features import feature_names
 from texture_gafs.features.batch import Framed
 from texture_gafs.features.families import glcm, glrlm, glszm, ngldm
-from texture_gafs.features.families.information import logs_for
+from texture_gafs.features.families.entropy_sums import logs_for
 from texture_gafs.features.families.neighbourhoods import count_neighbourhoods
 from texture_gafs.features.families.ngtdm import MEANINGS as TONE
 from texture_gafs.features.families.size_matrix import BY_SIZE

@@ -13,6 +13,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tests.conftest import scratched
+from tests.files.masks import save
 from texture_gafs import Model, workflows
 from texture_gafs.io import open_image, read_image
 from texture_gafs.legend import Legend
@@ -142,3 +143,16 @@ def test_the_areas_count_unfamiliar_pixels(model, tmp_path):
 def test_classes_that_were_painted_in_colours_keep_them():
     legend = Legend.of_classes(("#000000", "#00ff00", "#ff0000"))
     assert legend.has_background and [entry.colour for entry in legend.entries[1:]] == ["#00ff00", "#ff0000"]
+
+
+def test_a_class_in_one_image_of_many_leaves_images_held_out_whole(tmp_path):
+    for number in range(8):
+        image, mask = scratched(number)
+        labels = mask.astype(np.uint8)
+        labels[:9, :9] = 2 * (number == 0)
+        save(tmp_path / f"images/{number}.png", image)
+        save(tmp_path / f"labels/{number}.png", labels)
+    dataset = workflows.load(tmp_path / "images", labels=tmp_path / "labels")
+    image_of = dataset.examples.places["image"]
+    assert all(set(image_of[train]).isdisjoint(image_of[test]) for train, test in dataset.splits)
+    assert workflows.fit(dataset, "all").estimate.by_class["1"]["iou"][0] > 0.7

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from texture_gafs import RuleSet
+from texture_gafs.rules.aq_base import categories_in
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import encode
-from texture_gafs.rules.refined import categories_in
 
 
 def covered(X, rule):

@@ -35,7 +35,7 @@ def crops(start):
 
 def new_inputs(kind):
     if kind == "table":
-        return TABLE.assign(size=TABLE["size"] + 0.3)[:12]
+        return TABLE.assign(size=TABLE["size"] + 0.3, verdict=LABELS)[:12]
     return (
         crops(300)[::4]
         if kind == "eigen"

@@ -13,7 +13,7 @@ from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
 from texture_gafs.cli.terminal import emit, progress, say
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.outputs import CHECKPOINT, MODEL, Outputs
+from texture_gafs.overwrite_guard import CHECKPOINT, MODEL, Outputs
 from texture_gafs.values import counted
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ def predict(
 ) -> None:
     """Write the prediction, confidence and deciding rule of each image or row, as CSV."""
     from texture_gafs import Model
-    from texture_gafs.io.writing import csv_parts
+    from texture_gafs.io.csv_output import csv_parts
     from texture_gafs.workflows.predicting import prediction_parts
 
     _check_csv_name(out)
@@ -253,7 +253,7 @@ def show(
 ) -> None:
     """Print a model's rules, or export them."""
     from texture_gafs import Model
-    from texture_gafs.io.writing import to_csv
+    from texture_gafs.io.csv_output import to_csv
     from texture_gafs.rules.exports import FORMS
 
     by_suffix = {".csv": "csv", ".json": "json"} | {export.suffix: name for name, export in FORMS.items()}
@@ -296,7 +296,7 @@ def extract(
 ) -> None:
     """Write texture features as CSV."""
     from texture_gafs import Model, workflows
-    from texture_gafs.io.writing import to_csv
+    from texture_gafs.io.csv_output import to_csv
 
     _check_csv_name(out)
     with _outputs([*images, model], reading, force) as outputs:
@@ -338,7 +338,7 @@ def draw_map(
 ) -> None:
     """Draw an image coloured by class or, into a folder, write overlays, labels, probabilities and areas."""
     from texture_gafs import Model, workflows
-    from texture_gafs.io.writing import to_csv
+    from texture_gafs.io.csv_output import to_csv
     from texture_gafs.report import ClassMap
 
     is_into_folder = out.is_dir() or not out.suffix

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
 
-from texture_gafs.criteria.components import component_worth
-from texture_gafs.criteria.narrowing import estimator_for, take, take_rows
+from texture_gafs.criteria.pca_prior import component_worth
+from texture_gafs.criteria.subsetting import estimator_for, take, take_rows
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode

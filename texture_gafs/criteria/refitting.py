@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from texture_gafs.criteria.base import FoldScorer, Problem
-from texture_gafs.criteria.narrowing import COLUMN_SETTINGS, estimator_for, take, take_rows
+from texture_gafs.criteria.subsetting import COLUMN_SETTINGS, estimator_for, take, take_rows
 from texture_gafs.errors import InputError
 from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.search import SearchResult

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.datasets.image_folders import title_of
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.options import Options
 from texture_gafs.io.annotations.drawing import Annotation
 from texture_gafs.io.annotations.pairing import annotation_of, pair
-from texture_gafs.io.annotations.strays import refuse_masks_among
+from texture_gafs.io.annotations.stray_masks import refuse_masks_among
 from texture_gafs.io.folders import find_images
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.manifests import files_in, listed_images

@@ -13,8 +13,8 @@ from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.linking import joined
 from texture_gafs.datasets.loading import table_among
 from texture_gafs.datasets.manifest import file_columns
-from texture_gafs.datasets.new_data import check_masks, manifest_images, read_features
 from texture_gafs.datasets.options import Options
+from texture_gafs.datasets.prediction_data import check_masks, manifest_images, read_features
 from texture_gafs.datasets.targets import read_targets
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import TableFeaturizer

@@ -16,7 +16,7 @@ from texture_gafs.datasets.targets import check_classes
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.annotations.mask_set import settle_legend
 from texture_gafs.io.annotations.pairing import pair
-from texture_gafs.io.annotations.strays import refuse_masks_among
+from texture_gafs.io.annotations.stray_masks import refuse_masks_among
 from texture_gafs.io.folders import find_classes
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
@@ -91,7 +91,11 @@ def from_label_image(paths: list[Path], options: Options) -> ImageSet:
     """Each class's region of one image is a source of patches."""
     place = options.labels.labels
     if len(paths) != 1 or paths[0].is_dir() or place is None or options.pixels.masks is not None:
-        raise InputError("To learn from patches, --labels goes with exactly one image, and without --masks.")
+        cause = [*options.patches.given, *options.textures.given, "features"][0].replace("_", "-")
+        raise InputError(
+            f"--{cause} asks for patches, for which --labels goes with exactly one image, and without --masks. "
+            "Leave it out to learn from pixels."
+        )
     image = open_image(paths[0])
     masks = settle_legend(pair(paths, as_path(place)).annotations, [image], options.labels, place)
     labels = masks.labels(0, image)

@@ -16,8 +16,8 @@ from texture_gafs.datasets.table import table_dataset, usable_columns
 from texture_gafs.datasets.whole_images import whole_image_dataset
 from texture_gafs.errors import InputError
 from texture_gafs.features.catalogue import CATALOGUE
-from texture_gafs.io.names import is_table_name
 from texture_gafs.io.paths import as_paths
+from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.io.tables import Table, frame_table, is_frame, read_table
 from texture_gafs.table_layout import TableLayout
 

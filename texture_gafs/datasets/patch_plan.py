@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import SplitOptions
 from texture_gafs.splits import FOLDS, make_folds

@@ -10,10 +10,13 @@ from scipy import ndimage
 
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.io.annotations.mask_set import MaskSet
+from texture_gafs.splits import FOLDS
 
 _FEWEST_STROKES = 3  # of each class, for one to be held out while two train
 _TILES_A_SIDE = 6
 _LEAST_TILE = 16
+_MOST_STROKE_SHARE = 0.5  # of an image
+_IMAGES_TO_JUDGE = 20
 _MOST_PIXELS_HELD = 10**8
 
 
@@ -48,14 +51,28 @@ class PixelLabels(Sequence[np.ndarray]):
         return position if self.images.groups is None else self.images.groups[position]
 
     @cached_property
+    def are_strokes(self) -> bool:
+        """Whether so little is labelled that it cannot show how common a class is."""
+        n_labelled = n_valid = 0
+        for position in range(0, len(self), -(-len(self) // _IMAGES_TO_JUDGE)):
+            valid = self.images[position].valid
+            n_labelled += int(np.count_nonzero(self[position] >= 0))
+            n_valid += self[position].size if valid is None else int(np.count_nonzero(valid))
+        return bool(n_labelled < _MOST_STROKE_SHARE * n_valid)
+
+    @cached_property
     def held_out(self) -> Literal["images", "strokes", "tiles"]:
-        """Images, if every class is in several. Otherwise strokes, if every class has a few, and otherwise tiles."""
+        """Images, if the classes are in several. Otherwise strokes, if every class has a few, and otherwise tiles."""
         groups_by_class: list[set[int]] = [set() for _ in range(self.n_classes)]
         for position in range(len(self)):
             for label in set(pd.unique(self[position].ravel())) - {-1}:
                 groups_by_class[label].add(self._group_of(position))
-            if min(map(len, groups_by_class)) >= 2:
+            n_groups = sorted(map(len, groups_by_class))
+            # Among many images, one rare class must not turn the others' estimate into one of images seen before.
+            if n_groups[0] >= 2 or (self.n_classes > 2 and n_groups[-2] >= FOLDS):
                 return "images"
+        if not self.are_strokes:
+            return "tiles"
         n_strokes = np.zeros(self.n_classes, int)
         for position in range(len(self)):
             labels = self[position]
@@ -74,4 +91,4 @@ class PixelLabels(Sequence[np.ndarray]):
         rows, columns = (
             np.arange(length, dtype=np.int32) // max(-(-length // _TILES_A_SIDE), _LEAST_TILE) for length in size
         )
-        return (rows[:, None] * _TILES_A_SIDE + columns) * len(self) + position
+        return (rows[:, None] * _TILES_A_SIDE + columns) * len(self) + self._group_of(position)

@@ -117,6 +117,8 @@ def _draw(all_labels: PixelLabels, features: list[Dense], seed: int, position: i
 def _feature_names(options: Options, bands: tuple[str, ...]) -> list[str]:
     if options.form.features is not None and not isinstance(options.form.features, str):
         return list(options.form.features)
+    if options.form.features not in (None, "all"):
+        raise InputError(f"--features {options.form.features} is no bank of pixels. Leave it out, or give names.")
     bank = dense_bank(bands)
     if not options.form.one_class:
         return list(bank)
@@ -141,6 +143,18 @@ def _rarest_class_of_group(places: pd.DataFrame, groups: np.ndarray) -> np.ndarr
     areas = places.groupby("label")["stands_for"].sum()
     rarest_first = np.argsort(places["label"].map(areas).to_numpy(), kind="stable")
     return places["label"].iloc[rarest_first].groupby(groups[rarest_first]).first().to_numpy()[groups]
+
+
+def _describe_split(labels: PixelLabels) -> str:
+    if labels.held_out != "images":
+        return (
+            f"Whole {labels.held_out} are held out, from the very images that the model learns on. So the estimate "
+            "covers those images, and others may score much lower. Label each class in several to measure that."
+        )
+    sentences = ["Whole images are held out.", labels.images.grouping.description]
+    if labels.are_strokes:
+        sentences.append("The estimate covers the labelled strokes, which are easier than whole images.")
+    return " ".join(filter(None, sentences))
 
 
 def _dataset(
@@ -169,7 +183,7 @@ def _dataset(
         description=f"{images.title}: {aim}, {size}",
         unit="pixels",
         notes=[*images.notes, *images.duplicate_notes()],
-        split=f"Whole {labels.held_out} are held out. {images.grouping.description}".strip(),
+        split=_describe_split(labels),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.cells import CellFormat
-from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.dataset import Dataset, Examples
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options

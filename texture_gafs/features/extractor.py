@@ -11,7 +11,7 @@ from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.features import bank
 from texture_gafs.features.batch import Batch
-from texture_gafs.features.families.information import make_logs
+from texture_gafs.features.families.entropy_sums import make_logs
 from texture_gafs.features.grey_levels import to_grey_levels
 from texture_gafs.features.pixel_format import PixelFormat
 from texture_gafs.features.sliding import sliding_windows

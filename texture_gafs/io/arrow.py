@@ -13,19 +13,22 @@ def _in_one_chunk(column: Column) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
-def _stored_values(column: pa.Array, dtype: type) -> np.ndarray:
-    content = column.buffers()[1] or b""
-    return np.frombuffer(content, dtype, column.offset + len(column))[column.offset :]
+def _stored_values(column: Column, dtype: type) -> np.ndarray:
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    parts: list[np.ndarray] = []
+    for chunk in chunks:
+        stored: np.ndarray = np.frombuffer(chunk.buffers()[1] or b"", dtype, chunk.offset + len(chunk))
+        parts.append(stored[chunk.offset :])
+    return np.concatenate(parts) if parts else np.zeros(0, dtype)
 
 
 def to_flags(column: Column) -> np.ndarray:
     """Booleans, of which a null is False."""
-    known = _in_one_chunk(pc.and_kleene(column, column.is_valid()))
-    return _stored_values(known.cast(pa.uint8()), np.uint8) > 0
+    return _stored_values(pc.and_kleene(column, column.is_valid()).cast(pa.uint8()), np.uint8) > 0
 
 
 def to_numbers(column: Column, dtype: type = np.float64, null: float = np.nan) -> np.ndarray:
-    column = _in_one_chunk(column.cast(pa.from_numpy_dtype(dtype)))
+    column = column.cast(pa.from_numpy_dtype(dtype))
     values = _stored_values(column, dtype)
     return np.where(to_flags(column.is_null()), null, values) if column.null_count else values
 

@@ -18,7 +18,7 @@ from texture_gafs.errors import InputError, listed
 from texture_gafs.io import arrow
 from texture_gafs.io.grid import Cells, Grid, check_shape
 from texture_gafs.io.header import ROWS_TO_JUDGE, Header, find_header, n_filled
-from texture_gafs.io.text import count_lines, open_text
+from texture_gafs.io.text import count_lines, open_text, rest_as_utf8
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also occur in numbers and prose
 _SPACES = " "  # as a delimiter, any run of spaces and tabs
@@ -80,7 +80,7 @@ class _Body:
     """The lines below the header, of which the first has the number `first_line`."""
 
     path: Path
-    content: bytes
+    content: bytearray
     delimiter: str
     header: list[str]
     width: int
@@ -89,7 +89,7 @@ class _Body:
     def _parse(self, on_irregular: Any = None) -> list[arrow.Column]:
         names = list(map(str, range(self.width)))
         return pyarrow.csv.read_csv(
-            pa.BufferReader(self.content),
+            pa.BufferReader(pa.py_buffer(self.content)),
             # Only a single thread knows the position of an irregular record.
             pyarrow.csv.ReadOptions(
                 column_names=names, use_threads=not on_irregular, block_size=max(2**22, 8192 * self.width)
@@ -178,8 +178,11 @@ class _Body:
         names = self.header + [""] * (self.width - len(self.header))
         is_wanted = np.ones(len(lines), bool)
         is_wanted[-1] = False
-        is_wanted[_rows_equal_to([""] * self.width, columns)] = False
-        is_wanted[_rows_equal_to(names, columns)] = False
+        first_cells = pc.ascii_trim_whitespace(columns[0])
+        lengths = arrow.to_numbers(pc.binary_length(first_cells), np.int64, null=0)
+        for texts in ([""] * self.width, names):
+            candidates = np.flatnonzero(lengths == len(texts[0].strip().encode()))
+            is_wanted[_rows_equal_to(texts, columns, candidates)] = False
 
         irregular = {all_lines[position]: text for position, text in records.irregular.items()}
         mended, footnotes = self._mend(irregular, lines[is_wanted].max(initial=0))
@@ -203,18 +206,17 @@ class _Body:
         return Grid(names, column, lines[rows], self.delimiter, notes=notes)
 
 
-def _rows_equal_to(texts: list[str], columns: list[arrow.Column]) -> np.ndarray:
-    """The rows whose trimmed cells are these. Most rows fail at the first."""
-    rows = np.arange(len(columns[0]))
+def _rows_equal_to(texts: list[str], columns: list[arrow.Column], rows: np.ndarray) -> np.ndarray:
+    """Those of some rows whose trimmed cells are these."""
     for text, column in zip(texts, columns, strict=True):
-        cells = pc.utf8_trim_whitespace(column if len(rows) == len(column) else arrow.take(column, rows))
+        if not len(rows):
+            break
+        cells = pc.utf8_trim_whitespace(arrow.take(column, rows))
         text = text.strip()
         is_equal = arrow.to_numbers(pc.binary_length(cells), np.int64, null=0) == len(text.encode())
         if text:
             is_equal &= arrow.to_flags(pc.starts_with(cells, text))
         rows = rows[is_equal]
-        if not len(rows):
-            break
     return rows
 
 
@@ -242,15 +244,17 @@ def _with_orange_rows(header: Header, rows: list[list[str]]) -> tuple[Header, di
     return header, {}
 
 
-def _for_pyarrow(text: str, head: list[str], delimiter: str, width: int) -> bytes:
+def _prepare_for_pyarrow(content: bytearray, head: list[str], delimiter: str, width: int) -> None:
     if delimiter == _SPACES:
-        text = _with_single_spaces(text)
+        content[:] = _with_single_spaces(content.decode()).encode()
     elif any(re.search(f'{re.escape(delimiter)} +"', line) for line in head):
         # pyarrow takes a quotation mark after a space for text.
-        text = re.sub(f'("[^"]*")|(?<={re.escape(delimiter)}) +(?=")', r"\1", text)
-    text = text.removesuffix("\x1a")
-    last_row = ("" if text.endswith(("\n", "\r")) else "\n") + _END + delimiter * (width - 1) + "\n"
-    return text.encode() + last_row.encode()
+        content[:] = re.sub(f'("[^"]*")|(?<={re.escape(delimiter)}) +(?=")'.encode(), rb"\1", content)
+    if content.endswith(b"\x1a"):
+        content.pop()
+    if not content.endswith((b"\n", b"\r")):
+        content += b"\n"
+    content += f"{_END}{delimiter * (width - 1)}\n".encode()
 
 
 def read_delimited(path: Path, encoding: str | None, no_header: bool | None) -> Grid:
@@ -273,13 +277,13 @@ def read_delimited(path: Path, encoding: str | None, no_header: bool | None) -> 
         header, declared = _with_orange_rows(find_header(rows, path, no_header), rows)
         n_above = ends[header.n_above - 1] if header.n_above else 0
         check_shape(count_lines(path) - n_above, len(header.names), path)
-        text = "".join(lines[n_above:]) + stream.read()
+        content = rest_as_utf8("".join(lines[n_above:]), stream)
 
     names = header.names
     widths = Counter(len(row) for row in rows[header.n_above :] if len(row) >= len(names))
     width = max(widths, key=widths.__getitem__, default=len(names))  # rows may end in spare delimiters
     if delimiter == _SPACES and width == len(names) + 1:  # R gives the column of row names no header
         names = ["", *names]
-    content = _for_pyarrow(text, head[n_above:], delimiter, width)
+    _prepare_for_pyarrow(content, head[n_above:], delimiter, width)
     body = _Body(path, content, delimiter, names, width, first_line=n_above + 1)
     return replace(body.grid(), has_header=header.is_given, **declared)

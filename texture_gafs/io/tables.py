@@ -25,7 +25,7 @@ from texture_gafs.io.arff import read_arff
 from texture_gafs.io.columnar import read_arrow, read_pandas, read_parquet
 from texture_gafs.io.delimited import read_delimited
 from texture_gafs.io.grid import Cells, Grid
-from texture_gafs.io.names import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from texture_gafs.io.table_suffixes import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 from texture_gafs.io.text import check_encoding
 from texture_gafs.table_layout import TableLayout
 from texture_gafs.values import as_text

@@ -1,4 +1,4 @@
-"""Decode a text file, and count its lines, without holding it."""
+"""Decode a text file, and count its lines."""
 
 import codecs
 import os
@@ -52,3 +52,11 @@ def count_lines(path: Path) -> int:
         chunks = iter(partial(raw.read, _CHUNK), b"")
         ends = (np.frombuffer(chunk, np.uint8) == ord("\n" if b"\n" in chunk else "\r") for chunk in chunks)
         return sum(int(np.count_nonzero(each)) for each in ends)
+
+
+def rest_as_utf8(start: str, stream: TextIO) -> bytearray:
+    """A chunk at a time, which spares a long file two copies of itself."""
+    content = bytearray(start.encode())
+    while chunk := stream.read(_CHUNK):
+        content += chunk.encode()
+    return content

@@ -63,5 +63,5 @@ def render(record: Record, gallery: Gallery | None = None) -> str:
         frequent=_frequent_features(selecting, featured),
         confusions=commonest_confusions(classes, featured["confusion"]),
         search_plots=[*plots.curves(record), *plots.fronts(record)],
-        eigen_plots=list(plots.eigen_plots(record)) if record["data"]["kind"] == "eigen" else [],
+        eigen_plots=list(plots.eigen_plots(record)) if any(each["variance_kept"] is not None for each in own) else [],
     )

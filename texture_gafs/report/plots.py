@@ -113,7 +113,6 @@ def eigen_plots(record: Record) -> Iterator[Picture]:
         lambda each: each["n_features"] / each["n_features_offered"],
         "Share of the components kept.",
     )
-    if any(each["variance_kept"] is not None for each in record["methods"]):
-        yield _bars(record, "Variance kept, %", lambda each: each["variance_kept"], "Share of the variance kept.")
+    yield _bars(record, "Variance kept, %", lambda each: each["variance_kept"], "Share of the variance kept.")
     if _searches(record):
         yield _histogram(record)

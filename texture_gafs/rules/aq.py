@@ -9,12 +9,12 @@ from sklearn.utils import check_random_state
 
 from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError, check_choice, check_count
+from texture_gafs.rules.aq_base import RefinedRules, categories_in
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.binning import MAX_BINS
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
 from texture_gafs.rules.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
-from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import LogLoss

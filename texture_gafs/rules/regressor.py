@@ -9,10 +9,10 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 
 from texture_gafs._parallel import one_blas_thread
 from texture_gafs.rules.aq import AQClassifier
+from texture_gafs.rules.aq_base import RefinedRules, categories_in
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.engine import CoveringFold
-from texture_gafs.rules.refined import RefinedRules, categories_in
 from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import SquaredError

@@ -13,10 +13,10 @@ from sklearn.utils import Tags, check_random_state
 
 from texture_gafs.errors import check_choice, check_count
 from texture_gafs.rules._cuts import short_number_between
+from texture_gafs.rules.aq_base import categories_in
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
-from texture_gafs.rules.refined import categories_in
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.units import in_units
 

@@ -6,7 +6,7 @@ from texture_gafs._parallel import workers_for
 from texture_gafs.criteria import Problem
 from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.search import History, Space
-from texture_gafs.selection.start import Start, widened
+from texture_gafs.selection.warm_start import Start, widened
 
 _ELITE = 32
 

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 
 from texture_gafs.criteria import Problem
 from texture_gafs.criteria.compiled import is_compiled
-from texture_gafs.criteria.narrowing import take_rows
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.errors import check_count
 from texture_gafs.rules.protocols import ScoresMasks
 from texture_gafs.rules.weighting import sample_rows

@@ -21,8 +21,8 @@ from texture_gafs._parallel import one_blas_thread
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
 from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.fingerprint import fingerprints
-from texture_gafs.criteria.narrowing import estimator_for, take
 from texture_gafs.criteria.refitting import own_score, weight_arguments
+from texture_gafs.criteria.subsetting import estimator_for, take
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier, AQRegressor
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
@@ -33,8 +33,8 @@ from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
-from texture_gafs.selection.screened import ScreenedRun
-from texture_gafs.selection.searching import Run
+from texture_gafs.selection.run import Run
+from texture_gafs.selection.screened_run import ScreenedRun
 
 _DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
 

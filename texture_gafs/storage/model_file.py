@@ -39,7 +39,7 @@ class _Content:
     @property
     def checksum(self) -> str:
         """Of all that the counts and the estimate depend on."""
-        return checksum([asdict(self.ruleset), asdict(self.input), asdict(self.task)])
+        return checksum([asdict(self.ruleset), asdict(self.input), asdict(self.task), _as_dict(self.familiar)])
 
 
 def _as_dict(part: Any) -> dict[str, Any] | None:

@@ -16,7 +16,7 @@ from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty, fit_ranges, with_gaussians, with_logarithms
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.base import FitRun, LabelledData, Learnt, Review, Settings
-from texture_gafs.tasks.dense import DenseTask, pixel_featurizer
+from texture_gafs.tasks.pixel_task import PixelTask, pixel_featurizer
 from texture_gafs.tasks.tuning import ANOMALY
 from texture_gafs.values import as_text
 
@@ -66,7 +66,7 @@ def _mixture(model: "Model") -> Novelty:
 
 
 @dataclass(frozen=True)
-class AnomalyDetection(DenseTask):
+class AnomalyDetection(PixelTask):
     """The model has no rules. Its `novelty` is a mixture of Gaussians, whose scores are blurred by `smoothing`."""
 
     kind: Literal["anomaly"] = "anomaly"
@@ -82,6 +82,10 @@ class AnomalyDetection(DenseTask):
 
     def settle(self, settings: Settings, dataset: "Dataset") -> Settings:
         refused = [*settings.given, *settings.goal.given]
+        if settings.plan.methods != ("ga",):
+            refused.append("method")
+        if settings.plan.classifiers != ("aq",):
+            refused.append("classifier")
         if refused:
             raise InputError(f"--{refused[0].replace('_', '-')} does not apply to one class.")
         return settings

@@ -112,8 +112,8 @@ class Task(ABC):
         """What the folds are stratified by."""
         return y
 
-    def check_comparable(self) -> None:
-        """`compare` runs classifiers on the examples' labels."""
+    def comparison_notes(self) -> list[str]:
+        """`compare` runs classifiers on the examples' labels. A task that has none refuses."""
         raise InputError("compare needs classes. `fit` takes a numeric target, or one class.")
 
     # Fitting

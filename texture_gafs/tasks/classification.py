@@ -17,7 +17,7 @@ from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, LabelledData, Review, Settings
 from texture_gafs.tasks.labels import positions_among
-from texture_gafs.tasks.rows import Outcomes, RowTask, with_bank_costs
+from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
 from texture_gafs.values import as_text, show
 
 if TYPE_CHECKING:
@@ -129,8 +129,8 @@ class Classification(RowTask):
     estimate_type = ClassificationEstimate
     answers_type = ClassAnswers
 
-    def check_comparable(self) -> None:
-        pass
+    def comparison_notes(self) -> list[str]:
+        return []
 
     # Fitting
 
@@ -228,9 +228,9 @@ class Classification(RowTask):
         return ClassificationEstimate.of_classes(figures, confusion_of(row_weights), classes, unit)
 
     def _page_type(self) -> type["ModelPage"]:
-        from texture_gafs.report.class_page import ClassPage
+        from texture_gafs.report.classification_page import ClassificationPage
 
-        return ClassPage
+        return ClassificationPage
 
     # Using
 

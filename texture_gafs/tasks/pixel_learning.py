@@ -40,7 +40,6 @@ class PixelLearner:
         self._sample: PixelSample = fold.dataset.examples
         self._places = self._sample.places.iloc[fold.train]
         self._n_classes = len(legend.entries)
-        self._are_strokes = self._sample.labels.held_out == "strokes"
 
     def _learner(self) -> AQClassifier:
         max_conditions = max(PIXELS.max_conditions, PIXELS.conditions_per_class * self._n_classes)
@@ -53,7 +52,7 @@ class PixelLearner:
         places = self._places.iloc[rows]
         means = X.groupby([places["label"].to_numpy(), places["part"].to_numpy()]).mean()
         between_parts = np.sqrt(means.groupby(level=0).var().mean().fillna(0).to_numpy())
-        strength = PIXELS.noise_on_strokes if self._are_strokes else PIXELS.noise
+        strength = PIXELS.noise_on_strokes if self._sample.labels.held_out == "strokes" else PIXELS.noise
         return X + strength * between_parts * rng.standard_normal(X.shape, np.float32)
 
     def _mine_hard_pixels(self) -> tuple[TrainingSet, np.ndarray]:
@@ -106,7 +105,7 @@ class PixelLearner:
         if not tiles:
             return Postprocessing(np.zeros(self._n_classes))
         maps, truths = map(list, zip(*tiles, strict=True))
-        return choose_postprocessing(maps, truths, self._legend.objects, self._are_strokes)
+        return choose_postprocessing(maps, truths, self._legend.objects, self._sample.labels.are_strokes)
 
     def _with_class_names(self, ruleset: RuleSet) -> RuleSet:
         """The rules were learnt on the classes' positions, of which the training pixels may have lacked some."""
@@ -141,7 +140,11 @@ class PixelLearner:
         else:
             ruleset = training.fit(self._learner()).ruleset_
             self.is_interrupted = False
-        self.postprocessing = self._choose_postprocessing(training, ruleset.features_used)
+        try:
+            self.postprocessing = self._choose_postprocessing(training, ruleset.features_used)
+        except KeyboardInterrupt:
+            self.postprocessing = Postprocessing(np.zeros(self._n_classes))
+            self.is_interrupted = True
         truth = pd.Index(ruleset.classes).get_indexer(self._places["label"])
         counted = ruleset.counted_on(self._fold.X, truth, self._places["stands_for"].to_numpy(float))  # as image pixels
         self.ruleset = self._with_class_names(counted)

@@ -15,7 +15,7 @@ from texture_gafs.rules.columns import as_numbers
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, Settings
-from texture_gafs.tasks.rows import Outcomes, RowTask, with_bank_costs
+from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
@@ -120,9 +120,9 @@ class Regression(RowTask):
         return RegressionEstimate(accuracy=metrics["r2"][0], unit=unit, metrics=metrics)
 
     def _page_type(self) -> type["ModelPage"]:
-        from texture_gafs.report.number_page import NumberPage
+        from texture_gafs.report.regression_page import RegressionPage
 
-        return NumberPage
+        return RegressionPage
 
     def check(self, model: "Model") -> None:
         super().check(model)

@@ -19,8 +19,8 @@ from texture_gafs.metrics import class_metrics, mean_of_defined, pixel_confusion
 from texture_gafs.novelty import fit_ranges
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.base import FitRun, LabelledData, Learnt, Review, Settings
-from texture_gafs.tasks.dense import DenseTask, pixel_featurizer
-from texture_gafs.tasks.rows import with_bank_costs
+from texture_gafs.tasks.pixel_task import PixelTask, pixel_featurizer
+from texture_gafs.tasks.row_task import with_bank_costs
 from texture_gafs.tasks.tuning import PIXELS
 from texture_gafs.values import as_text
 
@@ -64,7 +64,7 @@ def score_pixels(confusions: np.ndarray, legend: Legend, blocks: np.ndarray) -> 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Segmentation(DenseTask):
+class Segmentation(PixelTask):
     """Probabilities are blurred by `smoothing`, and objects of under `least_size` pixels become background."""
 
     kind: Literal["segmentation"] = "segmentation"
@@ -78,8 +78,8 @@ class Segmentation(DenseTask):
         check_count("smoothing", self.smoothing, 0, 64)
         check_count("least_size", self.least_size, 0, 1024)
 
-    def check_comparable(self) -> None:
-        """The drawn pixels are compared as the rows of a table."""
+    def comparison_notes(self) -> list[str]:
+        return ["These figures are of a sample that favours rare and hard pixels. `fit` gives the IoU of whole images."]
 
     # Fitting
 
@@ -144,8 +144,8 @@ class Segmentation(DenseTask):
         return replace(run.model, estimate=estimate)
 
     def page(self, run: FitRun) -> "ModelPage":
-        from texture_gafs.report.map_page import LabelledImages, MapPage
         from texture_gafs.report.model_page import Sample
+        from texture_gafs.report.segmentation_page import LabelledImages, SegmentationPage
 
         dataset = run.fold.dataset
         pixels: PixelSample = dataset.examples
@@ -155,7 +155,7 @@ class Segmentation(DenseTask):
             view=lambda row: pixels.view(run.rows[row]),
         )
         images = LabelledImages(pixels.images, pixels.labels, lambda position: pixels.images.sources[position].name)
-        return MapPage(run.model, dataset.description, images, sample)
+        return SegmentationPage(run.model, dataset.description, images, sample)
 
     # Using
 
@@ -216,9 +216,9 @@ class Segmentation(DenseTask):
         measured = replace(model, ruleset=ruleset, estimate=self.evaluate(model, data))
 
         def page() -> "ModelPage":
-            from texture_gafs.report.map_page import LabelledImages, MapPage
+            from texture_gafs.report.segmentation_page import LabelledImages, SegmentationPage
 
-            return MapPage(measured, data.title, LabelledImages(data.X, data.y, data.name))
+            return SegmentationPage(measured, data.title, LabelledImages(data.X, data.y, data.name))
 
         return Review(measured, has_counts=False, unfamiliar=None, page=page)
 

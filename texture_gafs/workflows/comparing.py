@@ -64,7 +64,7 @@ def compare(
 
     `limits` are those of `fit`, with `population` and `generations`.
     """
-    dataset.task.check_comparable()
+    task_notes = dataset.task.comparison_notes()
     dataset = dataset.for_comparison()
     defaults = dataset.featurizer.comparison
     methods, notes = (methods, []) if methods else _default_methods(dataset)
@@ -78,7 +78,7 @@ def compare(
             "unit": dataset.unit,
             "classes": dataset.classes,
             "n_splits": len(dataset.splits),
-            "notes": [*dataset.notes, *filter(None, [dataset.split]), *notes],
+            "notes": [*dataset.notes, *filter(None, [dataset.split]), *task_notes, *notes],
         },
         "seed": plan.seed,
         "settings": {**dataset.options, **asdict(plan), "costs": bool(plan.costs)},

@@ -11,15 +11,15 @@ from typing import Any
 from texture_gafs._atomic import staged_folder, write_atomically
 from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError
+from texture_gafs.io.csv_output import to_csv
 from texture_gafs.io.folders import is_image_name
 from texture_gafs.io.georeference import world_file_of
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
 from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
-from texture_gafs.io.writing import to_csv
 from texture_gafs.maps.areas import areas, count_objects
 from texture_gafs.model import Model
-from texture_gafs.outputs import Outputs, digest_of, recorded_kind
+from texture_gafs.overwrite_guard import Outputs, digest_of, recorded_kind
 from texture_gafs.workflows.mapping import MapBuilder
 
 AREAS = "areas.csv"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from texture_gafs.datasets.new_data import read_batches
+from texture_gafs.datasets.prediction_data import read_batches
 from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import ImageError
 from texture_gafs.io.paths import FilePath, Paths, as_paths

@@ -9,8 +9,8 @@ import numpy as np
 
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.batch import Batch
+from texture_gafs.features.families.entropy_sums import logs_for
 from texture_gafs.features.families.firstorder import MOMENTS, first_order_kernel, moments_kernel
-from texture_gafs.features.families.information import logs_for
 from texture_gafs.features.feature import (
     Feature,
     Meaning,

@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch
-from texture_gafs.features.families.information import Logs, information_of, logs_for
+from texture_gafs.features.families.entropy_sums import Logs, information_of, logs_for
 from texture_gafs.features.feature import (
     Feature,
     Meaning,

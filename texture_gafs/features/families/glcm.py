@@ -12,7 +12,7 @@ import numpy as np
 
 from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch, Offset
-from texture_gafs.features.families.information import Logs, information_of, logs_for
+from texture_gafs.features.families.entropy_sums import Logs, information_of, logs_for
 from texture_gafs.features.feature import (
     DIRECTIONS,
     Feature,

@@ -14,8 +14,8 @@ from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits
 from texture_gafs.selection import finalists
 from texture_gafs.selection.folds import growing
-from texture_gafs.selection.searching import MOST_ROWS_FOR_COVERS, Run
-from texture_gafs.selection.start import Start, make_start, widened
+from texture_gafs.selection.run import MOST_ROWS_FOR_COVERS, Run
+from texture_gafs.selection.warm_start import Start, make_start, widened
 
 _SUBSETS_A_GENE = 14
 _BUDGET = (200, 1000)  # the fewest and the most subsets that are scored

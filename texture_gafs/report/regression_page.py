@@ -11,7 +11,7 @@ from texture_gafs.rules import Condition, Rule
 from texture_gafs.values import as_text, rounded
 
 
-class NumberPage(ModelPage):
+class RegressionPage(ModelPage):
     def _aim(self) -> str:
         return f"predicts {as_text(self.ruleset.classes[0])}"
 

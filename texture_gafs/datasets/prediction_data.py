@@ -8,8 +8,8 @@ import numpy as np
 
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import TableFeaturizer, TextureFeaturizer
-from texture_gafs.io.names import is_table_name
 from texture_gafs.io.paths import FilePath, image_files
+from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
 from texture_gafs.tasks.base import Columns
 

@@ -23,12 +23,17 @@ def _cell(value: Any) -> str:
 
 
 def _cells(column: np.ndarray) -> Iterable[str]:
-    if column.dtype.kind in "iufb":
-        found, places = np.unique(column, return_inverse=True)
-        texts = ["" if value != value else str(value) for value in found.tolist()]
-        return np.array(texts, object)[places].tolist()
-    values = column.tolist()
-    return map({value: _cell(value) for value in set(values)}.__getitem__, values)
+    if column.dtype.kind in "iub" and len(column) and np.ptp(column.astype(int)) < len(column) // 2:
+        least = int(column.min())
+        values = np.arange(least, int(column.max()) + 1).astype(column.dtype)
+        return np.array(list(map(str, values.tolist())), object)[column.astype(int) - least].tolist()
+    if column.dtype.kind in "iub":
+        return map(str, column.tolist())
+    if column.dtype.kind == "f":
+        values, places = np.unique(column, return_inverse=True)
+        return np.array(list(map(_cell, values.tolist())), object)[places].tolist()
+    cells = column.tolist()
+    return map({cell: _cell(cell) for cell in set(cells)}.__getitem__, cells)
 
 
 def _as_array(column: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ from texture_gafs.features.grey_levels import for_display
 from texture_gafs.image import Image
 from texture_gafs.report import model_plots
 from texture_gafs.report.class_map import ClassMap
-from texture_gafs.report.class_page import ClassPage
+from texture_gafs.report.classification_page import ClassificationPage
 from texture_gafs.report.model_page import Sample
 from texture_gafs.report.pictures import Picture, evenly_spaced
 
@@ -30,7 +30,7 @@ class LabelledImages(NamedTuple):
     name: Callable[[int], str]
 
 
-class MapPage(ClassPage):
+class SegmentationPage(ClassificationPage):
     def __init__(self, model: "Model", title: str, images: LabelledImages, sample: Sample | None = None) -> None:
         super().__init__(model, title, sample)
         self._images = images

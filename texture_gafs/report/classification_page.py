@@ -13,7 +13,7 @@ from texture_gafs.rules import Condition, Rule
 from texture_gafs.values import show
 
 
-class ClassPage(ModelPage):
+class ClassificationPage(ModelPage):
     @cached_property
     def _classes(self) -> list[str]:
         return list(self.estimate.by_class)

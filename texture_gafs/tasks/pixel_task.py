@@ -20,7 +20,7 @@ def pixel_featurizer(model: "Model") -> PixelFeaturizer:
     return cast(PixelFeaturizer, model.featurizer)
 
 
-class DenseTask(Task):
+class PixelTask(Task):
     def check(self, model: "Model") -> None:
         if not isinstance(model.featurizer, PixelFeaturizer):
             raise ValueError("this task needs an input of the kind pixels")

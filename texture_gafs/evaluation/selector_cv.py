@@ -11,8 +11,8 @@ from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
-from texture_gafs.criteria.narrowing import take_rows
 from texture_gafs.criteria.refitting import own_score
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.dataset import TrainingSet
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.nested_cv import NestedCV, uninterrupted
