@@ -19,6 +19,7 @@ from texture_gafs import workflows
 from texture_gafs.datasets.leakage.detection import Rows
 from texture_gafs.datasets.leakage.identifiers import row_numbers
 from texture_gafs.datasets.leakage.near_duplicates import keypoints_of, matching_images
+from texture_gafs.datasets.leakage.target_leaks import target_leaks
 
 
 def _accuracy(source: Any, **options: Any) -> float:
@@ -137,7 +138,7 @@ def rare(folder: Path) -> None:
 def _check_rows(X: pd.DataFrame, labels: np.ndarray) -> None:
     rows = Rows(X, labels, row_numbers(X))
     rows.grouping({}, {})
-    rows.target_leaks([0, 1])
+    target_leaks(X, labels, [0, 1])
 
 
 def _check_images(count: int) -> None:

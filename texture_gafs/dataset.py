@@ -181,6 +181,13 @@ class Fold(TrainingSet):
         """Those of the training rows, numbered from 0."""
         return pd.factorize(self.dataset.blocks(self.train))[0]
 
+    @property
+    def has_repeated_measures(self) -> bool:
+        """Whether groups have two rows or more on average, not counting patches or augmented copies of an image."""
+        if self.groups is None or self.dataset.hold_outs is not None or self.dataset.augmentations is not None:
+            return False
+        return len(self.groups) >= 2 * len(pd.unique(self.groups))
+
     @cached_property
     def hold_out(self) -> Split:
         if self.dataset.hold_outs is not None and self.number is not None:

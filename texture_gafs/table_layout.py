@@ -15,6 +15,7 @@ class TableLayout:
     decimal, delimiter : the file's, where it showed them
     missing : its spellings of a missing value
     has_header : False if its columns are known only by their positions
+    groups : the column whose rows were kept on one side of every split
     """
 
     target: str = ""
@@ -22,3 +23,4 @@ class TableLayout:
     delimiter: str | None = None
     missing: tuple[str, ...] = ()
     has_header: bool = True
+    groups: str | None = None

@@ -95,7 +95,7 @@ def rare(seed, n_rows=4000):
     ids=str,
 )
 def test_a_goal_is_met_on_new_rows(goal, figure, low, high):
-    model, new = workflows.fit(workflows.load(rare(0, 20_000), repeats=1), **goal), rare(1, 40_000)
+    model, new = workflows.fit(workflows.load(rare(0), repeats=1), **goal), rare(1, 40_000)
     assert low < model.evaluate(new, new.y).by_class["bad"][figure][0] < high
     assert model.predict_proba(new)[:, 0].mean() == pytest.approx(0.05, abs=0.01)
 

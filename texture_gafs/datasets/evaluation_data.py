@@ -27,7 +27,7 @@ from texture_gafs.model import Model
 from texture_gafs.tasks import AnomalyDetection, Regression, Segmentation
 from texture_gafs.tasks.anomaly import NO_ACCURACY
 from texture_gafs.tasks.base import LabelledData
-from texture_gafs.values import as_text
+from texture_gafs.values import as_text, show
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ def _blocks(grouping: Grouping, n_examples: int) -> np.ndarray:
     return np.arange(n_examples) if groups is None else groups
 
 
+def _grouping_of(model: Model, table: Table, options: Options) -> Grouping:
+    """The model's own groups, unless others are given or the table lacks them."""
+    layout = model.featurizer.layout
+    if options.columns.groups is not None or layout is None or layout.groups not in table.names:
+        return given_grouping(table, options.columns)
+    notify(f"The intervals count rows with the same {show(layout.groups)} as one group, as the fit did.")
+    return given_grouping(table, replace(options.columns, groups=layout.groups))
+
+
 def _of_images(model: Model, images: ImageFiles, y: Any, grouping: Grouping) -> LabelledData:
     check_masks(model, images)
     return LabelledData(
@@ -67,7 +76,7 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
     y, _, notes = read_targets(table, target, replace(options.columns, task=task), list(map(as_text, model.classes)))
     notify(*table.notes, *notes)
     columns = read_features(model, table)
-    grouping = given_grouping(table, options.columns)
+    grouping = _grouping_of(model, table, options)
     if isinstance(model.featurizer, TableFeaturizer):
         return LabelledData(
             X=columns,

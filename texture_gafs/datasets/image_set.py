@@ -14,7 +14,7 @@ import pandas as pd
 from texture_gafs._parallel import workers_for
 from texture_gafs.datasets.leakage.grouping import Grouping
 from texture_gafs.datasets.leakage.linking import joined
-from texture_gafs.datasets.leakage.near_duplicates import groups_of_matches, keypoints_of, matching_images
+from texture_gafs.datasets.leakage.near_duplicates import copies_among, groups_of_matches, keypoints_of, matching_images
 from texture_gafs.datasets.options import Options
 from texture_gafs.datasets.table import TableRows
 from texture_gafs.errors import InputError, listed
@@ -124,7 +124,13 @@ class ImageSet(Sequence[Image]):
 class _Inspection(NamedTuple):
     image: Image
     digest: bytes
+    mask_digest: bytes
     keypoints: np.ndarray | None
+
+
+def _grey_of(image: Image) -> np.ndarray:
+    grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
+    return grey if image.valid is None else np.where(image.valid, grey, np.float32(0))
 
 
 def _inspect(seeks_duplicates: bool, source: ImageSource) -> _Inspection:
@@ -132,16 +138,12 @@ def _inspect(seeks_duplicates: bool, source: ImageSource) -> _Inspection:
     if image.valid is not None and not image.valid.any():
         raise InputError(f"{source.name} has no pixel that counts: all are NaN, masked or transparent.")
     digest = hashlib.sha256(np.ascontiguousarray(image.pixels).data).digest()
-    if not seeks_duplicates:
-        return _Inspection(image, digest, None)
-    grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
-    return _Inspection(
-        image, digest, keypoints_of(grey if image.valid is None else np.where(image.valid, grey, np.float32(0)))
-    )
+    mask_digest = b"" if image.valid is None else hashlib.sha256(image.valid.tobytes()).digest()
+    return _Inspection(image, digest, mask_digest, keypoints_of(_grey_of(image)) if seeks_duplicates else None)
 
 
 def _near_duplicates(keypoints: list[np.ndarray], originals: np.ndarray, sources: list[ImageSource]) -> Grouping:
-    pairs = matching_images(keypoints)
+    pairs = copies_among(matching_images(keypoints), lambda position: _grey_of(as_image(sources[position].read())))
     pairs = pairs[:, originals[pairs[0]] != originals[pairs[1]]]
     if not pairs.size:
         return Grouping()
@@ -159,7 +161,8 @@ def inspect_images(
 ) -> ImageSet:
     """Read every image once, so that a broken one is named before any long work begins, and find the duplicates."""
     # Aligned images are all alike by design, and regions of one image are split by tile.
-    seeks_duplicates = not options.splits.shuffle and options.form.features != "eigen" and sources[0].region is None
+    is_settled = options.splits.shuffle or grouping.is_given
+    seeks_duplicates = not is_settled and options.form.features != "eigen" and sources[0].region is None
     finder = FormatFinder(options.pixels.grey_range)
     first_with: dict[tuple[Any, ...], int] = {}
     firsts = []
@@ -174,15 +177,15 @@ def inspect_images(
                 finder.add(image[None])
             except InputError as error:
                 raise InputError(f"{source.name}: {error}") from error
-            # Classes that share an image, each in its own masked part, are not duplicates of each other.
-            part = None if image.valid is None and source.region is None else source.label
+            # Different masked parts of one image are not duplicates of each other.
+            part = None if image.valid is None and source.region is None else (source.label, inspection.mask_digest)
             firsts.append(first_with.setdefault((inspection.digest, image.size, part), position))
             shapes.append(image.size)
             keypoints.append(inspection.keypoints)
     originals = np.array(firsts)
     if options.splits.shuffle:
         grouping = Grouping()
-    else:
+    elif not grouping.is_given:
         near = _near_duplicates(keypoints, originals, sources) if seeks_duplicates else Grouping()
         exact = originals if len(first_with) < len(sources) else None
         grouping = replace(

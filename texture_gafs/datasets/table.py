@@ -11,6 +11,7 @@ from texture_gafs.dataset import Dataset, Examples
 from texture_gafs.datasets.leakage.detection import find_leakage
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.identifiers import screen
+from texture_gafs.datasets.leakage.target_leaks import target_leaks
 from texture_gafs.datasets.options import ColumnOptions, Options
 from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets
 from texture_gafs.errors import InputError, listed
@@ -118,7 +119,6 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
     leakage = find_leakage(
         X,
         labels,
-        task.classes_among(y),
         columns=columns,
         screened=screened,
         given=given_grouping(table, options.columns),
@@ -127,6 +127,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         has_images=has_images,
     )
     X = X.drop(columns=leakage.left_out)
+    leaks = target_leaks(X, y, task.classes_among(y))
     for name in table.declared(table.grid.ordered):
         if name in X:
             X[name] = _in_declared_order(X[name], table.order_of(name))
@@ -136,9 +137,10 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         delimiter=table.grid.delimiter,
         missing=tuple(sorted(missing)),
         has_header=table.grid.has_header,
+        groups=leakage.grouping.group_column,
     )
     cells = table.cell_format(X, [name for name, dtype in X.dtypes.items() if dtype.kind == "f"])
-    notes = [*table.notes, *notes, *screened.notes, *leakage.notes]
+    notes = [*table.notes, *notes, *screened.notes, *leakage.notes, *leaks]
     return TableRows(X, cells, y, task, featurizer, leakage.grouping, notes)
 
 

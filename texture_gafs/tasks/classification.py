@@ -16,6 +16,7 @@ from texture_gafs.metrics import LEAST_PROBABILITY, area_under_precision, area_u
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, LabelledData, Review, Settings
+from texture_gafs.tasks.calibration import tempered
 from texture_gafs.tasks.labels import positions_among
 from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
 from texture_gafs.values import as_text, show
@@ -147,16 +148,12 @@ class Classification(RowTask):
     def _criterion(self, fold: "Fold", settings: Settings) -> "Criterion | None":
         return settings.goal.criterion(len(set(fold.y)))
 
-    def _decide(self, ruleset: RuleSet, fold: "Fold", settings: Settings, offered: list[str]) -> RuleSet:
-        """Move the decision threshold, where the goal asks for that, on out-of-fold probabilities."""
+    def _validate(
+        self, classes: list[Any], fold: "Fold", settings: Settings, offered: list[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The training rows' classes, and their out-of-fold probabilities."""
         from texture_gafs.splits import FOLDS
 
-        goal = settings.goal
-        if not goal.moves_threshold or len(ruleset.classes) < 2:
-            return ruleset
-        if not goal.needs_validation:
-            return goal.with_fixed_threshold(ruleset)
-        classes = list(ruleset.classes)
         learner = self._final_learner(fold, settings)
         truth = []
         probabilities = []
@@ -164,7 +161,21 @@ class Classification(RowTask):
             inner = fold.fit(learner, offered, train).ruleset_
             truth.append(self._encode(fold.y[test], classes))
             probabilities.append(_probabilities_among(classes, inner, fold.X[offered].iloc[test]))
-        return goal.with_tuned_threshold(ruleset, np.concatenate(truth), np.concatenate(probabilities))
+        return np.concatenate(truth), np.concatenate(probabilities)
+
+    def _decide(self, ruleset: RuleSet, fold: "Fold", settings: Settings, offered: list[str]) -> RuleSet:
+        """Calibrate on held-out groups, and move the decision threshold where the goal asks for that."""
+        goal = settings.goal
+        if len(ruleset.classes) < 2:
+            return ruleset
+        needs_calibration = fold.has_repeated_measures and ruleset.decision == "vote"
+        if needs_calibration or goal.needs_validation:
+            truth, probabilities = self._validate(list(ruleset.classes), fold, settings, offered)
+            if needs_calibration:
+                ruleset, probabilities = tempered(ruleset, truth, probabilities)
+            if goal.needs_validation:
+                return goal.with_tuned_threshold(ruleset, truth, probabilities)
+        return goal.with_fixed_threshold(ruleset) if goal.moves_threshold else ruleset
 
     def _encode(self, y: np.ndarray, classes: list[Any]) -> np.ndarray:
         import pandas as pd
@@ -186,7 +197,9 @@ class Classification(RowTask):
     def _headline(self, outcomes: Outcomes) -> float:
         return float(np.average(outcomes.predicted == outcomes.truth, weights=outcomes.weights))
 
-    def score(self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str) -> Estimate:
+    def score(
+        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+    ) -> Estimate:
         """Of two classes, F1 and the ranking figures are the rarer one's. Of more, they are macro averages."""
         _, truth, predicted, probabilities, row_weights = outcomes
         n_classes = len(classes)
@@ -224,7 +237,7 @@ class Classification(RowTask):
         for label, n_predicted in enumerate(np.bincount(predicted, minlength=n_classes)):
             counts[label, "precision"] = n_predicted
             counts[label, "recall"] = sizes[label]
-        figures = with_intervals(measure, blocks, row_weights, counts)
+        figures = with_intervals(measure, blocks, row_weights, counts, widening)
         return ClassificationEstimate.of_classes(figures, confusion_of(row_weights), classes, unit)
 
     def _page_type(self) -> type["ModelPage"]:

@@ -15,6 +15,7 @@ from texture_gafs.tasks.labels import positions_among
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss")
 ByClass = Mapping[Any, Any] | Sequence[str] | str | float
 _GREATEST_COST = 1e12
+_NINE_IN_TEN = 1.28  # the normal quantile: how surely a required recall or precision is to hold on new rows
 
 
 def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, option: str) -> dict[int, float]:
@@ -39,20 +40,26 @@ def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, opti
     return numbers
 
 
+def _lower_bound(successes: np.ndarray, trials: np.ndarray | float) -> np.ndarray:
+    """Wilson's, for a rate."""
+    z = _NINE_IN_TEN
+    spread = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return (successes + z**2 / 2 - spread) / (trials + z**2)
+
+
 def _threshold(aim: str, wanted: float, is_own: np.ndarray, margins: np.ndarray) -> float:
     """The margin over the best other class from which a class is chosen."""
     levels, true_positives, false_positives = curve(is_own, margins, np.ones(len(margins)))
     n_own = true_positives[-1]
-    # One more row in each denominator gives the rate that the next example can expect.
     if aim == "f1":
         place = int((true_positives / (n_own + true_positives + false_positives)).argmax())
     elif aim == "recall":
-        recalls = true_positives / (n_own + 1)
+        recalls = _lower_bound(true_positives, n_own)
         place = int((recalls >= min(wanted, recalls[-1])).argmax())
     else:
-        precisions = true_positives / (true_positives + false_positives + 1)
+        precisions = _lower_bound(true_positives, true_positives + false_positives)
         if precisions.max() < wanted:
-            notify(f"No threshold reaches a precision of {wanted:.0%}; the most precise one is used.")
+            notify(f"No threshold is sure of a precision of {wanted:.0%}; the most precise one is used.")
         place = int(np.flatnonzero(precisions >= min(wanted, precisions.max()))[-1])
     return float(levels[place] + levels[min(place + 1, len(levels) - 1)]) / 2 - 1e-6
 

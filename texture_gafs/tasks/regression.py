@@ -104,7 +104,9 @@ class Regression(RowTask):
     def _headline(self, outcomes: Outcomes) -> float:
         return r2(outcomes.truth, outcomes.predicted, outcomes.weights)
 
-    def score(self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str) -> Estimate:
+    def score(
+        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+    ) -> Estimate:
         errors = outcomes.truth - outcomes.predicted
 
         def measure(weights: np.ndarray) -> Figures:
@@ -115,7 +117,7 @@ class Regression(RowTask):
                 (None, "mae"): np.abs(errors) @ shares,
             }
 
-        metrics = with_intervals(measure, blocks, outcomes.weights)[None]
+        metrics = with_intervals(measure, blocks, outcomes.weights, widening=widening)[None]
         metrics.setdefault("r2", (0.0, None, None))
         return RegressionEstimate(accuracy=metrics["r2"][0], unit=unit, metrics=metrics)
 

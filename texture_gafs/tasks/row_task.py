@@ -9,6 +9,7 @@ import numpy as np
 from texture_gafs import evaluation
 from texture_gafs.errors import InputError
 from texture_gafs.evaluation.estimate import Estimate
+from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, FitRun, LabelledData, Learnt, Review, Settings, Task
@@ -44,6 +45,8 @@ class FoldResult(NamedTuple):
 def _pooled(results: list[FoldResult], dataset: "Dataset", augmentation: str = "") -> Outcomes:
     """The outcomes of some folds, on the originals or on the copies with one augmentation."""
     outcomes = Outcomes(*map(np.concatenate, zip(*(result.outcomes for result in results), strict=True)))
+    times_tested = np.bincount(outcomes.rows)[outcomes.rows]
+    outcomes = outcomes._replace(weights=outcomes.weights / times_tested)  # so that each row counts once
     if dataset.augmentations is None:
         return outcomes
     return outcomes.where(dataset.augmentations[outcomes.rows] == augmentation)
@@ -92,7 +95,9 @@ class RowTask(Task):
         """The figure that `Estimate.accuracy` holds."""
 
     @abstractmethod
-    def score(self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str) -> Estimate:
+    def score(
+        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+    ) -> Estimate:
         """All the figures, with their intervals."""
 
     @abstractmethod
@@ -186,7 +191,9 @@ class RowTask(Task):
             [] if dataset.augmentations is None else filter(None, dict.fromkeys(dataset.augmentations.tolist()))
         )
         estimate = replace(
-            self.score(outcomes, dataset.classes, dataset.blocks(outcomes.rows), dataset.unit),
+            self.score(
+                outcomes, dataset.classes, dataset.blocks(outcomes.rows), dataset.unit, CROSS_VALIDATION_WIDENING
+            ),
             spread=evaluation.spread([self._headline(_pooled([result], dataset)) for result in run.results]),
             n_splits=len(run.results),
             metric=run.settings.goal.metric or "accuracy",

@@ -1,7 +1,7 @@
-"""Find how a table's rows depend on each other, and which of its columns leak the target."""
+"""Find how a table's rows depend on each other."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,14 @@ from texture_gafs.datasets.leakage.identifiers import (
     may_be_time_stamp,
     row_numbers,
 )
-from texture_gafs.datasets.leakage.linking import joined, normal_scores
+from texture_gafs.datasets.leakage.linking import (
+    agreement,
+    joined,
+    joined_while_splittable,
+    normal_scores,
+    pairs_within,
+)
+from texture_gafs.datasets.leakage.repeated_measures import find_subjects
 from texture_gafs.values import show
 
 _SAMPLED_ROWS = 20_000
@@ -43,6 +50,28 @@ class Rows:
         is_fine = np.count_nonzero(np.diff(np.sort(self._scores[self._shuffled[:300]], axis=0), axis=0), axis=0) >= 10
         self._measured = self._scores if is_fine.all() else self._scores[:, is_fine]
 
+    def _are_periods(self, times: np.ndarray) -> bool:
+        """Whether numbers that several rows share are days, say: the mean of each resembles that of the last."""
+        if not time_order.is_in_order(times) or np.isnan(times).any():
+            return False
+        means = pd.DataFrame(self._measured).groupby(times).mean().to_numpy()
+        labels = pd.Series(self.labels).groupby(times).median().to_numpy().astype(int)
+        return time_order.is_a_series(np.arange(len(means)), means, labels, self.rng)
+
+    def by_design(self) -> Grouping | None:
+        found = find_subjects(self.X.iloc[:, :_MOST_COLUMNS], self.labels, self.rng)
+        if found is None:
+            return None
+        if not isinstance(found, str):
+            how = "Rows with the same attributes seem to be of one subject, and stay on one side of every split."
+            return Grouping(found, description=how, is_in_doubt=True)
+        values = self.X[found].to_numpy()
+        if values.dtype != object and self._are_periods(values):
+            how = f"The rows are in order of {show(found)}, so each split tests later rows."
+            return Grouping(times=values, column=found, description=how, is_in_doubt=True)
+        how = f"Rows with the same {show(found)} seem to be of one subject, and stay on one side of every split."
+        return Grouping(values, column=found, description=how, is_in_doubt=True)
+
     def _by_value(self) -> Grouping | None:
         rows = self._shuffled[:_SAMPLED_ROWS]
         X = self.X.iloc[rows, :_MOST_COLUMNS]
@@ -58,7 +87,9 @@ class Rows:
         if name is None:
             return None
         how = f"Rows with the same {show(name)} resemble each other, and stay on one side of every split."
-        return Grouping(self.X[name].to_numpy(), None, name, how, True)
+        # A measurement that is the same for all of a subject's rows, such as an age, is still a measurement.
+        is_id = self.X[name].dtype == object or is_numbering(self.X[name])
+        return Grouping(self.X[name].to_numpy(), column=name if is_id else None, description=how, is_in_doubt=True)
 
     def _by_likeness(self) -> Grouping | None:
         found = subjects.near_copies(self._measured[self._shuffled], self.labels[self._shuffled], self.rng)
@@ -74,7 +105,9 @@ class Rows:
 
     def _follows(self, times: np.ndarray) -> bool:
         in_order = self._firsts[np.argsort(times[self._firsts], kind="stable")]
-        return time_order.is_a_series(in_order, self._measured, self.labels, self.rng)
+        if not time_order.is_a_series(in_order, self._measured, self.labels, self.rng):
+            return False
+        return not time_order.is_sorted_by_class_within_a_column(in_order, self._scores, self.labels)
 
     def _by_time(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Grouping | None:
         for name, times in dates.items():
@@ -96,27 +129,8 @@ class Rows:
 
     def grouping(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Grouping:
         """`dates` and `counters` are columns that may give the order of time."""
-        return self._by_value() or self._by_time(dates, counters) or self._by_likeness() or Grouping()
-
-    def target_leaks(self, classes: list[Any]) -> list[str]:
-        """A note for each column that alone tells the class, which may not be known when predicting."""
-        rows = self._shuffled[: _SAMPLED_ROWS // 4]
-        notes = []
-        labels = self.labels[rows]
-        sizes = np.bincount(labels)
-        for name, column in self.X.iloc[rows, :_MOST_COLUMNS].items() if len(rows) >= 30 else ():
-            codes = pd.factorize(column, sort=column.dtype != object)[0]
-            for is_own, state in ((codes >= 0, "filled"), (codes < 0, "empty"))[: 1 + (len(sizes) == 2)]:
-                own = np.unique(labels[is_own])
-                if len(own) == 1 and is_own.sum() >= max(10, sizes[own[0]] / 2) and sizes[own[0]] <= len(rows) - 10:
-                    notes.append(f"{show(str(name))} is {state} only for the class {show(classes[own[0]])}.")
-                    break
-            else:
-                n_changes = np.count_nonzero(np.diff(labels[np.argsort(codes, kind="stable")]))
-                n_runs = len(sizes) if column.dtype != object else min(codes.max() + 2, len(rows) // 5)
-                if n_changes < n_runs + 0.02 * (len(rows) - sizes.max()) and n_changes < (len(rows) - sizes.max()) / 2:
-                    notes.append(f"{show(str(name))} alone gives the class.")
-        return [f"{note} If it is not known when predicting, leave it out with --drop." for note in notes[:3]]
+        subjects_found = self.by_design() or self._by_value()
+        return subjects_found or self._by_time(dates, counters) or self._by_likeness() or Grouping()
 
 
 class Leakage(NamedTuple):
@@ -132,11 +146,29 @@ def _times_in(columns: dict[str, pd.Series], names: list[str]) -> dict[str, np.n
     return {name: times for name, times in parsed.items() if times is not None}
 
 
+def _by_ids(ids: dict[str, pd.Series], rows: Rows) -> Grouping:
+    """All are kept whole if that leaves something to split. The one that tells most of the target comes first."""
+    codes = {name: joined([column.to_numpy()]) for name, column in ids.items()}
+    shuffled = rows.rng.permutation(len(rows.labels))
+
+    def purity(name: str) -> float:
+        pairs = pairs_within(np.asarray(codes[name])[shuffled], rows.rng, _SAMPLED_ROWS)
+        return agreement(*rows.labels[shuffled[pairs]])
+
+    names = sorted(ids, key=purity, reverse=True)
+    unnamed = rows.by_design() or Grouping()
+    if (name := unnamed.group_column) and rows.X[name].nunique() > max(column.nunique() for column in ids.values()):
+        codes[name] = joined([unnamed.groups])
+        names.insert(0, name)
+    groups = joined_while_splittable([codes[name] for name in names])
+    whole = [show(name) for name in names if pd.Series(groups).groupby(codes[name]).nunique().max() == 1]
+    description = f"Rows with the same {' or '.join(whole)} stay on one side of every split."
+    return Grouping(groups, column=names[0], description=description)
+
+
 def _found_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
     if screened.repeating:
-        name = min(screened.repeating, key=lambda name: columns[name].nunique())
-        description = f"Rows with the same {show(name)} stay on one side of every split."
-        return Grouping(columns[name].to_numpy(), column=name, description=description)
+        return _by_ids({name: columns[name] for name in screened.repeating}, rows)
     counters = [name for name in screened.identifiers if columns[name].dtype != object]
     counters += [name for name, column in rows.X.iloc[:, :200].items() if may_be_time_stamp(column)]
     return rows.grouping(_times_in(columns, screened.dates), _times_in(columns, counters))
@@ -145,7 +177,6 @@ def _found_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series
 def find_leakage(
     X: pd.DataFrame,
     labels: np.ndarray,
-    classes: list[Any],
     *,
     columns: dict[str, pd.Series],
     screened: Screened,
@@ -157,20 +188,18 @@ def find_leakage(
     """`X` has the features that passed the screen, and `columns` all. The user vouches for those that are `trusted`."""
     copies = np.arange(len(X)) if has_images else row_numbers(X)
     rows = Rows(X, labels, copies)
-    grouping = given if shuffle or given.description else _found_grouping(rows, screened, columns)
+    grouping = given if shuffle or given.is_given else _found_grouping(rows, screened, columns)
     left_out = []
     notes = []
     name = grouping.column
     may_leave_out = name in X and name not in trusted and (X.shape[1] > 1 or has_images)
-    # A measurement that is the same for all of a subject's rows, such as an age, is still a measurement.
-    if name and may_leave_out and (grouping.times is not None or X[name].dtype == object or is_numbering(X[name])):
+    if name and may_leave_out:
         notes.append(f"Not used in rules, as it seems only to identify rows: {show(name)}. Undo with --use.")
         left_out.append(name)
         rows.X = X.drop(columns=name)
-    if classes:
-        notes += rows.target_leaks(classes)
-    has_duplicates = not shuffle and grouping.times is None and are_more_than_chance(copies, rows.X)
+    is_settled = shuffle or given.is_given or grouping.times is not None
+    has_duplicates = not is_settled and are_more_than_chance(copies, rows.X)
     if has_duplicates:
         notes.append(f"{len(X) - copies.max() - 1:,} duplicate rows are kept in the same fold as their originals.")
-    groups = joined([grouping.groups, copies if has_duplicates else None])
+    groups = joined_while_splittable([grouping.groups, copies if has_duplicates else None])
     return Leakage(replace(grouping, groups=groups), left_out, notes)

@@ -22,6 +22,7 @@ class Grouping:
     column : the table's column that gives them, if one does
     description : for the reader
     is_in_doubt : whether only the rows' resemblance shows it
+    is_given : whether the user said so, which is final
     """
 
     groups: np.ndarray | None = None
@@ -29,6 +30,11 @@ class Grouping:
     column: str | None = None
     description: str = ""
     is_in_doubt: bool = False
+    is_given: bool = False
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.groups is None else self.column
 
     def splits(self, n_rows: int, strata: np.ndarray | None, options: SplitOptions) -> list[Split]:
         return make_folds(n_rows, strata, self.groups, FOLDS, options.repeats, options.seed, self.times)
@@ -37,12 +43,13 @@ class Grouping:
 def given_grouping(table: Table, options: ColumnOptions) -> Grouping:
     """As --groups and --time say."""
     groups = None
+    column = None
     times = None
     sentences = []
     if options.groups is not None:
-        name = table.find(options.groups)
-        groups = table.categories(name)
-        sentences.append(f"Rows with the same {show(name)} stay on one side of every split.")
+        column = table.find(options.groups)
+        groups = table.categories(column)
+        sentences.append(f"Rows with the same {show(column)} stay on one side of every split.")
     if options.time is not None:
         name = table.find(options.time)
         times = as_times(table.typed(name))
@@ -53,4 +60,4 @@ def given_grouping(table: Table, options: ColumnOptions) -> Grouping:
         if np.isnan(times).any():
             raise InputError(f"{table.place(name, int(np.isnan(times).argmax()))}: there is no time.")
         sentences.append(f"Each split tests rows with a later {show(name)}.")
-    return Grouping(groups, times, description=" ".join(sentences))
+    return Grouping(groups, times, column, description=" ".join(sentences), is_given=bool(sentences))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from texture_gafs.datasets.leakage.linking import agreement
-from texture_gafs.datasets.leakage.time_order import looks_like_dates
+from texture_gafs.datasets.leakage.time_order import is_in_order, looks_like_dates
 from texture_gafs.errors import listed
 
 _SURE_NAME = re.compile(r"(.* )?(id|timestamp|uuid|guid|idx|serial|serial number|serial no)|id .*|unnamed \d+|#")
@@ -20,6 +20,7 @@ _LIKELY_NAME = re.compile(
 )
 _MOST_DIGITS = 13  # of an id or a time stamp, in milliseconds
 _ENOUGH_ROWS = 20  # below this, any measurement may be sorted or all different by chance
+_ENOUGH_NEIGHBOURS = 20  # half as many ties are expected, so none come by chance once in 20,000 columns
 _ENOUGH_GROUPS = 10
 _TOO_MANY_CATEGORIES = 20
 _MOST_ROWS_A_SUBJECT = 25
@@ -69,6 +70,15 @@ def _is_counter(numbers: np.ndarray) -> bool:
     return len(np.unique(steps)) == len(steps) and _is_dense(steps)
 
 
+def _never_collides(numbers: np.ndarray) -> bool:
+    """All different, though a measurement with so many values one step apart would have ties as well."""
+    steps = in_own_steps(numbers)
+    if steps is None:
+        return False
+    gaps = np.diff(np.sort(steps))
+    return bool(gaps.min() > 0 and np.count_nonzero(gaps == 1) >= _ENOUGH_NEIGHBOURS)
+
+
 def is_numbering(column: pd.Series) -> bool:
     """Numbers with few gaps that start at 0, 1 or past 100, or that have more digits than a measurement would."""
     steps = in_own_steps(column.dropna().unique())
@@ -102,7 +112,14 @@ def _why_it_names_rows(column: pd.Series) -> str | None:
         return "nearly all different" if len(known) >= _ENOUGH_ROWS or known.is_unique else None
     if _is_named_as_id(known):
         return "an id"
-    return "it counts the rows" if len(known) >= _ENOUGH_ROWS and _is_counter(known.to_numpy()) else None
+    if len(known) < _ENOUGH_ROWS:
+        return None
+    numbers = known.to_numpy()
+    if _is_counter(numbers):
+        return "it counts the rows"
+    if may_be_time_stamp(known) and is_in_order(numbers):
+        return "a time stamp"
+    return "no number comes twice" if _never_collides(numbers) else None
 
 
 def _names_subjects(column: pd.Series, labels: np.ndarray) -> bool:
@@ -166,4 +183,5 @@ def are_more_than_chance(numbers: np.ndarray, X: pd.DataFrame) -> bool:
     if not n_duplicates:
         return False
     agreements = [np.square(column.value_counts(normalize=True, dropna=False)).sum() for _, column in X.items()]
-    return bool(n_distinct**2 / 2 * np.prod(agreements) < n_duplicates / 100)
+    by_chance = n_distinct**2 / 2 * np.prod(agreements)
+    return bool(by_chance < min(n_duplicates / 100, n_distinct / 10))

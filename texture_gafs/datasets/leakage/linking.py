@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+MANY_GROUPS = 20  # a column with fewer levels is as likely to be an honest factor
 _FEWEST_GROUPS_A_CLASS = 2.5
 
 
@@ -28,6 +29,29 @@ def joined(keys: list[Any]) -> np.ndarray | None:
         _, first_rows, places = np.unique(numbers, return_index=True, return_inverse=True)
         pairs.append([rows, np.where(numbers < 0, rows, first_rows[places])])
     return linked(np.hstack(pairs), len(pairs[0][0])) if pairs else None
+
+
+def can_be_split(groups: np.ndarray) -> bool:
+    """Whether no group holds more than a third of the rows."""
+    return bool(pd.Series(groups).value_counts().max() <= len(groups) / 3)
+
+
+def joined_while_splittable(keys: list[Any]) -> np.ndarray | None:
+    """Like `joined`, but a later key is passed over if it would chain most rows into one group."""
+    groups = None
+    for key in (key for key in keys if key is not None):
+        wider = joined([groups, key])
+        if groups is None or (wider is not None and can_be_split(wider)):
+            groups = wider
+    return groups
+
+
+def pairs_within(keys: np.ndarray, rng: np.random.Generator, most: int) -> np.ndarray:
+    """2 × pairs: random pairs of rows with equal keys."""
+    order = np.argsort(keys, kind="stable")
+    places = np.flatnonzero(np.diff(keys[order]) == 0)
+    places = rng.permutation(places)[:most]
+    return np.array([order[places], order[places + 1]])
 
 
 def classes_span_groups(groups: np.ndarray, labels: np.ndarray) -> bool:

@@ -9,13 +9,12 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from texture_gafs.datasets.leakage.linking import agreement, classes_span_groups, linked
+from texture_gafs.datasets.leakage.linking import MANY_GROUPS, agreement, classes_span_groups, linked, pairs_within
 
 _PAIRS = 600
 _PROBED_ROWS = 1200
 _LEAF = 64
 _FEWEST_SUBJECTS = 6
-_MANY_SUBJECTS = 20
 # The squared distance within a value, as a share of that between values.
 _NEAR_COPIES = 0.5
 _RESEMBLING = 0.9
@@ -25,14 +24,6 @@ _CLEAR_GAP = 1.6  # by which Ward's merging cost jumps where clusters end
 class _Suspect(NamedTuple):
     distance: float
     name: str
-
-
-def _pairs(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Random pairs of rows with equal keys."""
-    order = np.argsort(keys, kind="stable")
-    places = np.flatnonzero(np.diff(keys[order]) == 0)
-    places = rng.permutation(places)[:_PAIRS]
-    return np.array([order[places], order[places + 1]])
 
 
 def _suspect(
@@ -48,10 +39,10 @@ def _suspect(
     def distance(pairs: np.ndarray) -> float:
         return float(np.square(others[pairs[0]] - others[pairs[1]]).mean()) if pairs.shape[1] else np.inf
 
-    same = _pairs(codes * n_classes + labels, rng)
+    same = pairs_within(codes * n_classes + labels, rng, _PAIRS)
     if same.shape[1] < min(len(codes) / 4, _PAIRS):
         return None
-    usual = distance(_pairs(labels, rng))
+    usual = distance(pairs_within(labels, rng, _PAIRS))
     if column.dtype != object and distance(same) < _RESEMBLING * usual:
         # Rows with neighbouring values of a measurement are alike too, but not those with neighbouring ids.
         keys = labels * (len(values) + len(codes) + 1) + codes
@@ -59,10 +50,10 @@ def _suspect(
         following = order[np.searchsorted(keys[order], keys[same[0]], "right").clip(None, len(order) - 1)]
         usual = min(usual, distance(np.array([same[0], following])[:, labels[following] == labels[same[0]]]))
     ratio = distance(same) / max(usual, 1e-12)
-    has_many = len(values) >= _MANY_SUBJECTS
+    has_many = len(values) >= MANY_GROUPS
     if ratio >= _RESEMBLING:
         return None
-    purity = agreement(*labels[_pairs(codes, rng)])
+    purity = agreement(*labels[pairs_within(codes, rng, _PAIRS)])
     is_subject = (has_many or purity > 0.2) if ratio < _NEAR_COPIES else (has_many and purity > 0.8)
     return _Suspect(ratio, name) if is_subject and classes_span_groups(codes, labels) else None
 
@@ -138,9 +129,15 @@ def _near_pairs(scores: np.ndarray, reach: float, rng: np.random.Generator) -> I
             yield np.array([leaves[leaf, one], leaves[leaf, other]], np.int32)
 
 
+def _lie_on_a_line(scores: np.ndarray) -> bool:
+    """As spectra do. Their clusters are only ranges of one measurement."""
+    variances = np.square(np.linalg.svd(scores[:300] - scores[:300].mean(axis=0), compute_uv=False))
+    return bool(variances[0] >= 0.9 * variances.sum())
+
+
 def near_copies(scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
     """A number for each row, which its near-copies share. The rows must be different, and in random order."""
-    if scores.shape[1] < 2 or len(scores) < 5 * _FEWEST_SUBJECTS:
+    if scores.shape[1] < 2 or len(scores) < 5 * _FEWEST_SUBJECTS or _lie_on_a_line(scores):
         return None
     if len(scores) > _PROBED_ROWS:
         # Small clusters show among a row's neighbours, and large ones in a random sample.

@@ -23,6 +23,7 @@ _SHORT_YEARS = [
 ]
 _MOST_TO_GUESS_SINGLY = 50_000
 _PAIRS = 4000
+_NEARLY_SORTED = 0.8  # a column's rank correlation with the order
 _LIKE_THE_LAST = 0.6  # squared step to the next row, as a share of that to one far on
 
 
@@ -73,6 +74,18 @@ def is_in_order(times: np.ndarray) -> bool:
     return bool(max(rises, falls) >= 9 and min(rises, falls) <= 0.02 * max(rises, falls))
 
 
+def is_sorted_by_class_within_a_column(order: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the rows were sorted on some column of few values, and within each value by class."""
+    labels = labels[order]
+    sample = np.diff(scores[order[:: len(order) // _PAIRS + 1]], axis=0)
+    for column in np.flatnonzero((sample >= 0).all(axis=0) ^ (sample <= 0).all(axis=0)):
+        levels = pd.factorize(scores[order, column])[0]
+        cells = levels * (labels.max() + 1) + labels
+        if levels.max() < len(order) / 10 and np.count_nonzero(np.diff(cells)) < 2 * len(np.unique(cells)):
+            return True
+    return False
+
+
 def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
     """Whether, in this order, both the class and some measurement follow on from the row before.
 
@@ -94,4 +107,8 @@ def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: 
     starts = rng.integers(len(order) - 1, size=_PAIRS)
     signs = np.sign(scores[order[starts + 1]] - scores[order[starts]])
     has_trend_only = (np.abs(signs.sum(axis=0)) > 0.8 * np.abs(signs).sum(axis=0)) | (steps[1] < 0.01)
-    return bool(((steps[0] < min(_LIKE_THE_LAST, 1 - by_chance) * steps[1]) & ~has_trend_only).any())
+    follows_on = (steps[0] < min(_LIKE_THE_LAST, 1 - by_chance) * steps[1]) & ~has_trend_only
+    places = np.arange(0, len(order), len(order) // _PAIRS + 1)
+    with np.errstate(all="ignore"):  # a constant column has no correlation
+        trends = pd.DataFrame(scores[order[places]][:, follows_on]).rank().corrwith(pd.Series(places)).abs().to_numpy()
+    return bool((trends < _NEARLY_SORTED).any())

@@ -1,0 +1,115 @@
+"""Subjects are told from honest factors, and series from sorted files, whatever the columns are called."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from benchmarks.estimates import subjects
+from tests.estimates.test_dependence import is_whole
+from texture_gafs import workflows
+
+
+def growth(n_animals, seed):
+    rng = np.random.default_rng(seed)
+    animal, day = np.divmod(np.arange(n_animals * 12), 12)
+    weight = 40 + 9 * day + rng.normal(0, 8, n_animals)[animal] + rng.normal(size=len(day))
+    return pd.DataFrame({"q": animal + 1, "day": day, "weight": weight})
+
+
+def cohort(seed, n_rows=2000):
+    rng = np.random.default_rng(seed)
+    age = rng.integers(50, 95, n_rows)
+    dose = rng.integers(0, 25, n_rows)
+    table = pd.DataFrame(
+        {"age": age, "dose": dose, "marker": rng.normal(age / 20, 1), "site": rng.integers(3, size=n_rows)}
+    )
+    return table.assign(y=np.where(rng.normal(age / 8 - dose / 10, 1) > 8, "died", "lived"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_animals", [8, 50])
+def test_animals_weighed_over_time_are_split_by_animal(n_animals, seed):
+    table = growth(n_animals, seed)
+    dataset = workflows.load(table)
+    assert is_whole(table.q.to_numpy(), dataset) and list(dataset.X) == ["day"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("order", [[], ["age"], ["age", "y"], ["marker"]])
+def test_age_and_dose_are_no_subjects_and_sorting_makes_no_series(order, seed):
+    dataset = workflows.load(cohort(seed).sort_values(order))
+    assert dataset.groups is None and dataset.times is None and {"age", "dose"} <= set(dataset.X)
+
+
+def test_of_two_crossed_ids_the_one_that_tells_the_class_is_kept_whole():
+    table = subjects(40, 400, 0).rename(columns={"who": "patient_id"})
+    table.insert(0, "batch_id", np.random.default_rng(0).integers(12, size=400))
+    assert is_whole(table.patient_id.to_numpy(), workflows.load(table))
+
+
+def test_attributes_joined_to_each_row_show_the_subject():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"age": rng.integers(20, 60, 60), "kids": rng.integers(4, size=60)})
+    people = people.assign(region=rng.choice(list("NESW"), 60), plan=rng.choice(["basic", "gold"], 60))
+    person = rng.integers(60, size=600)
+    table = people.iloc[person].assign(spent=rng.normal(size=600), y=rng.choice(["a", "b"], 60)[person])
+    assert is_whole(person, workflows.load(table))
+
+
+def test_given_groups_are_not_merged_through_equal_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(20, 3))[rng.integers(20, size=400)], columns=list("abc"))
+    table = table.assign(child=np.arange(400) // 4, y=rng.choice(["a", "b"], 400))
+    assert len(set(workflows.load(table, groups="child").groups)) == 100
+
+
+@pytest.mark.parametrize("kind", ["sparse id", "time stamp"])
+def test_a_column_that_says_who_or_when_is_no_feature(kind):
+    rng = np.random.default_rng(0)
+    stamps = 1_700_000_000 + rng.integers(1, 900, 700).cumsum()
+    table = cohort(0, 700)
+    table.insert(0, "q", stamps if kind == "time stamp" else rng.choice(1800, 700, replace=False))
+    assert list(workflows.load(table).X) == ["age", "dose", "marker", "site"]
+
+
+def test_probabilities_on_new_subjects_are_modest():
+    model = workflows.fit(workflows.load(subjects(40, 400, 0), repeats=1))
+    confidence = model.predict_proba(subjects(200, 2000, 1)).max(axis=1)
+    assert confidence.max() < 0.95 and confidence.mean() < 0.65
+
+
+def test_counts_are_of_rows_however_often_they_are_tested():
+    estimate = workflows.fit(workflows.load(cohort(0, 300), repeats=10), "all").estimate
+    assert np.sum(estimate.confusion) == pytest.approx(300, abs=2)
+
+
+def test_evaluate_uses_the_groups_of_the_model(tmp_path):
+    model = workflows.fit(workflows.load(subjects(40, 400, 0), groups="who"), "all")
+    subjects(30, 600, 1).to_csv(tmp_path / "new.csv", index=False)
+    by_default = workflows.evaluate(model, tmp_path / "new.csv").estimate.metrics
+    assert by_default == workflows.evaluate(model, tmp_path / "new.csv", groups="who").estimate.metrics
+
+
+@pytest.mark.parametrize("target", ["class", "number"])
+def test_a_measurement_that_leaks_the_target_is_named(target):
+    rng = np.random.default_rng(0)
+    amount = rng.lognormal(size=600)
+    has_card = rng.random(600) < 0.7
+    spent = amount * has_card * (rng.random(600) < 0.985)
+    y = np.where(has_card, "yes", "no") if target == "class" else spent * 1.2 + rng.normal(0, 0.001, 600)
+    notes = workflows.load(pd.DataFrame({"age": rng.normal(size=600), "spent": spent, "y": y})).notes
+    assert len(notes) == 1 and notes[0].startswith("spent alone")
+
+
+def test_a_shared_layout_makes_no_copies(tmp_path):
+    rng = np.random.default_rng(0)
+    layout = np.full((200, 200), 180.0)
+    for top, left in rng.integers(20, 170, (25, 2)):
+        layout[top : top + 5, left : left + 9] = 40
+    for number in range(24):
+        part = gaussian_filter(layout, 1) + 30 * gaussian_filter(rng.normal(size=layout.shape), 1)
+        (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        Image.fromarray(part.astype(np.uint8)).save(tmp_path / "ab"[number % 2] / f"{number}.png")
+    assert workflows.load(tmp_path, whole_images=True).groups is None

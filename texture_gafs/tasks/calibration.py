@@ -1,0 +1,26 @@
+"""Temperature scaling. Rules take each row for new evidence, so on repeated measures they are too sure."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from texture_gafs.rules import RuleSet
+
+_FACTORS = np.geomspace(1, 0.02, 30)  # on the log-odds; none makes the rules surer
+_LEAST_PROBABILITY = 1e-12
+
+
+def _scaled(probabilities: np.ndarray, factor: float) -> np.ndarray:
+    powers = probabilities.clip(_LEAST_PROBABILITY) ** factor
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def tempered(ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray) -> tuple[RuleSet, np.ndarray]:
+    """The rules and their out-of-fold probabilities, with a point worth what gives the least log loss."""
+    rows = np.arange(len(truth))
+    losses = [-np.log(_scaled(probabilities, factor)[rows, truth]).mean() for factor in _FACTORS]
+    factor = float(_FACTORS[np.argmin(losses)])
+    if factor == 1:
+        return ruleset, probabilities
+    unit = float(f"{ruleset.unit * factor:.2g}")  # it is printed
+    return replace(ruleset, unit=unit), _scaled(probabilities, unit / ruleset.unit)
