@@ -113,3 +113,14 @@ def test_a_shared_layout_makes_no_copies(tmp_path):
         (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
         Image.fromarray(part.astype(np.uint8)).save(tmp_path / "ab"[number % 2] / f"{number}.png")
     assert workflows.load(tmp_path, whole_images=True).groups is None
+
+
+@pytest.mark.parametrize("target", ["y", "marker"])
+def test_evaluate_says_when_it_is_given_the_training_rows(tmp_path, target, recwarn):
+    for seed in range(2):
+        cohort(seed, 300).to_csv(tmp_path / f"{seed}.csv", index=False)
+    model = workflows.fit(workflows.load(tmp_path / "0.csv", target=target), "all")
+    workflows.evaluate(model, tmp_path / "1.csv")
+    assert not recwarn
+    workflows.evaluate(model, tmp_path / "0.csv")
+    assert "learnt from" in str(recwarn.pop().message)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from texture_gafs import evaluation
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
 from texture_gafs.rules.ruleset import RuleSet
@@ -50,6 +50,12 @@ def _pooled(results: list[FoldResult], dataset: "Dataset", augmentation: str = "
     if dataset.augmentations is None:
         return outcomes
     return outcomes.where(dataset.augmentations[outcomes.rows] == augmentation)
+
+
+def _have_same_counts(one: RuleSet, other: RuleSet) -> bool:
+    """Two samples hardly ever agree in size, in class shares and in the coverage of every rule."""
+    counts = [[each.n_rows, *each.base_rates, *(rule.coverage for rule in each.rules)] for each in (one, other)]
+    return len(counts[0]) == len(counts[1]) and np.allclose(counts[0], counts[1], rtol=1e-4)
 
 
 def with_bank_costs(settings: Settings, dataset: "Dataset") -> Settings:
@@ -256,6 +262,9 @@ class RowTask(Task):
         answers = self._answers(model, data.X, data.measurements)
         outcomes, estimate = self._score_answers(answers, data, model.featurizer.unit)
         measured = replace(model, ruleset=answers.recounted(outcomes.truth, data.weights), estimate=estimate)
+
+        if _have_same_counts(model.ruleset, measured.ruleset):
+            notify("These seem to be the examples that the model learnt from, so the figures flatter it.")
 
         def page() -> "ModelPage":
             from texture_gafs.report.model_page import Predictions, Sample

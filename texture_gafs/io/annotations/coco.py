@@ -10,7 +10,7 @@ from skimage.draw import polygon
 
 from texture_gafs.errors import InputError
 from texture_gafs.io.annotations.drawing import Drawing, painted
-from texture_gafs.io.annotations.labelme import reading_json
+from texture_gafs.io.annotations.labelme import points_of, reading_json
 from texture_gafs.io.limits import check_limit
 
 
@@ -43,7 +43,7 @@ def _pixels(segmentation: Any, size: tuple[int, int]) -> np.ndarray:
         by_column = np.repeat(np.arange(len(runs)) % 2 == 1, runs)  # the first run is of background
         return np.flatnonzero(by_column.reshape(size, order="F"))
     # COCO's coordinates are of pixels' corners, and scikit-image's of their centres.
-    outlines = (np.array(each, float).reshape(-1, 2) - 0.5 for each in segmentation)
+    outlines = (points_of(each) - 0.5 for each in segmentation)
     return np.concatenate([np.ravel_multi_index(polygon(each[:, 1], each[:, 0], size), size) for each in outlines])
 
 

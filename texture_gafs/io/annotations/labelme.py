@@ -35,11 +35,26 @@ def reading_json(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is not a labelme or COCO file that can be read: {reason}.") from error
 
 
+def points_of(coordinates: Any) -> np.ndarray:
+    """Points × (x, y). Pillow would draw a point that is not finite somewhere, without complaint."""
+    points = np.array(coordinates, float).reshape(-1, 2)
+    if not np.isfinite(points).all():
+        raise ValueError("a shape has a coordinate that is not a number")
+    return points
+
+
+def _label(shape: dict[str, Any]) -> str:
+    label = shape["label"]
+    if not isinstance(label, str) or not label.strip():
+        raise ValueError("a shape has no label")
+    return label
+
+
 def _region(shape: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
     canvas = Image.new("1", size[::-1])
     draw = ImageDraw.Draw(canvas)
     kind = shape.get("shape_type") or "polygon"
-    points = np.array(shape["points"], float).reshape(-1, 2)
+    points = points_of(shape["points"])
     if kind in ("polygon", "oriented_rectangle"):
         draw.polygon(points.ravel().tolist(), outline=1, fill=1)
     elif kind == "rectangle":
@@ -65,5 +80,5 @@ class LabelmeFile:
         with reading_json(self.path) as content:
             size = int(content["imageHeight"]), int(content["imageWidth"])
             check_limit("pixels", size[0] * size[1], self.path)
-            drawing = painted(size, ((shape["label"], _region(shape, size)) for shape in content["shapes"]))
+            drawing = painted(size, ((_label(shape), _region(shape, size)) for shape in content["shapes"]))
         return replace(drawing, is_upright=True)  # labelme applies the EXIF orientation before anything is drawn
