@@ -124,3 +124,17 @@ def test_evaluate_says_when_it_is_given_the_training_rows(tmp_path, target, recw
     assert not recwarn
     workflows.evaluate(model, tmp_path / "0.csv")
     assert "learnt from" in str(recwarn.pop().message)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_oversampling_made_up_are_not_used(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(450, 8))
+    parents = rng.integers(50, size=350)
+    nearest = np.linalg.norm(X[:50, None] - X[:50], axis=2).argsort(axis=1)[parents, rng.integers(1, 6, 350)]
+    made_up = X[parents] + rng.random((350, 1)) * (X[nearest] - X[parents])
+    y = np.repeat(["rare", "common", "rare"], [50, 400, 350])
+    table = pd.DataFrame(np.vstack([X, made_up])).add_prefix("x").assign(y=y)
+    assert workflows.load(table.iloc[:450]).final_rows is None
+    used = workflows.load(table).final_fold().train
+    assert set(range(450)) <= set(used) and len(used) < 460

@@ -11,6 +11,7 @@ from texture_gafs.dataset import Dataset, Examples
 from texture_gafs.datasets.leakage.detection import find_leakage
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.identifiers import screen
+from texture_gafs.datasets.leakage.oversampling import interpolated_rows
 from texture_gafs.datasets.leakage.target_leaks import target_leaks
 from texture_gafs.datasets.options import ColumnOptions, Options
 from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets
@@ -144,18 +145,34 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
     return TableRows(X, cells, y, task, featurizer, leakage.grouping, notes)
 
 
+def _are_measured(rows: TableRows, options: Options) -> np.ndarray:
+    """False for the rows that oversampling made up. The gaps of a series may be filled in the same way, and stay."""
+    if options.splits.shuffle or rows.grouping.is_given or rows.grouping.times is not None or rows.y.dtype != object:
+        return np.ones(len(rows.y), bool)
+    return ~interpolated_rows(rows.features, pd.factorize(rows.y)[0])
+
+
 def table_dataset(table: Table, options: Options) -> Dataset:
     options.allow_only("a table", options.columns, options.file)
     rows = read_rows(table, usable_columns(table, options.columns), options)
     grouping = rows.grouping
     notes = rows.notes + note_lone_classes(rows.y, grouping.groups, table.path, grouping.description)
+    splits = grouping.splits(len(rows.y), rows.task.strata(rows.y), options.splits)
+    is_measured = _are_measured(rows, options)
+    if not is_measured.all():
+        splits = [(train[is_measured[train]], test[is_measured[test]]) for train, test in splits]
+        notes.append(
+            f"{np.count_nonzero(~is_measured):,} rows lie exactly between two others, as oversampling (SMOTE) makes "
+            "them, and are not used. To favour a rare class give --metric balanced_accuracy; to use them, --shuffle."
+        )
     size = f"{counted(len(rows.y), 'row')}, {counted(rows.features.shape[1], 'feature')}"
     return Dataset(
         examples=TableExamples(rows.features, table.row_word, table.line_numbers),
         y=rows.y,
         featurizer=rows.featurizer,
         task=rows.task,
-        splits=grouping.splits(len(rows.y), rows.task.strata(rows.y), options.splits),
+        splits=splits,
+        final_rows=None if is_measured.all() else np.flatnonzero(is_measured),
         groups=grouping.groups,
         times=grouping.times,
         weights=table.weights,

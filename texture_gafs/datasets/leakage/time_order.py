@@ -75,13 +75,13 @@ def is_in_order(times: np.ndarray) -> bool:
 
 
 def is_sorted_by_class_within_a_column(order: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the rows were sorted on some column of few values, and within each value by class."""
-    labels = labels[order]
+    """Whether the rows were sorted on some column, and the commonest class is one run within each of its values."""
+    is_commonest = labels[order] == np.bincount(labels).argmax()
     sample = np.diff(scores[order[:: len(order) // _PAIRS + 1]], axis=0)
     for column in np.flatnonzero((sample >= 0).all(axis=0) ^ (sample <= 0).all(axis=0)):
         levels = pd.factorize(scores[order, column])[0]
-        cells = levels * (labels.max() + 1) + labels
-        if levels.max() < len(order) / 10 and np.count_nonzero(np.diff(cells)) < 2 * len(np.unique(cells)):
+        cells = 2 * levels + is_commonest
+        if levels.max() < len(order) / 10 and np.count_nonzero(np.diff(cells)) < len(np.unique(cells)):
             return True
     return False
 
