@@ -138,3 +138,25 @@ def test_rows_that_oversampling_made_up_are_not_used(seed):
     assert workflows.load(table.iloc[:450]).final_rows is None
     used = workflows.load(table).final_fold().train
     assert set(range(450)) <= set(used) and len(used) < 460
+
+
+def test_the_day_of_the_month_is_no_subject():
+    rng = np.random.default_rng(0)
+    hours = pd.date_range("2020-01-01", periods=24 * 120, freq="h")
+    smog, pressure = gaussian_filter(rng.normal(size=(2, len(hours))), (0, 15))
+    temperature = gaussian_filter(rng.normal(size=len(hours)), 60)
+    table = pd.DataFrame({"day": hours.day, "hour": hours.hour, "pressure": pressure, "temperature": temperature})
+    splits = workflows.load(table.assign(y=np.where(smog > 0, "high", "low"))).splits
+    assert all(train.max() < test.min() for train, test in splits)
+
+
+def test_a_smooth_image_and_its_coarse_jpeg_are_copies(tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(12):
+        grey = 128 + 60 * gaussian_filter(rng.normal(size=(160, 160)), 4) + rng.normal(0, 1.5, (160, 160))
+        (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        for quality in (95, 70):
+            Image.fromarray(grey.astype(np.uint8)).save(
+                tmp_path / "ab"[number % 2] / f"{number}-{quality}.jpg", quality=quality
+            )
+    assert len(set(workflows.load(tmp_path, whole_images=True).groups)) == 12

@@ -50,13 +50,20 @@ class Rows:
         is_fine = np.count_nonzero(np.diff(np.sort(self._scores[self._shuffled[:300]], axis=0), axis=0), axis=0) >= 10
         self._measured = self._scores if is_fine.all() else self._scores[:, is_fine]
 
-    def _are_periods(self, times: np.ndarray) -> bool:
-        """Whether numbers that several rows share are days, say: the mean of each resembles that of the last."""
-        if not time_order.is_in_order(times) or np.isnan(times).any():
-            return False
-        means = pd.DataFrame(self._measured).groupby(times).mean().to_numpy()
-        labels = pd.Series(self.labels).groupby(times).median().to_numpy().astype(int)
-        return time_order.is_a_series(np.arange(len(means)), means, labels, self.rng)
+    def _periods(self, values: np.ndarray) -> np.ndarray | None:
+        """Times, if a column's runs are days, say, and no subjects: the mean of each resembles that of the last."""
+        if values.dtype == object or np.isnan(values).any():
+            return None
+        runs = np.append(0, np.diff(values) != 0).cumsum()
+        if runs[-1] > len(runs) / 2:
+            return None
+        comes_round = runs[-1] >= 2 * len(np.unique(values))  # as the day of the month does
+        if comes_round and self._follows(runs):
+            return runs.astype(float)
+        means = pd.DataFrame(self._measured).groupby(runs).mean().to_numpy()
+        if not time_order.measurement_follows_on(np.arange(len(means)), means, np.zeros(len(means), int), self.rng):
+            return None
+        return values if time_order.is_in_order(values) else runs.astype(float)
 
     def by_design(self) -> Grouping | None:
         found = find_subjects(self.X.iloc[:, :_MOST_COLUMNS], self.labels, self.rng)
@@ -66,9 +73,9 @@ class Rows:
             how = "Rows with the same attributes seem to be of one subject, and stay on one side of every split."
             return Grouping(found, description=how, is_in_doubt=True)
         values = self.X[found].to_numpy()
-        if values.dtype != object and self._are_periods(values):
+        if (times := self._periods(values)) is not None:
             how = f"The rows are in order of {show(found)}, so each split tests later rows."
-            return Grouping(times=values, column=found, description=how, is_in_doubt=True)
+            return Grouping(times=times, column=found, description=how, is_in_doubt=True)
         how = f"Rows with the same {show(found)} seem to be of one subject, and stay on one side of every split."
         return Grouping(values, column=found, description=how, is_in_doubt=True)
 

@@ -31,6 +31,7 @@ _SORTED_NEIGHBOURS = 3
 _TOLERANCE = 2  # pixels
 _FAINTEST_DETAIL = 0.3  # grey levels
 _SAME_DETAIL = 0.5  # half-way from unrelated images to identical ones
+_COMPRESSION_ERROR = 1.0  # grey levels, in means of 4 × 4 pixels
 _SLIDE = 8  # pixels
 _NUDGES = np.array(list(product(range(-_TOLERANCE, _TOLERANCE + 1), repeat=2)))
 _SAMPLED_PLACES = np.random.default_rng(0).random((1000, 2))
@@ -153,12 +154,21 @@ def _fine_detail(grey: np.ndarray) -> np.ndarray:
     return planes.image(planes.blur(planes.values, 1) - planes.blur(planes.values, 2), _REACH)
 
 
+def _differ_by_compression(one: Pillow.Image, other: Pillow.Image) -> bool:
+    """JPEG wipes out the fine detail of a smooth image, but keeps its local means."""
+    if one.size != other.size:
+        return False
+    return bool(np.abs(np.asarray(one.reduce(4)) - np.asarray(other.reduce(4))).mean() <= _COMPRESSION_ERROR)
+
+
 def copies_among(matches: Matches, grey_of: Callable[[int], np.ndarray]) -> np.ndarray:
     """2 × pairs: enough of the matches whose pixels agree to link all the copies of an image."""
     picture_of = lru_cache(maxsize=64)(lambda position: _reduced(grey_of(position)))
 
     def agreement(match: int) -> float:
         pictures = [picture_of(position) for position in matches.pairs[:, match].tolist()]
+        if _differ_by_compression(*pictures):
+            return 1.0
         motion = matches.motions[match]
         shift = matches.shifts[match]
         if matches.scales[match]:

@@ -23,6 +23,7 @@ _SHORT_YEARS = [
 ]
 _MOST_TO_GUESS_SINGLY = 50_000
 _PAIRS = 4000
+_FEWEST_STEPS = 50
 _NEARLY_SORTED = 0.8  # a column's rank correlation with the order
 _LIKE_THE_LAST = 0.6  # squared step to the next row, as a share of that to one far on
 
@@ -92,12 +93,20 @@ def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: 
     A file that is sorted by class changes class too seldom. In one sorted by a measurement, that one only
     rises or falls, and the others are no more alike in neighbours than in rows a little apart.
     """
+    in_order = labels[order]
+    if len(order) < _FEWEST_STEPS or np.count_nonzero(np.diff(in_order)) <= 2 * (labels.max() + 1):
+        return False
+    if agreement(in_order[:-1], in_order[1:]) < max(0.25, 4 / np.sqrt(len(order))):
+        return False
+    return measurement_follows_on(order, scores, labels, rng)
+
+
+def measurement_follows_on(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
+    """Whether some column is much more alike in neighbours of one class than a little further on."""
+    if len(order) < _FEWEST_STEPS or not scores.size:
+        return False
     labels = labels[order]
     lag = max(len(order) // 25, 5)
-    if len(order) < 50 or not scores.size or np.count_nonzero(np.diff(labels)) <= 2 * (labels.max() + 1):
-        return False
-    if agreement(labels[:-1], labels[1:]) < max(0.25, 4 / np.sqrt(len(order))):
-        return False
     steps = []
     for lags in (1, rng.integers(1, 2 * lag, _PAIRS)):
         starts = rng.integers(len(order) - 2 * lag, size=_PAIRS)
