@@ -47,3 +47,9 @@ def distinct(text: Column) -> tuple[list[str], np.ndarray]:
 def matches(text: Column, pattern: str) -> np.ndarray:
     """Which cells match a regular expression as a whole."""
     return to_flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def may_hold(text: Column, character: str) -> bool:
+    """False if no cell has this ASCII character. The stored bytes are far quicker to search than the cells."""
+    chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
+    return any((np.frombuffer(chunk.buffers()[2] or b"", np.uint8) == ord(character)).any() for chunk in chunks)

@@ -48,6 +48,8 @@ def are_padded_codes(text: arrow.Column) -> bool:
 
 def _bare_numbers(text: arrow.Column, decimal: str) -> np.ndarray:
     """NaN where a cell holds more than digits, a sign, a decimal mark and an exponent."""
+    if decimal == "," and not arrow.may_hold(text, "."):
+        return _bare_numbers(pc.replace_substring(text, ",", "."), ".")
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             arrow.to_numbers(text[:_HEAD])  # a long cast is slow to fail
@@ -73,7 +75,13 @@ def read_numbers(text: arrow.Column, decimal: str) -> Numbers:
 
 
 def decimal_evidence(text: arrow.Column) -> DecimalEvidence:
-    if mark := decimal_mark_of(_head(text)):
+    if not arrow.may_hold(text, ".") and not arrow.may_hold(text, ","):
+        return DecimalEvidence()
+    head = _head(text)
+    none_needs_a_comma = not any("," in cell or cell.count(".") > 1 for cell in head)
+    if none_needs_a_comma and any(decimal_mark_of([cell]) for cell in head):
+        return DecimalEvidence(".")
+    if mark := decimal_mark_of(head):
         return DecimalEvidence(mark)
     rows = np.flatnonzero(arrow.matches(text, _MARKED_NUMBER))
     cells, positions = arrow.distinct(arrow.take(text, rows))
