@@ -160,3 +160,10 @@ def test_a_smooth_image_and_its_coarse_jpeg_are_copies(tmp_path):
                 tmp_path / "ab"[number % 2] / f"{number}-{quality}.jpg", quality=quality
             )
     assert len(set(workflows.load(tmp_path, whole_images=True).groups)) == 12
+
+
+def test_a_finely_rounded_measurement_is_no_id_even_in_duplicated_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"density": rng.normal(0.995, 0.01, 1500).round(5), "sugar": rng.normal(size=1500)})
+    table = table.assign(y=rng.choice(["good", "poor"], 1500))
+    assert "density" in workflows.load(table.iloc[rng.integers(1500, size=3000)]).X

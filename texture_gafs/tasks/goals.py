@@ -15,7 +15,7 @@ from texture_gafs.tasks.labels import positions_among
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss")
 ByClass = Mapping[Any, Any] | Sequence[str] | str | float
 _GREATEST_COST = 1e12
-_NINE_IN_TEN = 1.28  # the normal quantile: how surely a required recall or precision is to hold on new rows
+_CONFIDENCE = 1.645  # the normal quantile of 95%, for a required recall or precision
 
 
 def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, option: str) -> dict[int, float]:
@@ -42,7 +42,7 @@ def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, opti
 
 def _lower_bound(successes: np.ndarray, trials: np.ndarray | float) -> np.ndarray:
     """Wilson's, for a rate."""
-    z = _NINE_IN_TEN
+    z = _CONFIDENCE
     spread = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
     return (successes + z**2 / 2 - spread) / (trials + z**2)
 

@@ -79,12 +79,14 @@ def _never_collides(numbers: np.ndarray) -> bool:
     return bool(gaps.min() > 0 and np.count_nonzero(gaps == 1) >= _ENOUGH_NEIGHBOURS)
 
 
-def is_numbering(column: pd.Series) -> bool:
+def is_numbering(column: pd.Series, may_have_gaps: bool = True) -> bool:
     """Numbers with few gaps that start at 0, 1 or past 100, or that have more digits than a measurement would."""
     steps = in_own_steps(column.dropna().unique())
     if steps is None:
         return False
-    return bool(steps.min() >= 10_000 or (_is_dense(steps) and (steps.min() in (0, 1) or steps.min() >= 100)))
+    if _is_dense(steps):
+        return bool(steps.min() in (0, 1) or steps.min() >= 100)
+    return bool(may_have_gaps and steps.min() >= 10_000)
 
 
 def may_be_time_stamp(column: pd.Series) -> bool:

@@ -26,6 +26,7 @@ _SAMPLED_ROWS = 20_000
 _CLEAR_COUNT = 8  # none of this many expected events happen by chance once in 3,000 tables
 _SLIPS = 0.02  # the share of typing errors that a design may have
 _STANDARD_ERRORS = 4
+_LEAST_VARIANCE_RATIO = 1.5  # in a long table, a few duplicate rows make a smaller one significant
 
 
 class _Effect(NamedTuple):
@@ -54,7 +55,7 @@ def _effect(levels: np.ndarray, labels: np.ndarray) -> _Effect:
     steps = np.square(np.diff(shares, axis=0)).sum(axis=1) / (1 / sizes[1:] + 1 / sizes[:-1])
     successive = steps.sum() / max(len(steps), 1)
     is_smooth = successive < 0.6 * between and between > 2 * within
-    is_jagged = successive > within * (1 + _STANDARD_ERRORS * np.sqrt(3 / len(sizes)))
+    is_jagged = successive > within * max(_LEAST_VARIANCE_RATIO, 1 + _STANDARD_ERRORS * np.sqrt(3 / len(sizes)))
     return _Effect(bool(is_smooth), bool(is_jagged and not is_smooth))
 
 
@@ -123,10 +124,11 @@ class _Design:
         is_text = self.X[name].dtype == object
         if not is_text and self.X[name].min() < 0:
             return None
-        is_numbered = not is_text and is_numbering(self.X[name])
+        is_in_runs = np.count_nonzero(np.diff(levels)) < 2 * len(sizes)
+        # A finely rounded measurement has as many digits as an id, but neither fills its range nor comes in runs.
+        is_numbered = not is_text and is_numbering(self.X[name], may_have_gaps=is_in_runs)
         effect = _effect(levels[rows], self.labels[rows])
         is_smooth = effect.is_smooth and not is_text
-        is_in_runs = np.count_nonzero(np.diff(levels)) < 2 * len(sizes)
         may_be_occasion = not is_text and not is_in_runs and len(sizes) < _SURELY_NO_FACTOR
         is_occasion = may_be_occasion and (not is_numbered or (_cycles(levels) and not effect.is_jagged))
         occasions = [] if is_occasion else self._occasions(name, pairs)
