@@ -124,7 +124,7 @@ class _Design:
         is_text = self.X[name].dtype == object
         if not is_text and self.X[name].min() < 0:
             return None
-        is_in_runs = np.count_nonzero(np.diff(levels)) < 2 * len(sizes)
+        is_in_runs = int(np.count_nonzero(np.diff(levels))) < 2 * len(sizes)
         # A finely rounded measurement has as many digits as an id, but neither fills its range nor comes in runs.
         is_numbered = not is_text and is_numbering(self.X[name], may_have_gaps=is_in_runs)
         effect = _effect(levels[rows], self.labels[rows])
