@@ -193,9 +193,10 @@ def find_leakage(
     has_images: bool,
 ) -> Leakage:
     """`X` has the features that passed the screen, and `columns` all. The user vouches for those that are `trusted`."""
+    if shuffle or given.is_given:
+        return Leakage(replace(given, groups=joined([given.groups])), [], [])
     copies = np.arange(len(X)) if has_images else row_numbers(X)
-    rows = Rows(X, labels, copies)
-    grouping = given if shuffle or given.is_given else _found_grouping(rows, screened, columns)
+    grouping = _found_grouping(Rows(X, labels, copies), screened, columns)
     left_out = []
     notes = []
     name = grouping.column
@@ -203,9 +204,7 @@ def find_leakage(
     if name and may_leave_out:
         notes.append(f"Not used in rules, as it seems only to identify rows: {show(name)}. Undo with --use.")
         left_out.append(name)
-        rows.X = X.drop(columns=name)
-    is_settled = shuffle or given.is_given or grouping.times is not None
-    has_duplicates = not is_settled and are_more_than_chance(copies, rows.X)
+    has_duplicates = grouping.times is None and are_more_than_chance(copies, X.drop(columns=left_out))
     if has_duplicates:
         notes.append(f"{len(X) - copies.max() - 1:,} duplicate rows are kept in the same fold as their originals.")
     groups = joined_while_splittable([grouping.groups, copies if has_duplicates else None])
