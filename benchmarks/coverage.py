@@ -21,7 +21,7 @@ def simulated(target: str, n_rows: int, rows_a_group: int, rng: np.random.Genera
     return pd.DataFrame(draws[:, :4], columns=list("abcd")).assign(group=group, y=y)
 
 
-def _one_run(target: str, n_rows: int, rows_a_group: int, seed: int) -> list[tuple[bool, float]]:
+def one_run(target: str, n_rows: int, rows_a_group: int, seed: int) -> list[tuple[bool, float]]:
     rng = np.random.default_rng(seed)
     dataset = workflows.load(simulated(target, n_rows, rows_a_group, rng), groups="group", seed=seed)
     model = workflows.fit(dataset, "all")
@@ -34,7 +34,7 @@ def _one_run(target: str, n_rows: int, rows_a_group: int, seed: int) -> list[tup
 def main(n_runs: int) -> None:
     rows = []
     for target, (n_rows, rows_a_group) in product(_METRICS, [(60, 1), (200, 5), (2000, 1)]):
-        runs = np.array([_one_run(target, n_rows, rows_a_group, seed) for seed in range(n_runs)])
+        runs = np.array([one_run(target, n_rows, rows_a_group, seed) for seed in range(n_runs)])
         figures = [f"{runs[:, each, 0].mean():.0%} ({np.median(runs[:, each, 1]):.2f})" for each in range(2)]
         rows.append([target, f"{n_rows:,}" + (f", in groups of {rows_a_group}" if rows_a_group > 1 else ""), *figures])
     print_table(("Target", "Rows", "Accuracy or R²", "ROC AUC or RMSE"), rows)

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from benchmarks import data
+from benchmarks import data, field_tables
 from benchmarks.images import from_patches, mosaic_of
+from tests.estimates.test_dependence import is_whole
 from texture_gafs import AQClassifier, SubsetSelector, workflows
 
 
@@ -43,3 +44,24 @@ def test_only_musks_molecule_is_taken_for_an_identifier(real_data):
         if (notes := workflows.load(path).notes) and "identify" in notes[0]
     }
     assert list(doubted) == ["musk1.csv"] and "rows: molecule (" in doubted["musk1.csv"]
+
+
+def test_each_field_table_is_split_as_it_was_made(real_data):
+    folder = real_data / "field_tables"
+    for entry in field_tables.entries(folder):
+        table = field_tables.read(folder, entry)
+        dataset = workflows.load(table, target=entry.target)
+        assert not {field_tables.HIDDEN_ID, "pid"} & set(dataset.X), entry.file
+        if entry.structure == "groups":
+            assert is_whole(table[field_tables.HIDDEN_ID].to_numpy(), dataset), entry.file
+        else:  # the order of Smarket's days does not change its figure
+            assert (dataset.times is not None) == (entry.file == "Bikeshare.csv"), entry.file
+
+
+def test_the_leak_in_the_credit_card_table_is_named(real_data):
+    notes = workflows.load(real_data / "field_tables/CreditCard.csv", target="card").notes
+    assert any("expenditure" in note for note in notes)
+
+
+def test_solar_cells_share_a_layout_but_are_no_copies(real_data):
+    assert workflows.load(real_data / "solar_cells/test", whole_images=True).groups is None

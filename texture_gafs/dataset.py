@@ -52,6 +52,7 @@ class Dataset:
         that of each split, or the number of parts of which one is held out
     description, unit, target, notes : for the reader
     split : how the splits were drawn. If `is_in_doubt`, a plain shuffle is measured too.
+    guides_learning : whether the search and the rules heed the groups and times, as the estimate does
     cells : how a table wrote its cells, which the exports must know
     options : those that the data were loaded with
     """
@@ -74,6 +75,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     split: str = ""
     is_in_doubt: bool = False
+    guides_learning: bool = True
     cells: CellFormat = field(default_factory=CellFormat, repr=False)
     seed: int = 0
     options: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -127,11 +129,14 @@ class TrainingSet:
         times: np.ndarray | None = None,
         weights: np.ndarray | None = None,
         seed: int = 0,
+        guides_learning: bool = True,
     ) -> None:
         self.X = X
         self.y = y
         self.groups = _if_varied(groups)
         self.times = _if_varied(times)
+        self.learning_groups = self.groups if guides_learning else None
+        self.learning_times = self.times if guides_learning else None
         self.weights = weights
         self.seed = seed
 
@@ -146,7 +151,7 @@ class TrainingSet:
     def fit(self, estimator: Any, columns: list[str] | None = None, rows: np.ndarray | None = None) -> Any:
         """A copy of the estimator, fitted on all of the features and rows or on some."""
         X = self.X if columns is None else self.X[columns]
-        parts = [X, self.y, self.groups, self.times, self.weights]
+        parts = [X, self.y, self.learning_groups, self.learning_times, self.weights]
         X, y, groups, times, weights = parts if rows is None else (take_rows(part, rows) for part in parts)
         if isinstance(estimator, SubsetSelector):
             return clone(estimator).fit(X, y, groups=groups, sample_weight=weights, times=times)
@@ -165,6 +170,7 @@ class Fold(TrainingSet):
             times=take_rows(dataset.times, train),
             weights=take_rows(dataset.weights, train),
             seed=dataset.seed + (number or 0),
+            guides_learning=dataset.guides_learning,
         )
         self.dataset = dataset
         self.train = train

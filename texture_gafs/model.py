@@ -16,6 +16,7 @@ from texture_gafs.features.featurizers import Featurizer
 from texture_gafs.legend import Legend
 from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty
+from texture_gafs.overlap import RowSketch
 from texture_gafs.rules import exports
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.storage.model_file import read_model, write_model
@@ -41,6 +42,7 @@ class Model:
     estimate : the cross-validated figures; None after an edit or an interrupted fit
     novelty : what the training data looked like
     written_by : the release that fitted it
+    training_rows : a sketch of them, by which `evaluate` notices them
     """
 
     ruleset: RuleSet
@@ -49,6 +51,7 @@ class Model:
     estimate: Estimate | None = None
     novelty: Novelty | None = None
     written_by: str = f"texture-gafs {__version__}"
+    training_rows: RowSketch | None = None
 
     @property
     def classes(self) -> tuple[Any, ...]:

@@ -167,3 +167,27 @@ def test_a_finely_rounded_measurement_is_no_id_even_in_duplicated_rows():
     table = pd.DataFrame({"density": rng.normal(0.995, 0.01, 1500).round(5), "sugar": rng.normal(size=1500)})
     table = table.assign(y=rng.choice(["good", "poor"], 1500))
     assert "density" in workflows.load(table.iloc[rng.integers(1500, size=3000)]).X
+
+
+def test_evaluate_says_when_some_of_its_rows_trained_the_model(tmp_path):
+    table = cohort(0, 3000)
+    model = workflows.fit(workflows.load(table.iloc[:2000]), "all")
+    table.iloc[1000:].to_csv(tmp_path / "mixed.csv", index=False)
+    with pytest.warns(UserWarning, match=r"learnt from about [456]\d%"):
+        workflows.evaluate(model, tmp_path / "mixed.csv")
+
+
+def test_a_guess_from_resemblance_leaves_the_rules_as_a_shuffle_has_them():
+    table = subjects(40, 400, 0).drop(columns="who")
+    guessed, shuffled = (workflows.fit(workflows.load(table, repeats=1, shuffle=each)) for each in (False, True))
+    assert guessed.estimate.accuracy < shuffled.estimate.accuracy - 0.2
+    assert guessed.ruleset.rules == shuffled.ruleset.rules
+
+
+def test_spectra_are_no_groups_of_near_copies():
+    rng = np.random.default_rng(0)
+    thickness, fat = rng.normal(size=(2, 215, 1))
+    channels = np.linspace(0, 1, 100)
+    spectra = 3 + 0.5 * thickness + 0.05 * fat * np.exp(-(((channels - 0.4) / 0.1) ** 2)) + channels
+    table = pd.DataFrame(spectra).add_prefix("x").assign(fat=fat[:, 0] + thickness[:, 0])
+    assert workflows.load(table).groups is None

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.datasets import load_diabetes
 
+from benchmarks.coverage import one_run
 from texture_gafs import InputError, Model, workflows
 from texture_gafs.legend import Legend
 from texture_gafs.tasks import Classification, Regression
@@ -18,12 +19,14 @@ from texture_gafs.tasks.segmentation import score_pixels
 
 def score_classes(truth, said, shares, classes, blocks, weights=None):
     weights = np.ones(len(truth)) if weights is None else weights
-    return Classification().score(Outcomes(blocks, truth, said, shares, weights), list(classes), blocks, "rows")
+    return Classification().score(
+        Outcomes(blocks, truth, said, shares, weights, 0 * blocks), list(classes), blocks, "rows"
+    )
 
 
 def score_numbers(truth, said, blocks):
     return Regression().score(
-        Outcomes(blocks, truth, said, np.zeros((len(said), 0)), np.ones(len(said))), [], blocks, "rows"
+        Outcomes(blocks, truth, said, np.zeros((len(said), 0)), np.ones(len(said)), 0 * blocks), [], blocks, "rows"
     )
 
 
@@ -53,6 +56,16 @@ def test_the_figures_equal_scikit_learns(seed, count):
     )
     overlap = score_pixels(np.array([found.confusion]), Legend.of_classes("abcd"[:count]), np.zeros(1)).accuracy
     assert overlap == pytest.approx(metrics.jaccard_score(truth, said, average="macro"))
+
+
+def test_rows_are_ranked_within_each_fold():
+    rows = np.arange(40)
+    truth = (rows % 4 == 0).astype(int)
+    folds = rows // 20
+    risk = 0.1 * truth + 0.1 + 0.5 * folds
+    outcomes = Outcomes(rows, truth, truth, np.c_[1 - risk, risk], np.ones(40), folds)
+    figures = Classification().score(outcomes, ["a", "b"], rows, "rows").metrics
+    assert figures["roc_auc"][0] == figures["average_precision"][0] == 1
 
 
 @pytest.mark.parametrize("group_size", [1, 10])
@@ -98,6 +111,19 @@ def test_a_goal_is_met_on_new_rows(goal, figure, low, high):
     model, new = workflows.fit(workflows.load(rare(0), repeats=1), **goal), rare(1, 40_000)
     assert low < model.evaluate(new, new.y).by_class["bad"][figure][0] < high
     assert model.predict_proba(new)[:, 0].mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_a_required_precision_is_met_for_most_samples_of_4000_rows():
+    new = rare(99, 40_000)
+    models = [
+        workflows.fit(workflows.load(rare(seed, 4000), repeats=1), "all", min_precision="bad=0.7") for seed in range(6)
+    ]
+    assert sum(model.evaluate(new, new.y).by_class["bad"]["precision"][0] >= 0.7 for model in models) >= 4
+
+
+def test_intervals_cover_a_log_normal_target():
+    covered = np.array([one_run("log-normal", 100, 1, seed) for seed in range(30)])[..., 0]
+    assert covered.mean(axis=0).min() >= 0.9
 
 
 @pytest.mark.parametrize(

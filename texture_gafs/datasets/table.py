@@ -182,5 +182,6 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         notes=notes,
         split=grouping.description,
         is_in_doubt=grouping.is_in_doubt,
+        guides_learning=grouping.guides_learning,
         cells=rows.cells,
     )

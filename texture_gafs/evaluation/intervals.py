@@ -10,7 +10,7 @@ Figures = dict[tuple[int | None, str], float]  # by class (None for all) and met
 # Folds share their training rows. This is Nadeau and Bengio's correction for five of them: √(1 + 5/4).
 CROSS_VALIDATION_WIDENING = 1.5
 _MOST_BLOCKS = 20
-_MOST_LOG_WIDTH = 5.0  # so that a bound stays a number that can be read
+_LARGEST_FACTOR = 100.0  # so that a bound stays a number that can be read
 _CHI_SQUARED_95 = 3.84
 _UNBOUNDED = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "mae": (0, np.inf), "r2": (-np.inf, 1)}
 
@@ -30,15 +30,24 @@ def _half_widths(measure: Callable[[np.ndarray], Figures], blocks: np.ndarray, w
     return stdtrit(freedom, 0.975) * np.sqrt((n_parts - 1) * variances)
 
 
+def _upper_factor(relative_half_width: float) -> float:
+    """The 95% upper bound of a mean of errors, over that mean, from a chi-squared variable of equal spread."""
+    from scipy.special import chdtri
+
+    freedom = 2 * _CHI_SQUARED_95 / max(relative_half_width, 1e-6) ** 2
+    return freedom / max(chdtri(freedom, 0.975), freedom / _LARGEST_FACTOR)
+
+
 def _bounds(name: str, value: float, half_width: float) -> list[float]:
-    """An error is more likely to be far above its estimate than far below, so its upper bound is taken in logs."""
+    """An error is more likely to be far above its estimate than far below."""
     low = value - half_width
     high = value + half_width
-    if name in ("rmse", "mae", "log_loss") and value > 0:
-        high = value * np.exp(min(half_width / value, _MOST_LOG_WIDTH))
-        high = max(high, value + half_width)
+    if name == "rmse" and value > 0:
+        high = max(high, value * np.sqrt(_upper_factor(2 * half_width / value)))
+    elif name in ("mae", "log_loss") and value > 0:
+        high = max(high, value * _upper_factor(half_width / value))
     elif name == "r2" and value < 1:
-        low = min(low, 1 - (1 - value) * np.exp(min(half_width / (1 - value), _MOST_LOG_WIDTH)))
+        low = min(low, 1 - (1 - value) * _upper_factor(half_width / (1 - value)))
     return np.clip([low, high], *_UNBOUNDED.get(name, (0, 1))).tolist()
 
 

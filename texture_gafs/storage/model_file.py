@@ -13,6 +13,7 @@ from texture_gafs._stored import checksum, read_stored, validated
 from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import StoredFeaturizer
 from texture_gafs.novelty import Novelty
+from texture_gafs.overlap import RowSketch
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.storage.migration import from_format_1, from_format_2
 from texture_gafs.tasks import StoredTask
@@ -35,6 +36,7 @@ class _Content:
     written_by: str = ""
     estimate: dict[str, Any] | None = None
     familiar: Novelty | None = None
+    training_rows: RowSketch | None = None
 
     @property
     def checksum(self) -> str:
@@ -54,6 +56,7 @@ def write_model(model: "Model", path: str | os.PathLike[str]) -> None:
         "estimate": _as_dict(model.estimate),
         "written_by": model.written_by,
         "familiar": _as_dict(model.novelty),
+        "training_rows": _as_dict(model.training_rows),
     }
     as_read = validated(content, _Content, "model")  # in which every number has its declared type
     text = json.dumps({"format": FORMAT, **content, "checksum": as_read.checksum}, indent=1, allow_nan=False)
@@ -65,7 +68,9 @@ def _build(model_type: type["Model"], content: _Content, is_edited: bool) -> "Mo
     if content.estimate is not None and not is_edited:
         estimate = validated(content.estimate, content.task.estimate_type, _WHAT, within="estimate")
     ruleset = replace(content.ruleset, is_counted=False) if is_edited else content.ruleset
-    model = model_type(ruleset, content.input, content.task, estimate, content.familiar, content.written_by)
+    model = model_type(
+        ruleset, content.input, content.task, estimate, content.familiar, content.written_by, content.training_rows
+    )
     try:
         model.task.check(model)
         model.featurizer.restrict(model.needed)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from texture_gafs.metrics import LEAST_PROBABILITY
 from texture_gafs.rules import RuleSet
 
 _FACTORS = np.geomspace(1, 0.02, 30)  # on the log-odds; none makes the rules surer
-_LEAST_PROBABILITY = 1e-12
 
 
 def _scaled(probabilities: np.ndarray, factor: float) -> np.ndarray:
-    powers = probabilities.clip(_LEAST_PROBABILITY) ** factor
+    powers = probabilities.clip(LEAST_PROBABILITY) ** factor
     return powers / powers.sum(axis=1, keepdims=True)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -116,6 +116,21 @@ class ClassAnswers(Answers):
         return super().recounted(np.where(truth < len(self.ruleset.classes), truth, -1), weights)
 
 
+class _Ranking(NamedTuple):
+    """Some rows, sorted once for many weightings. Each probability has two bins: positives, then negatives."""
+
+    rows: np.ndarray
+    bins: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, is_positive: np.ndarray, probabilities: np.ndarray) -> "_Ranking":
+        return cls(rows, 2 * np.unique(-probabilities, return_inverse=True)[1] + ~is_positive)
+
+    def curve(self, weights: np.ndarray) -> np.ndarray:
+        """The weight of the positives, and of the negatives, that reach each probability."""
+        return np.bincount(self.bins, weights[self.rows], (self.bins.max() | 1) + 1).reshape(-1, 2).cumsum(axis=0).T
+
+
 def _probabilities_among(classes: list[Any], ruleset: RuleSet, X: Any) -> np.ndarray:
     """With a column for each of `classes`, of which the training rows may have lacked some."""
     probabilities = np.zeros((len(X), len(classes)))
@@ -201,13 +216,14 @@ class Classification(RowTask):
         self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
     ) -> Estimate:
         """Of two classes, F1 and the ranking figures are the rarer one's. Of more, they are macro averages."""
-        _, truth, predicted, probabilities, row_weights = outcomes
+        _, truth, predicted, probabilities, row_weights, folds = outcomes
         n_classes = len(classes)
         sizes = np.bincount(truth, minlength=n_classes)
         averaged = [int(sizes[1] <= sizes[0])] if n_classes == 2 else list(range(n_classes))
-        # For each class, two bins for each of its different probabilities, highest first: its own rows, then others.
-        bins = [
-            2 * np.unique(-probabilities[:, label], return_inverse=True)[1] + (truth != label)
+        # Each fold's model has its own offset, so rows are ranked within a fold only.
+        rankings = [
+            _Ranking.of(rows, truth[rows] == label, probabilities[rows, label])
+            for rows in (np.flatnonzero(folds == fold) for fold in np.unique(folds))
             for label in averaged
             if sizes[label]
         ]
@@ -219,7 +235,7 @@ class Classification(RowTask):
         def measure(weights: np.ndarray) -> Figures:
             confusion = confusion_of(weights)
             by_class = class_metrics(confusion)
-            curves = [np.bincount(own, weights, (own.max() | 1) + 1).reshape(-1, 2).cumsum(axis=0).T for own in bins]
+            curves = [ranking.curve(weights) for ranking in rankings]
             figures: Figures = {
                 (None, "accuracy"): confusion.trace() / confusion.sum(),
                 (None, "balanced_accuracy"): mean_of_defined(by_class["recall"]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from texture_gafs.criteria import Criterion, EstimatorScore
 from texture_gafs.errors import InputError, check_choice, listed, notify
-from texture_gafs.metrics import curve
+from texture_gafs.metrics import LEAST_PROBABILITY, curve
 from texture_gafs.rules import RuleSet
 from texture_gafs.tasks.labels import positions_among
 
@@ -57,10 +57,14 @@ def _threshold(aim: str, wanted: float, is_own: np.ndarray, margins: np.ndarray)
         recalls = _lower_bound(true_positives, n_own)
         place = int((recalls >= min(wanted, recalls[-1])).argmax())
     else:
-        precisions = _lower_bound(true_positives, true_positives + false_positives)
-        if precisions.max() < wanted:
-            notify(f"No threshold is sure of a precision of {wanted:.0%}; the most precise one is used.")
-        place = int(np.flatnonzero(precisions >= min(wanted, precisions.max()))[-1])
+        n_called = true_positives + false_positives
+        precisions = _lower_bound(true_positives, n_called)
+        if precisions.max() >= wanted:
+            place = int(np.flatnonzero(precisions >= wanted)[-1])
+        else:
+            notify(f"No threshold is sure of a precision of {wanted:.0%}; a strict one is used.")
+            # Precision rises with the margin, even where the rows are too few to prove it.
+            place = int(np.searchsorted(n_called, n_called[precisions.argmax()] / 2))
     return float(levels[place] + levels[min(place + 1, len(levels) - 1)]) / 2 - 1e-6
 
 
@@ -132,7 +136,7 @@ class Goal:
         ((position, share),) = (wanted or {rarest: 1.0}).items()
         log_odds = np.zeros(len(ruleset.classes))
         if (truth == position).any():
-            scores = np.log(probabilities.clip(1e-12))
+            scores = np.log(probabilities.clip(LEAST_PROBABILITY))
             margins = scores[:, position] - np.delete(scores, position, axis=1).max(axis=1)
             log_odds[position] = -_threshold(aim, share, truth == position, margins)
         return _with_offsets(ruleset, log_odds)

@@ -10,6 +10,7 @@ from texture_gafs import evaluation
 from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
+from texture_gafs.overlap import RowSketch
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, FitRun, LabelledData, Learnt, Review, Settings, Task
@@ -25,13 +26,17 @@ _ROWS_PER_SINGLETON = 200  # with more values that were seen only once, a catego
 
 
 class Outcomes(NamedTuple):
-    """Answers beside the truth: numbers, or positions among all the classes with the probabilities."""
+    """Answers beside the truth: numbers, or positions among all the classes with the probabilities.
+
+    `folds` numbers the model that answered.
+    """
 
     rows: np.ndarray
     truth: np.ndarray
     predicted: np.ndarray
     probabilities: np.ndarray
     weights: np.ndarray
+    folds: np.ndarray
 
     def where(self, is_kept: np.ndarray) -> "Outcomes":
         return Outcomes(*(part[is_kept] for part in self))
@@ -119,9 +124,9 @@ class RowTask(Task):
         """An augmented copy is no whole new example, nor is a row of an autocorrelated series."""
         augmentations = fold.dataset.augmentations
         n_copies = 1.0 if augmentations is None else float(1 / np.mean(augmentations == ""))
-        if fold.times is None or len(set(fold.y)) < 2:
+        if fold.learning_times is None or len(set(fold.y)) < 2:
             return n_copies
-        series = self._as_series(fold.y[np.argsort(fold.times, kind="stable")])
+        series = self._as_series(fold.y[np.argsort(fold.learning_times, kind="stable")])
         autocorrelation = 1 - np.square(np.diff(series, axis=0)).mean() / (2 * series.var(axis=0).mean())
         autocorrelation = np.clip(autocorrelation, 0, ROWS.max_autocorrelation)
         return max(n_copies, (1 + autocorrelation) / (1 - autocorrelation))
@@ -165,7 +170,8 @@ class RowTask(Task):
     def test(self, model: "Model", fold: "Fold") -> FoldResult:
         truth = self._encode(fold.y_test, fold.dataset.classes)
         weights = np.ones(len(truth)) if fold.weights_test is None else fold.weights_test
-        outcomes = Outcomes(fold.test, truth, *self._predict_fold(model.ruleset, fold), weights)
+        folds = np.full(len(truth), fold.number)
+        outcomes = Outcomes(fold.test, truth, *self._predict_fold(model.ruleset, fold), weights, folds)
         return FoldResult(outcomes, model.ruleset.features_used)
 
     def complete(self, model: "Model", fold: "Fold") -> "Model":
@@ -178,7 +184,8 @@ class RowTask(Task):
         most_singletons = len(fold.y) / _ROWS_PER_SINGLETON
         closed = [name for name in ruleset.vocabularies if (fold.X[name].value_counts() == 1).sum() <= most_singletons]
         novelty = model.featurizer.fit_novelty(ruleset, fold, self._novelty_labels(ruleset, fold.y))
-        return replace(model, ruleset=ruleset, novelty=replace(novelty, closed=tuple(closed)))
+        sketch = RowSketch.of(ruleset.predictor.read(fold.X))
+        return replace(model, ruleset=ruleset, novelty=replace(novelty, closed=tuple(closed)), training_rows=sketch)
 
     def _shuffled_headline(self, run: FitRun) -> float:
         from texture_gafs.splits import FOLDS, make_folds
@@ -220,7 +227,7 @@ class RowTask(Task):
         view = fold.dataset.examples.view
         truth = self._encode(fold.y, fold.dataset.classes)
         sample = Sample(ruleset.predictor.read(fold.X), truth, lambda row: view(fold.train[row]))
-        rows, truth, predicted, probabilities, _ = _pooled(run.results, fold.dataset)
+        rows, truth, predicted, probabilities, *_ = _pooled(run.results, fold.dataset)
         predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]))
         size_path = None
         if run.settings.plan.classifiers == ("aq",):
@@ -250,8 +257,9 @@ class RowTask(Task):
     def _score_answers(self, answers: Answers, data: LabelledData, unit: str) -> tuple[Outcomes, Estimate]:
         truth, classes = answers.truth(data.y)
         weights = np.ones(len(truth)) if data.weights is None else data.weights
+        rows = np.arange(len(truth))
         outcomes = Outcomes(
-            np.arange(len(truth)), truth, answers.predicted(), answers.probabilities(len(classes)), weights
+            rows, truth, answers.predicted(), answers.probabilities(len(classes)), weights, np.zeros_like(rows)
         )
         return outcomes, self.score(outcomes, classes, data.blocks, unit)
 
@@ -265,6 +273,8 @@ class RowTask(Task):
 
         if _have_same_counts(model.ruleset, measured.ruleset):
             notify("These seem to be the examples that the model learnt from, so the figures flatter it.")
+        elif model.training_rows is not None and (share := model.training_rows.share_seen(answers.values)):
+            notify(f"The model learnt from about {share:.0%} of these examples, so the figures flatter it.")
 
         def page() -> "ModelPage":
             from texture_gafs.report.model_page import Predictions, Sample

@@ -36,6 +36,11 @@ class Grouping:
     def group_column(self) -> str | None:
         return None if self.groups is None else self.column
 
+    @property
+    def guides_learning(self) -> bool:
+        """A guess from the rows' resemblance alone must not be able to harm the model that is saved."""
+        return not self.is_in_doubt or self.column is not None
+
     def splits(self, n_rows: int, strata: np.ndarray | None, options: SplitOptions) -> list[Split]:
         return make_folds(n_rows, strata, self.groups, FOLDS, options.repeats, options.seed, self.times)
 
