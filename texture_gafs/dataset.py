@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from texture_gafs.cells import CellFormat
 from texture_gafs.criteria.refitting import weight_arguments
-from texture_gafs.criteria.subsetting import take_rows
+from texture_gafs.criteria.subsetting import estimator_for, take_rows
 from texture_gafs.selection import SubsetSelector
 from texture_gafs.splits import Split, make_folds, quantile_bins
 
@@ -117,6 +117,11 @@ def _if_varied(values: np.ndarray | None) -> np.ndarray | None:
     return None if values is None or len(pd.unique(values)) < 2 else values
 
 
+def narrowed(estimator: Any, X: pd.DataFrame, columns: list[str]) -> Any:
+    """For some of the columns, which must be in the order that they have in X."""
+    return estimator_for(estimator, tuple(X.columns), X.columns.isin(columns))
+
+
 class TrainingSet:
     """Features and targets to learn from, with all that an inner cross-validation must respect."""
 
@@ -151,6 +156,7 @@ class TrainingSet:
     def fit(self, estimator: Any, columns: list[str] | None = None, rows: np.ndarray | None = None) -> Any:
         """A copy of the estimator, fitted on all of the features and rows or on some."""
         X = self.X if columns is None else self.X[columns]
+        estimator = estimator if columns is None else narrowed(estimator, self.X, columns)
         parts = [X, self.y, self.learning_groups, self.learning_times, self.weights]
         X, y, groups, times, weights = parts if rows is None else (take_rows(part, rows) for part in parts)
         if isinstance(estimator, SubsetSelector):

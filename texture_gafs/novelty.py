@@ -32,6 +32,7 @@ class Novelty:
     ----------
     features, low, high : the numeric features that are watched, and the ranges outside which they are unfamiliar
     closed : categorical features in which a new value is unfamiliar
+    complete : features that had no missing value, so that one is unfamiliar
     shifts : where not None, the Gaussians see the logarithm of the feature plus this
     centres, whiteners : each class's mean, and a triangular matrix for each class or for all
     limit : the greatest Mahalanobis distance, from the predicted class, that is familiar
@@ -45,6 +46,7 @@ class Novelty:
     centres: tuple[tuple[float, ...], ...] = ()
     whiteners: tuple[tuple[tuple[float, ...], ...], ...] = ()
     limit: float = 1.0
+    complete: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         rows = [self.low, self.high, *self.centres, *self.whiteners, *(row for each in self.whiteners for row in each)]

@@ -170,7 +170,7 @@ def test_ctrl_c_in_fit_saves_the_best_so_far_beside_a_finished_model(cli, parts,
     cli("fit", "parts.csv", "-o", "m.json", *QUICK)
     monkeypatch.setattr("texture_gafs.workflows.fitting._show_search", press)
     monkeypatch.setattr("os._exit", sys.exit)
-    assert cli("fit", "parts.csv", "-o", "m.json").code == 130
+    assert cli("fit", "parts.csv", "-o", "m.json", "--max-evaluations", 50).code == 130
     assert Model.load("m.json").estimate and Model.load("m-interrupted.json").estimate is None
 
 

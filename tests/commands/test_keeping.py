@@ -42,7 +42,7 @@ def test_a_fitted_model_is_replaced_and_an_edited_one_is_not(cli, parts):
     command = ("fit", "t.csv", "--method", "all", "--repeats", "1", "-o", "m.json")
     shutil.copy(MODEL, "m.json")
     assert cli(*command).code == 0
-    Path("m.json").write_text(Path("m.json").read_text().replace('"threshold": ', '"threshold": 1', 1))
+    Path("m.json").write_text(Path("m.json").read_text().replace('"unit": ', '"unit": 1', 1))
     assert cli(*command).code == 1
     assert cli("evaluate", "m.json", "t.csv").code == 0 and cli(*command).code == 1
 

@@ -45,10 +45,33 @@ class Parsed(HTMLParser):
 SECTIONS = {
     "compare": ["of unseen images were", "The classes", "Misclassified"],
     "eigen": ["of unseen images were", "The classes", "eigen-images"],
-    "fit": ["Held-out accuracy", "The rules", "Met least", "The features", "against size", "Calibration", "Confusion"],
-    "evaluate": ["given to evaluate", "The rules", "Met most", "The features", "Precision against recall", "mistakes"],
-    "regression": ["Held-out R²", "The rules", "The features", "True against predicted", "The worst mistakes"],
-    "pixels": ["Held-out IoU", "are held out", "Maps", "The rules", "The features", "Confusion"],
+    "fit": [
+        "Held-out accuracy",
+        "The effects",
+        "Lowest",
+        "Working out a case",
+        "logistic regression",
+        "against size",
+        "Calibration",
+        "Confusion",
+    ],
+    "evaluate": [
+        "given to evaluate",
+        "The effects",
+        "Highest",
+        "Working out a case",
+        "Precision against recall",
+        "mistakes",
+    ],
+    "regression": [
+        "Held-out R²",
+        "The effects",
+        "Working out a case",
+        "ridge regression",
+        "True against predicted",
+        "The worst mistakes",
+    ],
+    "pixels": ["Held-out IoU", "are held out", "The effects", "Maps", "Working out a case", "Confusion"],
 }
 
 

@@ -96,7 +96,7 @@ def test_parquet_keeps_binary_strings_and_ordered_categories(parts):
     ).to_parquet("t.parquet")
     dataset = workflows.load("t.parquet")
     assert dataset.classes == ["good", "scrap"] and list(dataset.X.metal.cat.categories) == order
-    assert "metal <= tin" in str(fitted("t.parquet"))
+    assert "metal <= tin" in map(str, fitted("t.parquet").ruleset.conditions)
 
 
 def test_arff_weights_count_in_the_rules_and_in_the_estimate():

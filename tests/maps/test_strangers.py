@@ -39,7 +39,7 @@ def test_a_map_greys_out_what_is_strange(tmp_path):
 def test_a_row_far_out_of_range_is_marked(parts):
     model = workflows.fit(workflows.load(parts, repeats=1))
     found = model.predict(pd.DataFrame({"heat": [60, 600, 60, np.nan], "metal": ["tin", "tin", "lead", "tin"]}))
-    assert found.unfamiliar.tolist() == [False, True, True, False] and found.confidence[1] == 0.5
+    assert found.unfamiliar.tolist() == [False, True, True, True] and found.confidence[1] == 0.5
     assert found.out_of_range[1].startswith("heat is 600, outside") and "metal" in found.out_of_range[2]
 
 

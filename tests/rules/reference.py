@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from texture_gafs import RuleSet
-from texture_gafs.rules.aq_base import categories_in
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import encode
 
@@ -150,7 +149,7 @@ class Cover(ClassifierMixin, BaseEstimator):
             for number, label in enumerate(found.label)
         )
         rules, base = tuple(rules), tuple(found.base_votes[0].tolist())
-        categories = categories_in([rule.conditions for rule in rules], table)
+        categories = table.categories_used_by(rules)
         self.ruleset_ = RuleSet(rules, classes, table.names, "vote", base, categories=categories)
         return self
 

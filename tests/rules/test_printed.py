@@ -14,15 +14,53 @@ from texture_gafs import AQClassifier, AQRegressor, workflows
 NUMBER = r"-?[\d.]*\d(?:e[-+]\d+)?"
 
 
-def counts(text, row, lists):
-    """What one printed condition counts."""
+def cells_of(table):
+    """Each line as a dict. Columns are parted by two spaces that run down the whole table."""
+    lines = table.splitlines()
+    width = max(map(len, lines))
+    filled = "".join("x" if any(line[at : at + 1].strip() for line in lines) else " " for at in range(width))
+    spans = [found.span() for found in re.finditer(r"x+( x+)*", filled)]
+    heading, *rows = ([line[start:stop].strip() for start, stop in spans] for line in lines)
+    return [dict(zip(heading, row, strict=True)) for row in rows]
+
+
+def place_in_band(band, value, lists):
+    """From 0 at the band's low end to 1 at its high end, or None if the value is not in it."""
+    band = band.partition(" (with code")[0]
+    if band == "(missing)" or pd.isna(value):
+        return 0 if band == "(missing)" and pd.isna(value) else None
+    if isinstance(value, str):
+        return 0 if band == "(any other)" or value in lists.get(band, band.split(", ")) else None
+    if ends := re.fullmatch(f"({NUMBER}) to ({NUMBER})", band):
+        low, high = map(float, ends.groups())
+        return (value - low) / (high - low) if low < value <= high else None
+    is_inside = band == "(known)" or (value > float(band.split()[-1])) == band.startswith("over")
+    return 0 if is_inside else None
+
+
+def add_effects(lines, row, lists, totals):
+    done = set()
+    for line in lines:
+        if line["feature"]:
+            feature = line["feature"]
+        place = None if feature in done else place_in_band(line["value"], row[feature], lists)
+        if place is not None:
+            done.add(feature)
+            for label in totals:
+                start, *stop = map(float, line[label if len(totals) > 1 else "points"].split(" to "))
+                totals[label] += start + place * (stop[0] - start if stop else 0)
+
+
+def counts(text, row, lists, if_missing):
+    """What one printed condition counts. `if_missing` gives, in turn, what each does with no value."""
     takes_missing = text.endswith(" or missing)")
     text = text[1 : -len(" or missing)")] if takes_missing else text
     if pair := re.fullmatch(r"(\S+) < ((\w+) <= \S+)", text):
-        return counts(f"{pair[3]} > {pair[1]}", row, lists) * counts(pair[2], row, lists)
+        return counts(f"{pair[3]} > {pair[1]}", row, lists, if_missing) * counts(pair[2], row, lists, if_missing)
     name, operator, operand = re.fullmatch(r"(\w+) (not in|\S+) (.*)", text).groups()
+    with_no_value = next(if_missing, takes_missing)
     if operator == "is" or pd.isna(row[name]):
-        return pd.isna(row[name]) == (operand == "missing") if operator == "is" else takes_missing
+        return pd.isna(row[name]) == (operand == "missing") if operator == "is" else with_no_value
     if text in lists:
         return row[name] in lists[text]
     if operator not in ("<=", ">"):
@@ -32,23 +70,31 @@ def counts(text, row, lists):
     return risen if operator == ">" else 1 - risen
 
 
-def by_hand(text, row):
-    table, legend = text.split("\nAdd the points")
-    heading, *lines = table.splitlines()
+def totals_by_hand(text, row):
+    tables, legend = text.split("\nAdd the points")
+    *effects, rules = map(cells_of, tables.split("\n\n"))
     lists = {name: values.split(", ") for name, values in re.findall(r"^(list \d+|\w+ [<>]= \w+): (.*)", legend, re.M)}
-    totals, order = {}, []
-    for line in lines:
-        number, points, label = re.match(r" *(\d+|base)? +([-+]\S+) +(\S+)", line).groups()
-        if number:
-            conditions = [] if number == "base" else line[heading.rindex("if") :].split(" and ")
-            match = math.prod(counts(each, row, lists) for each in conditions)
-        totals[label] = totals.get(label, 0) + float(points) * match
-        order += [label] * (number == "base")
+    totals = {line["for"]: float(line["points"]) for line in rules if line["rule"] == "base"}
+    for line in rules[: -len(totals)]:
+        if line["rule"]:
+            if_missing = map(float, filter(None, line.get("missing", "").split(", ")))
+            match = math.prod(counts(each, row, lists, if_missing) for each in line["if"].split(" and "))
+        totals[line["for"]] += float(line["points"]) * match
+    for lines in effects:
+        add_effects(lines, row, lists, totals)
+    return totals, legend
+
+
+def by_hand(text, row):
+    totals, legend = totals_by_hand(text, row)
+    order = list(totals)
     unit = float(found[1]) if (found := re.search(r"(\d[\d.e+-]*) × total", legend)) else 1
     if "Prediction =" in legend:
         return unit * totals[order[0]], None
     if two := re.search(rf"If total (>=?) ({NUMBER}): (\w+); otherwise (\w+)", legend):
-        total, share = totals[two[3]], 1 / (1 + math.exp(-unit * totals[two[3]]))
+        total, share = totals[two[3]], (1 + math.tanh(unit * totals[two[3]] / 2)) / 2
+        if scale := re.search(rf"\(\(total - ({NUMBER})\) / ({NUMBER})\)", legend):
+            share = 1 / (1 + 2 ** ((float(scale[1]) - total) / float(scale[2])))
         is_own = total > float(two[2]) or (two[1] == ">=" and total == float(two[2]))
         return two[3] if is_own else two[4], {two[3]: share, two[4]: 1 - share}
     shifts = dict(re.findall(r"(\w+) ([-+][\d.]*\d)", legend.partition("first add")[2].partition("\n")[0]))
@@ -90,6 +136,30 @@ def test_the_text_reproduces_the_model(crisp, n_classes, seed):
     X, score = table(seed)
     learner = (AQClassifier if n_classes else AQRegressor)(crisp=crisp)
     check(learner.fit(X, classes_of(score, n_classes) if n_classes else score).ruleset_, table(seed + 1, 150)[0])
+
+
+@pytest.mark.parametrize("n_classes", [None, 2, 3])
+def test_joined_rules_and_special_codes_are_printed_whole(n_classes):
+    def with_both(seed, n_rows):
+        X, score = table(seed, n_rows)
+        code = np.random.default_rng(seed).choice([0, 0, 0, -9, -8], n_rows)
+        X["count"] = np.where(code, code, np.arange(n_rows) % 40)
+        return X, score + 9 * ((X.a > 0) & (X.b > 0)) - 9 * ((X.a > 0) & (X.b < 0)) + 6 * (code == -8)
+
+    X, score = with_both(0, 3000)
+    learner = AQClassifier() if n_classes else AQRegressor()
+    ruleset = learner.fit(X, classes_of(score, n_classes) if n_classes else score).ruleset_
+    assert " and " in str(ruleset).partition("Add the")[0] and "(with code -8)" in str(ruleset)
+    check(ruleset, with_both(1, 300)[0])
+
+
+def test_a_credit_score_is_printed_whole():
+    X, score = table(0)
+    ruleset = AQClassifier(crisp=True, pdo=25, base_score=500).fit(X, np.where(score > 7, "bad", "good")).ruleset_
+    check(ruleset, table(1)[0])
+    totals, risks = (line.split() for line in str(ruleset).splitlines()[-2:])
+    assert risks[0] == "bad"
+    assert risks[1:] == [f"{1 / (1 + 2 ** ((float(total) - 500) / 25)):.1%}" for total in totals[1:]]
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

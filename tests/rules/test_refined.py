@@ -24,14 +24,15 @@ def plain_match(body, values):
         if literal.kind == _literals.SET:
             match *= [literal.allowed >> int(code) & 1 for code in column]
         else:
-            risen = ((column - literal.zero) / (literal.one - literal.zero)).clip(0, 1)
-            match *= np.where(np.isnan(column), literal.allowed >> _literals.MISSING_CODE, risen)
+            match *= ((column - literal.zero) / (literal.one - literal.zero)).clip(0, 1)
     return match
 
 
 def learning(seed, n_classes):
     (X, y), learner = messy_table(seed, 300, n_classes), AQClassifier()
-    return learner._prepare(learner._training_rows(encode(X), y, np.ones(300), None))
+    table = encode(X)
+    training = learner._training_rows(table, learner._targets(y, np.ones(300)), None)
+    return learner._prepare(training, learner._limits(table))
 
 
 @settings(max_examples=8)

@@ -92,7 +92,7 @@ def test_of_two_equal_features_the_cheaper_is_kept():
 def test_nominal_columns_keep_their_meaning_in_a_subset():
     X = np.column_stack([np.random.default_rng(0).normal(size=120), np.arange(120) % 6])
     selector = SubsetSelector(AQClassifier(nominal=[1]), random_state=0).fit(X, X[:, 1] % 2)
-    assert "x1 in {1, 3, 5}" in str(selector.estimator_.ruleset_)
+    assert "x1 in {1, 3, 5}" in str(selector.estimator_.ruleset_.rules[0])
 
 
 def test_nan_with_a_pipeline_that_imputes():

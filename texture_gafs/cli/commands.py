@@ -150,7 +150,7 @@ def compare(
 @with_options(
     first=("target", "labels", "groups", "max_features"),
     reading=options.READING | options.ONE_CLASS,
-    settings=options.LIMITS | options.LEARNERS | options.GOALS,
+    settings=options.LIMITS | options.KNOWLEDGE | options.LEARNERS | options.GOALS,
     running=options.RUNNING,
 )
 def fit(
@@ -204,7 +204,7 @@ def predict(
     *,
     reading: Given,
 ) -> None:
-    """Write the prediction, confidence and deciding rule of each image or row, as CSV."""
+    """Write the prediction, confidence and reasons of each image or row, as CSV."""
     from texture_gafs import Model
     from texture_gafs.io.csv_output import csv_parts
     from texture_gafs.workflows.predicting import prediction_parts

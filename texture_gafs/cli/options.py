@@ -54,6 +54,7 @@ TARGETS = _group(
     "Tables",
     target=(str, "The column to predict (default: the last)."),
     groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
+    weights=(str, "A column of row weights. Whole numbers count as so many rows; other weights are relative."),
 )
 ONE_CLASS = _group("Images", one_class=(bool, "Anomaly detection: learn from good parts alone."))
 GOALS = _group(
@@ -118,6 +119,14 @@ LIMITS = _group(
     max_time=(float, "Stop each search after this many seconds."),
     balanced=(bool, "Count every class alike, so that rare ones are found, at a cost in accuracy."),
     weigh_costs=(bool, "Prefer texture features that are quick to compute."),
+)
+KNOWLEDGE = _group(
+    "What you know",
+    increasing=(list[str], "Features that may only raise the risk, or the number. Repeat it, or join names by commas."),
+    decreasing=(list[str], "Features that may only lower it."),
+    keep=(list[str], "Features that must be in the model."),
+    pdo=(float, "With --crisp, give a credit score in which so many points double the odds (default 20)."),
+    base_score=(float, "With --crisp, the credit score of even odds (default 600)."),
 )
 LEARNERS = _group(
     "Search",

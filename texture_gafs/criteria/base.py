@@ -15,8 +15,9 @@ from texture_gafs.criteria.subsetting import estimator_for, take, take_rows
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
+from texture_gafs.rules.ordering import canonical_order
 from texture_gafs.rules.units import without_units
-from texture_gafs.rules.weighting import as_counts, distinct_rows, sample_rows
+from texture_gafs.rules.weighting import as_counts, sample_rows
 from texture_gafs.splits import Split, quantile_bins
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -85,8 +86,9 @@ class Problem:
     def merged(self, most_rows: int, seed: int) -> "Problem":
         """Each different row of a sample once, with its copies' weight. The splits no longer apply."""
         labels = self.classes_and_labels[1]
-        sampled = sample_rows(labels, self.weights, most_rows, np.random.RandomState(seed))
-        rows, weights = distinct_rows(self.unitless_table, labels, *sampled)
+        _, rows, weights = canonical_order(self.unitless_table, labels, self.weights)
+        sampled, weights = sample_rows(labels[rows], weights, most_rows, np.random.RandomState(seed))
+        rows = rows[sampled]
         return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=[], sample_weight=weights)
 
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from texture_gafs.errors import InputError
 from texture_gafs.rules.encoding import positions_of
 
-COLUMN_SETTINGS = ("transformers", "nominal", "categorical_features", "monotonic_cst", "interaction_cst")
+COLUMN_SETTINGS = ("transformers", "nominal", "keep", "categorical_features", "monotonic_cst", "interaction_cst")
 
 
 def take(X: Any, rows: Any, mask: np.ndarray) -> Any:
@@ -46,12 +46,17 @@ def _still_there(columns: Any, names: tuple[str, ...], mask: np.ndarray) -> Any:
 def _following(setting: str, value: Any, names: tuple[str, ...], mask: np.ndarray) -> Any:
     if setting == "transformers":
         return [(name, step, _still_there(own, names, mask)) for name, step, own in value]
-    if setting == "nominal":
+    if setting in ("nominal", "keep"):
         return _still_there(positions_of(value, names, setting), names, mask)
     if setting == "interaction_cst":
         return [own for each in value if (own := _still_there(list(each), names, mask))] or None
     if isinstance(value, dict):
-        return {name: each for name, each in value.items() if name in np.array(names)[mask]}
+        places = np.cumsum(mask) - 1
+        signs = dict(zip(positions_of(list(value), names, setting), value.values(), strict=True))
+        by_position = np.zeros(mask.sum(), int)
+        for position, sign in signs.items():
+            by_position[places[position]] += sign * mask[position]
+        return by_position.tolist()
     return (
         np.asarray(value)[mask].tolist()
         if setting == "monotonic_cst"
@@ -75,7 +80,9 @@ def _follow(step: Any, names: tuple[str, ...], mask: np.ndarray, moved_by: Any) 
         return
     for setting, value in list(vars(step).items()) if isinstance(step, BaseEstimator) else ():
         names_columns = (
-            setting in COLUMN_SETTINGS and value is not None and not (isinstance(value, str) and setting != "nominal")
+            setting in COLUMN_SETTINGS
+            and value is not None
+            and not (isinstance(value, str) and setting not in ("nominal", "keep"))
         )
         if names_columns and (setting != "transformers" or not all(callable(each[2]) for each in value)):
             if moved_by is not None:

@@ -15,7 +15,7 @@ from texture_gafs.datasets.loading import table_among
 from texture_gafs.datasets.manifest import file_columns
 from texture_gafs.datasets.options import Options
 from texture_gafs.datasets.prediction_data import check_masks, manifest_images, read_features
-from texture_gafs.datasets.targets import read_targets
+from texture_gafs.datasets.targets import read_targets, read_weights
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import TableFeaturizer
 from texture_gafs.features.grey_levels import for_display
@@ -82,11 +82,13 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
             X=columns,
             y=y,
             blocks=_blocks(grouping, len(y)),
-            weights=table.weights,
+            weights=read_weights(table, options.columns),
             name=lambda row: f"{table.row_word} {table.line_numbers[row]}",
         )
     images = manifest_images(model, table, options.manifest.images, options.pixels.masks)
-    return replace(_of_images(model, images, y, grouping), measurements=columns)
+    return replace(
+        _of_images(model, images, y, grouping), measurements=columns, weights=read_weights(table, options.columns)
+    )
 
 
 def _of_class_folders(model: Model, paths: list[Path], options: Options) -> LabelledData:

@@ -45,6 +45,7 @@ class ColumnOptions(OptionGroup):
     task: str | None = None
     groups: str | None = None
     time: str | None = None
+    weights: str | None = None
     drop: Sequence[str] = ()
     nominal: Sequence[str] = ()
     use: Sequence[str] = ()

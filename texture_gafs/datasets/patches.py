@@ -9,6 +9,7 @@ import pandas as pd
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.cells import CellFormat
+from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.dataset import Dataset
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options
@@ -159,6 +160,7 @@ def patch_dataset(images: ImageSet, options: Options, n_jobs: int | None) -> Dat
         task=images.task,
         splits=splits,
         groups=patches.groups(),
+        weights=take_rows(None if images.manifest is None else images.manifest.weights, patches.image_of),
         augmentations=augmentations,
         final_rows=np.flatnonzero(patches.origins["role"] == FINAL),
         hold_outs=hold_outs,

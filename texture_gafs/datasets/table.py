@@ -14,7 +14,7 @@ from texture_gafs.datasets.leakage.identifiers import screen
 from texture_gafs.datasets.leakage.oversampling import interpolated_rows
 from texture_gafs.datasets.leakage.target_leaks import target_leaks
 from texture_gafs.datasets.options import ColumnOptions, Options
-from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets
+from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets, read_weights
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.featurizers import TableFeaturizer
 from texture_gafs.io.tables import Table
@@ -34,6 +34,7 @@ class TableRows:
     featurizer: TableFeaturizer
     grouping: Grouping
     notes: list[str]
+    weights: np.ndarray | None
 
     @property
     def aim(self) -> str:
@@ -78,10 +79,10 @@ def _in_declared_order(column: pd.Series, order: list[str] | None) -> pd.Series:
 
 
 def usable_columns(table: Table, options: ColumnOptions) -> list[str]:
-    """All but those that are dropped, or that give the groups or the time."""
+    """All but those that are dropped, or that give the groups, the time or the weights."""
     set_aside = set(table.declared(table.grid.ignored)) - set(table.find_all(options.use))
     set_aside.update(table.find_all(options.drop))
-    set_aside.update(table.find(name) for name in (options.groups, options.time) if name is not None)
+    set_aside.update(table.find(name) for name in (options.groups, options.time, options.weights) if name is not None)
     names = [name for name in table.names if name not in set_aside]
     table.refuse_repeats(names)
     return names
@@ -142,7 +143,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
     )
     cells = table.cell_format(X, [name for name, dtype in X.dtypes.items() if dtype.kind == "f"])
     notes = [*table.notes, *notes, *screened.notes, *leakage.notes, *leaks]
-    return TableRows(X, cells, y, task, featurizer, leakage.grouping, notes)
+    return TableRows(X, cells, y, task, featurizer, leakage.grouping, notes, read_weights(table, options.columns))
 
 
 def _are_measured(rows: TableRows, options: Options) -> np.ndarray:
@@ -175,7 +176,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         final_rows=None if is_measured.all() else np.flatnonzero(is_measured),
         groups=grouping.groups,
         times=grouping.times,
-        weights=table.weights,
+        weights=rows.weights,
         description=f"{table.path.name}: {rows.aim}, {size}",
         unit="rows",
         target=rows.featurizer.target,

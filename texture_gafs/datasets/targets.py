@@ -103,6 +103,20 @@ def read_targets(
     return Targets(labels.to_numpy(object), Classification(), notes)
 
 
+def read_weights(table: Table, options: ColumnOptions) -> np.ndarray | None:
+    """Those of --weights, or else those that the file itself gives."""
+    if options.weights is None:
+        return table.weights
+    name = table.find(options.weights)
+    weights = table.numeric(name).to_numpy()
+    is_unusable = ~(weights >= 0)
+    if is_unusable.any():
+        raise InputError(f"{table.place(name, int(is_unusable.argmax()))}: a weight must be a number, at least 0.")
+    if not weights.any():
+        raise InputError(f"Every weight in column {name!r} of {table.path} is 0.")
+    return weights
+
+
 def check_classes(classes: Sequence[Any], where: object) -> None:
     check_limit("classes", len(classes), where)
     if len(classes) < 2:

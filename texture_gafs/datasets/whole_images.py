@@ -73,6 +73,7 @@ def dataset_of_images(
         splits=grouping.splits(len(images), images.task.strata(images.y), options.splits),
         groups=grouping.groups,
         times=grouping.times,
+        weights=None if manifest is None else manifest.weights,
         description=f"{images.aim}, {what}",
         unit="images",
         target="y" if manifest is None else manifest.featurizer.target,
@@ -95,6 +96,7 @@ def _with_copies(dataset: Dataset, pictures: WholeImages) -> Dataset:
         splits=splits,
         groups=image_of if dataset.groups is None else dataset.groups[image_of],
         times=take_rows(dataset.times, image_of),
+        weights=take_rows(dataset.weights, image_of),
         augmentations=np.tile(["", *np.repeat(pictures.augmentations, COPIES)], len(dataset.y)),
     )
 

@@ -1,22 +1,21 @@
 """The classifiers and selection methods that a comparison can name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.impute import SimpleImputer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from texture_gafs.cells import column_key
 from texture_gafs.criteria import (
     AccuracyAndZeros,
     Criterion,
@@ -27,7 +26,8 @@ from texture_gafs.criteria import (
     SmoothAccuracy,
 )
 from texture_gafs.dataset import Dataset, TrainingSet
-from texture_gafs.errors import InputError, check_choice, check_count
+from texture_gafs.errors import InputError, check_choice, check_count, listed
+from texture_gafs.evaluation.baseline import on_numbers
 from texture_gafs.rules import AQClassifier, RipperClassifier
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.search import (
@@ -77,13 +77,23 @@ class Plan:
     max_rule_length: int | None = None
     component_prior: bool = False
     parsimony: float | None = None
+    pdo: float | None = None
+    base_score: float | None = None
+    directions: dict[str, int] = field(default_factory=dict)
+    keep: tuple[str, ...] = ()
+
+    @property
+    def is_long_search(self) -> bool:
+        """Whether the search is sure to take more than the rules' own fit."""
+        limits = (self.max_features, self.max_evaluations, self.max_time, self.costs)
+        return (self.methods, self.classifiers) != (("ga",), ("aq",)) or any(each is not None for each in limits)
 
     @property
     def shape(self) -> dict[str, Any]:
         """The settings of refined rules that were given."""
-        return {
-            name: value for name in ("crisp", "max_conditions", "max_rule_length") if (value := getattr(self, name))
-        }
+        settings = {name: getattr(self, name) for name in ("max_conditions", "max_rule_length", "pdo", "base_score")}
+        given = {name: value for name, value in settings.items() if value is not None}
+        return given | {"crisp": True} if self.crisp else given
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, 0, 2**31 - 1)
@@ -96,13 +106,42 @@ class Plan:
                 check_count(name, getattr(self, name))
         if self.classifiers != ("aq",) and (self.shape or self.balanced):
             raise InputError(f"{next(iter(self.shape), 'balanced')} applies to the classifier aq only.")
+        if self.classifiers != ("aq",) and self.directions:
+            raise InputError("--increasing and --decreasing apply to the classifier aq only.")
         if self.max_rules is not None and "ripper" in self.classifiers:
             raise InputError("max_rules applies to AQ only, not to ripper.")
 
 
+def _features_named(dataset: Dataset, given: str | Sequence[str], option: str) -> list[str]:
+    """In any letter case. Several may be joined by commas, unless a feature has that very name."""
+    if not given:
+        return []
+    features = list(dataset.final_fold().X)
+    by_key = {column_key(name): name for name in features} | {name: name for name in features}
+    found = []
+    for text in [given] if isinstance(given, str) else given:
+        for name in [text] if text in by_key else text.split(","):
+            if name not in by_key and column_key(name) not in by_key:
+                raise InputError(f"{option} names {name!r}, which is not among the features: {listed(features, 20)}.")
+            found.append(by_key.get(name) or by_key[column_key(name)])
+    return found
+
+
 def make_plan(
-    dataset: Dataset, methods: Sequence[str], classifiers: Sequence[str], weigh_costs: bool, **limits: Any
+    dataset: Dataset,
+    methods: Sequence[str],
+    classifiers: Sequence[str],
+    weigh_costs: bool,
+    *,
+    increasing: str | Sequence[str] = (),
+    decreasing: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    **limits: Any,
 ) -> Plan:
+    directions = dict.fromkeys(_features_named(dataset, increasing, "--increasing"), 1)
+    for name in _features_named(dataset, decreasing, "--decreasing"):
+        if directions.setdefault(name, -1) > 0:
+            raise InputError(f"{name!r} cannot be both --increasing and --decreasing.")
     hints = dataset.featurizer.search_hints(dataset.examples)
     if weigh_costs and hints.costs is None:
         raise InputError("--weigh-costs applies to texture features only.")
@@ -112,6 +151,8 @@ def make_plan(
         seed=dataset.seed,
         costs=hints.costs if weigh_costs else None,
         component_prior=hints.is_ordered,
+        directions=directions,
+        keep=tuple(_features_named(dataset, keep, "--keep")),
         **limits,
     )
 
@@ -131,10 +172,7 @@ def make_classifier(
         return classifier
     if (X.dtypes == np.float64).all() and X.notna().all(axis=None):
         return make_pipeline(StandardScaler(), classifier) if name in ("nn", "svm") else classifier
-    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    texts = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=64)
-    columns = make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=texts)
-    return make_pipeline(columns, classifier)
+    return on_numbers(classifier)
 
 
 def papers_criterion(classifier: Any) -> Criterion:
@@ -210,6 +248,7 @@ def make_selectors(name: str, classifier: Any, plan: Plan, training: TrainingSet
             criterion=criteria[method.criterion],
             cv=None if method.criterion in ("default", "accuracy") else [training.hold_out],
             max_features=plan.max_features,
+            keep=list(plan.keep) or None,
             max_evaluations=None if name == "exhaustive" else plan.max_evaluations,
             max_time=None if name == "exhaustive" else plan.max_time,
             costs=None if plan.costs is None else [plan.costs[name] for name in training.X],

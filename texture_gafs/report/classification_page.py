@@ -7,13 +7,16 @@ import numpy as np
 
 from texture_gafs.errors import listed
 from texture_gafs.report import model_plots
-from texture_gafs.report.model_page import ModelPage, Predictions
+from texture_gafs.report.effect_plots import EffectPlots
+from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.values import show
+from texture_gafs.values import rounded, show
 
 
 class ClassificationPage(ModelPage):
+    baseline_name = "logistic regression on all features"
+
     @cached_property
     def _classes(self) -> list[str]:
         return list(self.estimate.by_class)
@@ -56,12 +59,39 @@ class ClassificationPage(ModelPage):
     def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
         return {self._classes[label]: f"{np.mean(truth == label):.0%}" for label in self._colour_of}
 
-    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
+    def _rows_by_colour(self, truth: np.ndarray) -> dict[str, np.ndarray]:
         rows_of = {}
         if len(self._classes) > len(self._colour_of):
             rows_of[model_plots.OTHERS] = ~np.isin(truth, list(self._colour_of))
-        rows_of |= {colour: truth == label for label, colour in self._colour_of.items()}
-        return model_plots.histograms(values, rows_of, conditions)
+        return rows_of | {colour: truth == label for label, colour in self._colour_of.items()}
+
+    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
+        return model_plots.histograms(values, self._rows_by_colour(truth), conditions)
+
+    def _effect_plots(self, sample: Sample) -> EffectPlots:
+        ruleset = self.ruleset
+        plots = EffectPlots(ruleset, sample.values, self._rows_by_colour(sample.truth))
+        probabilities = ruleset.predictor.probabilities(sample.values)
+        points = ruleset.points_matrix
+        for label, own in enumerate(probabilities):
+            if ruleset.positive in (None, label):
+                lead = points[:, label] if ruleset.positive is None else points[:, label] - points[:, 1 - label]
+                colour = self._colour_of.get(label, model_plots.OTHERS)
+                plots.add_curve(colour, lead, own * (1 - own) * ruleset.unit**2)
+        return plots
+
+    def _moved(self) -> str:
+        return f"the odds of {show(self.printer.base[0][0])}"
+
+    def _size_of(self, points: float) -> str:
+        return f"by a factor of {rounded(np.exp(min(points * self.ruleset.unit, 99)), 2)}"
+
+    def _outcome_of(self, values: np.ndarray) -> str:
+        predictor = self.ruleset.predictor
+        winner = int(predictor.positions(values)[0])
+        label = winner if self.ruleset.positive is None else self.ruleset.positive
+        probability = f"The probability of {self._classes[label]} is {predictor.probabilities(values)[label, 0]:.1%}"
+        return f"{probability}, and the answer is {self._classes[winner]}."
 
     def _prediction_plots(self, predictions: Predictions) -> list[Picture]:
         return [

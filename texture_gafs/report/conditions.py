@@ -35,5 +35,5 @@ def premise_in_words(rule: Rule, meaning: Callable[[str], str]) -> str:
     for condition in rule.conditions:
         title = meaning(condition.feature).partition(": ")[0]
         subject = f"“{title}”" if title else show(condition.feature)
-        tests.append(f"{subject} {_test(condition)}{' (or missing)' if condition.if_missing == 1 else ''}")
+        tests.append(f"{subject} {_test(condition)}{' (or missing)' if condition.takes_missing else ''}")
     return f"Where {' and '.join(tests)}" if tests else "Otherwise"

@@ -3,19 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from texture_gafs.evaluation.estimate import NAMES
+from texture_gafs.evaluation.estimate import NAMES, Estimate, with_interval
 from texture_gafs.report import model_plots
 from texture_gafs.report.conditions import premise_in_words
+from texture_gafs.report.effect_plots import EffectPlots
 from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.rules.printing import list_names
-from texture_gafs.values import counted, show
+from texture_gafs.rules.effects import Band, Effect
+from texture_gafs.rules.instructions import instructions
+from texture_gafs.rules.printing import Printer, signed
+from texture_gafs.tasks.base import NOTHING_FOUND
+from texture_gafs.values import counted, rounded, show
 
 if TYPE_CHECKING:
     from texture_gafs.model import Model
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 View = Callable[[int], tuple[str, np.ndarray | None]]  # a row's name, and its picture if it has one
 _MOST_RULES = 30
 _MOST_FEATURES = 24
+_MOST_EXAMPLE_CLASSES = 6
 _MOST_VALUES = 12
 _MOST_MISTAKES = 12
 _EXAMPLES_A_RULE = 3
@@ -49,6 +55,8 @@ class Predictions:
 
 
 class ModelPage(ABC):
+    baseline_name: ClassVar[str]
+
     def __init__(
         self,
         model: "Model",
@@ -56,6 +64,7 @@ class ModelPage(ABC):
         sample: Sample | None = None,
         predictions: Predictions | None = None,
         size_path: pd.DataFrame | None = None,
+        baseline: Estimate | None = None,
     ) -> None:
         assert model.estimate is not None
         self.model = model
@@ -65,6 +74,8 @@ class ModelPage(ABC):
         self.sample = sample
         self.predictions = predictions
         self.size_path = size_path
+        self.baseline = baseline
+        self.printer = Printer(model.ruleset)
 
     # What a subclass supplies
 
@@ -79,6 +90,22 @@ class ModelPage(ABC):
     @abstractmethod
     def _effect(self, rule: Rule) -> str:
         """What a rule does where it applies."""
+
+    @abstractmethod
+    def _effect_plots(self, sample: Sample) -> EffectPlots:
+        pass
+
+    @abstractmethod
+    def _moved(self) -> str:
+        """What a single total stands for, as in "raises the odds of bad"."""
+
+    @abstractmethod
+    def _size_of(self, points: float) -> str:
+        """What so many points of a single total amount to."""
+
+    @abstractmethod
+    def _outcome_of(self, values: np.ndarray) -> str:
+        """The answer for one row, as a sentence."""
 
     @abstractmethod
     def _evidence(self, rule: Rule, usual: float) -> list[str]:
@@ -119,21 +146,141 @@ class ModelPage(ABC):
             words += self._evidence(rule, self.ruleset.base_rates[self.ruleset.classes.index(rule.label)])
         return words
 
-    def _rules(self) -> list[dict[str, Any]]:
-        names = list_names(self.ruleset)
-        rules = self.ruleset.rules[:_MOST_RULES]
-        entries: list[dict[str, Any]] = [
-            {"premise": rule.premise(names.get), "words": self._words(rule), "most": [], "least": []} for rule in rules
-        ]
-        if self.sample is not None:
-            rows = np.random.default_rng(0).permutation(len(self.sample.truth))[:_ROWS_SEARCHED]
-            for entry, matches in zip(
-                entries, self.ruleset.predictor.matches(self.sample.values[:, rows]), strict=False
-            ):
-                best_first = rows[np.argsort(-matches, kind="stable")]
-                entry["most"] = self._pictures(self.sample, best_first)
-                entry["least"] = self._pictures(self.sample, best_first[::-1])
-        return entries
+    def _examples(self, sample: Sample, strengths: Callable[[np.ndarray], np.ndarray]) -> list[list[Picture]]:
+        """The examples with the most of something, and those with the least, if examples have pictures."""
+        rows = np.random.default_rng(0).permutation(len(sample.truth))[:_ROWS_SEARCHED]
+        best_first = rows[np.argsort(-strengths(sample.values[:, rows]), kind="stable")]
+        return [self._pictures(sample, best_first), self._pictures(sample, best_first[::-1])]
+
+    def _rules(self) -> Iterator[dict[str, Any]]:
+        for number in self.printer.other_rules[:_MOST_RULES]:
+            rule = self.ruleset.rules[number]
+            most: list[Picture] = []
+            least: list[Picture] = []
+            if self.sample is not None:
+                most, least = self._examples(self.sample, lambda values: self.ruleset.predictor.matches(values)[number])  # noqa: B023
+            premise = rule.premise(self.printer.name_list)
+            yield {"number": number + 1, "premise": premise, "words": self._words(rule), "most": most, "least": least}
+
+    def _class_effect_in_words(self, bands: list[Band]) -> str:
+        """Only differences between classes count, so the two that the feature parts most are named."""
+        if bands[0].kind != "numbers" or not (change := np.subtract(bands[-1].stop, bands[0].start)).any():
+            return ""
+        high, low = (show(self.ruleset.classes[pick(change)]) for pick in (np.argmax, np.argmin))
+        return f"High values speak most for {high}, and low values for {low}."
+
+    def _effect_in_words(self, effect: Effect) -> str:
+        measured = [band for band in effect.bands if band.kind == "categories" or band.kind == "numbers"]
+        if len(measured) > 2 and measured[0].kind == "numbers":
+            measured = [band for band in measured if not band.values or band.start != band.stop] or measured
+        if len(self.printer.base) > 1:
+            return self._class_effect_in_words(measured)
+        points = [self.printer.as_printed(own)[0][1] for band in measured for own in (band.start, band.stop)]
+        steps = np.diff(points)
+        if not steps.any():
+            return f"Only a missing value or a special code changes {self._moved()}."
+        size = self._size_of(np.ptp(points))
+        if measured[0].kind == "categories":
+            highest, lowest = (self.printer.band_text(measured[pick(points) // 2]) for pick in (np.argmax, np.argmin))
+            return f"Being {highest} rather than {lowest} raises {self._moved()} {size}."
+        if steps.min() < 0 < steps.max():
+            first, then = ("raises", "lowers") if steps[steps != 0][0] > 0 else ("lowers", "raises")
+            return f"A higher value first {first} {self._moved()}, and then {then} them: in all {size}."
+        return f"A higher value {'raises' if steps.sum() > 0 else 'lowers'} {self._moved()}: from end to end {size}."
+
+    def _about(self, name: str) -> dict[str, Any]:
+        frequencies = self.estimate.frequencies
+        return {
+            "name": name,
+            "meaning": self.model.featurizer.meaning(name),
+            "frequency": frequencies.get(name, 0) if frequencies else None,
+            "stand_ins": self.estimate.stand_ins.get(name, {}),
+        }
+
+    def _effects(self) -> Iterator[dict[str, Any]]:
+        joined = {each.feature for rule in self.printer.other_rules for each in self.ruleset.rules[rule].conditions}
+        plots = None if self.sample is None or not self.printer.effects else self._effect_plots(self.sample)
+        for effect in self.printer.effects[:_MOST_FEATURES]:
+            highest: list[Picture] = []
+            lowest: list[Picture] = []
+            if self.sample is not None:
+                position = self.ruleset.predictor.features.index(effect.feature)
+                highest, lowest = self._examples(self.sample, itemgetter(position))
+            yield self._about(effect.feature) | {
+                "words": self._effect_in_words(effect),
+                "is_joined": effect.feature in joined,
+                "plot": None if plots is None else plots.picture(effect),
+                "table": self.printer.band_table(effect).without_empty_columns().rows,
+                "highest": highest,
+                "lowest": lowest,
+            }
+
+    def _value_in_words(self, name: str, value: float) -> str:
+        if np.isnan(value):
+            return "(missing)"
+        if name in self.ruleset.vocabularies:
+            return [*map(show, self.ruleset.vocabularies[name]), "(any other)"][int(value)]
+        return rounded(value, 5)
+
+    def _slope_in_words(self, value_of: dict[str, float]) -> str:
+        """How the points of the first value that lies on a slope are found."""
+        for effect in self.printer.effects if len(self.printer.base) == 1 else ():
+            value = value_of[effect.feature]
+            band = effect.bands[effect.band_of(np.array([value]))[0]]
+            if band.start != band.stop:
+                start, stop = (self.printer.as_printed(points)[0][1] for points in (band.start, band.stop))
+                way = (value - band.low) / (band.high - band.low)
+                return (
+                    f"{effect.feature} is {way:.0%} of the way from {show(band.low)} to {show(band.high)}, "
+                    f"so its points are {way:.0%} of the way from {show(start)} to {show(stop)}."
+                )
+        return ""
+
+    def _worked_example(self) -> dict[str, Any] | None:
+        """One example's points, line by line."""
+        ruleset = self.ruleset
+        printer = self.printer
+        if self.sample is None or not printer.effects or len(printer.base) > _MOST_EXAMPLE_CLASSES:
+            return None
+        values = self.sample.values[:, :1]
+        entries = ruleset.predictor.matches(values)[:-1] * ruleset.points_matrix
+        value_of = dict(zip(ruleset.predictor.features, values[:, 0].tolist(), strict=True))
+
+        def cells(points: list[tuple[Any, float]]) -> list[str]:
+            return [signed(float(rounded(own))) for _, own in points]
+
+        labels = [show(label) for label, _ in printer.base]
+        rows = [["", "value", *(labels if len(labels) > 1 else ["points"])], ["base", "", *cells(printer.base)]]
+        for effect in printer.effects:
+            points = printer.as_printed(entries[list(effect.rules)].sum(axis=0).tolist())
+            rows.append(
+                [effect.feature, self._value_in_words(effect.feature, value_of[effect.feature]), *cells(points)]
+            )
+        for number in printer.other_rules:
+            if entries[number].any():
+                names = dict.fromkeys(each.feature for each in ruleset.rules[number].conditions)
+                own = ", ".join(self._value_in_words(name, value_of[name]) for name in names)
+                rows.append([f"rule {number + 1}", own, *cells(printer.as_printed(entries[number].tolist()))])
+        added = zip(printer.base, printer.as_printed(entries.sum(axis=0).tolist()), strict=True)
+        rows.append(["total", "", *cells([(label, base + points) for (label, base), (_, points) in added])])
+        name = self.sample.view(0)[0].replace("\\", "/").rpartition("/")[2]
+        return {
+            "name": name,
+            "slope": self._slope_in_words(value_of),
+            "table": rows,
+            "outcome": self._outcome_of(values),
+        }
+
+    def _comparison(self) -> list[list[str]]:
+        if self.baseline is None:
+            return []
+        rows = [["", "this model", self.baseline_name]]
+        for name, figure in self.estimate.metrics.items():
+            if name in self.baseline.metrics:
+                rows.append(
+                    [NAMES[name], with_interval(name, figure), with_interval(name, self.baseline.metrics[name])]
+                )
+        return rows
 
     def _by_value(self, name: str, codes: np.ndarray, truth: np.ndarray) -> list[list[str]]:
         """For the commonest values of a categorical feature, how many rows have each, and what their targets are."""
@@ -145,17 +292,12 @@ class ModelPage(ABC):
         return rows
 
     def _features(self) -> Iterator[dict[str, Any]]:
+        """Those that have no effect of their own."""
         ruleset = self.ruleset
-        frequencies = self.estimate.frequencies
-        for name in list(dict.fromkeys(condition.feature for condition in ruleset.conditions))[:_MOST_FEATURES]:
-            entry: dict[str, Any] = {
-                "name": name,
-                "meaning": self.model.featurizer.meaning(name),
-                "frequency": frequencies.get(name, 0) if frequencies else None,
-                "stand_ins": self.estimate.stand_ins.get(name, {}),
-                "plot": None,
-                "table": None,
-            }
+        with_effects = {effect.feature for effect in self.printer.effects}
+        names = dict.fromkeys(each.feature for each in ruleset.conditions if each.feature not in with_effects)
+        for name in list(names)[:_MOST_FEATURES]:
+            entry = self._about(name) | {"plot": None, "table": None}
             if self.sample is not None:
                 values = self.sample.values[ruleset.predictor.features.index(name)]
                 if name in ruleset.vocabularies:
@@ -187,19 +329,29 @@ class ModelPage(ABC):
 
     def render(self) -> str:
         classes = list(self.estimate.by_class)
-        size = f"{counted(len(self.ruleset), 'rule')} on {counted(len(self.ruleset.features_used), 'feature')}"
+        n_rules = len(self.printer.other_rules)
+        summary = f"This model {self._aim()} from {counted(len(self.ruleset.features_used), 'feature')}"
+        summary += f", with {counted(n_rules, 'rule')} on several at once." if n_rules and self.printer.effects else "."
+        risks = self.printer.risk_table()
         values = {
             "title": self.title,
             "model": self.model,
             "estimate": self.estimate,
-            "summary": f"This model {self._aim()} with {size}.",
+            "summary": summary if len(self.ruleset) else NOTHING_FOUND,
+            "comparison": self._comparison(),
+            "effects": list(self._effects()),
+            "n_effects": len(self.printer.effects),
+            "n_rules": n_rules,
+            "instructions": instructions(self.ruleset, self.printer),
+            "base": [f"{signed(points)} for {show(label)}" for label, points in self.printer.base],
+            "example": self._worked_example(),
+            "risks": None if risks is None else risks.rows,
             "classes": classes,
-            "rules": self._rules(),
+            "rules": list(self._rules()),
             "features": list(self._features()),
             "plots": list(self._plots()),
             "confusions": commonest_confusions(classes, self.estimate.confusion),
             "mistakes": list(self._mistakes()),
-            "start": "",
             "key": {},
             "legend": [],
             "overlays": [],

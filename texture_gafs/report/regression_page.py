@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.report import model_plots
-from texture_gafs.report.model_page import ModelPage, Predictions
+from texture_gafs.report.effect_plots import EffectPlots
+from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.values import as_text, rounded
+from texture_gafs.values import as_text, rounded, show
 
 
 class RegressionPage(ModelPage):
+    baseline_name = "ridge regression on all features"
+
     def _aim(self) -> str:
         return f"predicts {as_text(self.ruleset.classes[0])}"
 
@@ -37,6 +40,20 @@ class RegressionPage(ModelPage):
     def _badness(self, predictions: Predictions) -> np.ndarray:
         return np.abs(predictions.predicted - predictions.truth)
 
-    def _extras(self) -> dict[str, Any]:
-        base = self.ruleset.base_points[0] * self.ruleset.unit
-        return {"start": f"A prediction starts at {base:.6g}, and each rule that applies changes it. "}
+    def _curvatures(self, sample: Sample) -> np.ndarray:
+        errors = self.ruleset.predictor.predictions(sample.values) - sample.truth
+        return np.full(len(errors), 1 / (np.square(errors / self.ruleset.unit).mean() + 1e-300))
+
+    def _effect_plots(self, sample: Sample) -> EffectPlots:
+        plots = EffectPlots(self.ruleset, sample.values, {model_plots.OTHERS: np.ones(sample.values.shape[1], bool)})
+        plots.add_curve(model_plots.COLOURS[0], self.ruleset.points_matrix[:, 0], self._curvatures(sample))
+        return plots
+
+    def _moved(self) -> str:
+        return f"the predicted values of {show(self.ruleset.classes[0])}"
+
+    def _size_of(self, points: float) -> str:
+        return f"by {rounded(points * self.ruleset.unit, 3)}"
+
+    def _outcome_of(self, values: np.ndarray) -> str:
+        return f"The prediction is {rounded(self.ruleset.predictor.predictions(values)[0])}."

@@ -1,43 +1,47 @@
 """The AQ rule learner as a scikit-learn classifier."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError, check_choice, check_count
-from texture_gafs.rules.aq_base import RefinedRules, categories_in
+from texture_gafs.rules.aq_base import RefinedRules, Targets
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.binning import MAX_BINS
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
 from texture_gafs.rules.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import TrainingRows
+from texture_gafs.rules.refining.learning import Style
 from texture_gafs.rules.refining.losses import LogLoss
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.units import in_units
-from texture_gafs.rules.weighting import checked_weights, distinct_rows, evidence_weights, sample_rows
+from texture_gafs.rules.weighting import checked_weights, evidence_weights, sample_rows
 from texture_gafs.values import Value
 
+_USUAL_PDO = 20
+_USUAL_BASE_SCORE = 600
+_NEED_REFINING = ("crisp", "max_conditions", "max_rule_length", "monotonic_cst")
 
-def _by_class(points: np.ndarray, classes: tuple[Value, ...]) -> tuple[tuple[Value, float], ...]:
-    """The most favoured class first or, if none is favoured, the least."""
+
+def _by_class(points: np.ndarray, lifts: np.ndarray, classes: tuple[Value, ...]) -> tuple[tuple[Value, float], ...]:
+    """First the class whose share among the rule's rows bears its points out best, and then the highest."""
     if len(points) < len(classes):
-        points = np.array([-points[0], points[0]]).clip(0)
-    order = np.argsort(-points if points.max() > 0 else points, kind="stable")
-    return tuple((classes[position], float(points[position])) for position in order if points[position])
+        return ((classes[int(points[0] > 0)], abs(float(points[0]))),)
+    own = int(np.where(points != 0, points * lifts, -np.inf).argmax())
+    others = (position for position in np.argsort(-points, kind="stable") if points[position] and position != own)
+    return tuple((classes[position], float(points[position])) for position in (own, *others))
 
 
 class AQClassifier(RuleClassifier, RefinedRules):
     """Readable rules for numeric, categorical and missing values.
 
-    Michalski's AQ covers each class with rules. These are then refined against the log loss: rules are added where
-    residuals remain, points and thresholds are fitted together, and what does not earn its price is pruned.
+    Each feature that matters gets one effect: a few bands or slopes, whose points add up to the log-odds. Rules that
+    join features, which Michalski's AQ proposes, are added where they pay on held-out rows.
 
     Parameters
     ----------
@@ -46,6 +50,14 @@ class AQClassifier(RuleClassifier, RefinedRules):
         best-matching rule decides.
     crisp : bool, default=False
         Thresholds only, and whole points: a scorecard to use by hand. Otherwise a condition may be a ramp.
+    pdo, base_score : float, optional
+        With `crisp` and two classes, scale the points as a credit score: `pdo` (20) more double the odds of the
+        commoner class, and `base_score` (600) stands for even odds.
+    monotonic_cst : dict or sequence, optional
+        For two classes: 1 for a feature that may only raise the probability of `classes_[1]`, −1 for one that may only
+        lower it, and 0 for any other.
+    keep : sequence of int or str, optional
+        Features that get an effect whatever it is worth.
     max_conditions : int, optional
         At most this many in all. By default the data choose the size; `size_path` shows what a cap would cost.
     max_rule_length : int, optional
@@ -96,6 +108,10 @@ class AQClassifier(RuleClassifier, RefinedRules):
         mode: str = "tolerant",
         *,
         crisp: bool = False,
+        pdo: float | None = None,
+        base_score: float | None = None,
+        monotonic_cst: Any = None,
+        keep: Sequence[int | str] | None = None,
         max_conditions: int | None = None,
         max_rule_length: int | None = None,
         maxstar: int | None = None,
@@ -112,6 +128,10 @@ class AQClassifier(RuleClassifier, RefinedRules):
     ) -> None:
         self.mode = mode
         self.crisp = crisp
+        self.pdo = pdo
+        self.base_score = base_score
+        self.monotonic_cst = monotonic_cst
+        self.keep = keep
         self.max_conditions = max_conditions
         self.max_rule_length = max_rule_length
         self.maxstar = maxstar
@@ -138,10 +158,10 @@ class AQClassifier(RuleClassifier, RefinedRules):
             check_choice("Each of preferences", preference, PREFERENCES)
         if self.maxstar is not None:
             check_count("maxstar", self.maxstar)
-        self._limits()
         classic = self.mode == "classic"
-        if classic and (self.crisp or self.max_conditions or self.max_rule_length):
-            raise InputError("crisp, max_conditions and max_rule_length need the refinement, which classic AQ lacks.")
+        for name in _NEED_REFINING if classic else ():
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                raise InputError(f"{name} needs the refinement, which classic AQ lacks.")
         return Options(
             classic=classic,
             maxstar=int(self.maxstar or (5 if classic else 1)),
@@ -153,26 +173,41 @@ class AQClassifier(RuleClassifier, RefinedRules):
             max_rules=self.max_rules,
         )
 
-    def _sampled(
-        self, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray, most_rows: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        weights = evidence_weights(weights[rows], labels[rows], classes, self.class_weight)
-        sampled, weights = sample_rows(labels[rows], weights, most_rows, check_random_state(self.random_state))
-        return rows[sampled], weights
+    def _style(self) -> Style:
+        if self.pdo is None and self.base_score is None:
+            return super()._style()
+        if not self.crisp:
+            raise InputError("pdo and base_score scale a scorecard, and need crisp.")
+        pdo = _USUAL_PDO if self.pdo is None else self.pdo
+        if not isinstance(pdo, Real) or not 1 <= float(pdo) <= 1e6:
+            raise InputError(f"pdo must be a number from 1 to 1,000,000; got {pdo!r}.")
+        if not isinstance(self.base_score, Real | None) or not abs(self.base_score or 0) <= 1e9:
+            raise InputError(f"base_score must be a number; got {self.base_score!r}.")
+        return Style(True, float(np.log(2) / pdo))
 
-    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
+    def _read(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
+        self._options()
+        return self._start_fit(X, y)
+
+    def _targets(self, y: Any, weights: np.ndarray) -> Targets:
         classes, labels = encode_labels(y)
-        sampled = self._sampled(classes, labels, weights, np.arange(len(labels)), most_rows)
-        rows, weights = distinct_rows(table, labels, *sampled)
-        return TrainingRows(table.take(rows), LogLoss(labels[rows], len(classes)), weights)
+        return Targets(labels, labels, evidence_weights(weights, labels, classes, self.class_weight))
+
+    def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> LogLoss:
+        n_classes = targets.values.max() + 1
+        if n_classes > 2 and self._style().unit is not None:
+            raise InputError(f"pdo and base_score need two classes; there are {n_classes}.")
+        return LogLoss(targets.values[rows], n_classes, weights)
 
     def make_engine(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
     ) -> Engine:
         """Bin and index some rows for covering."""
         options = self._options()
-        sampled = self._sampled(classes, labels, weights, rows, None if options.classic else self.max_samples)
-        return Engine(table, labels, *sampled, options)
+        weights = evidence_weights(weights[rows], labels[rows], classes, self.class_weight)
+        most_rows = None if options.classic else self.max_samples
+        sampled, weights = sample_rows(labels[rows], weights, most_rows, check_random_state(self.random_state))
+        return Engine(table, labels, rows[sampled], weights, options)
 
     def prepare_fold(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
@@ -180,40 +215,34 @@ class AQClassifier(RuleClassifier, RefinedRules):
         """A search's fast fitness: the cover, with no refinement."""
         return CoveringFold(self.make_engine(table, classes, labels, weights, split[0]), table, labels, split[1])
 
-    def _classic(self, table: Encoded, labels: np.ndarray, weights: np.ndarray) -> RuleSet:
+    def _classic(self, X: Any, y: Any, sample_weight: Any) -> RuleSet:
+        X, table, labels = self._read(X, y)
+        weights = checked_weights(sample_weight, len(labels))
+        self._limits(table)
         engine = self.make_engine(table, self.classes_, labels, weights, np.arange(len(labels)))
         cover = engine.induce(np.ones((1, len(table.names)), bool))
         classes = tuple(map(plain_value, self.classes_))
         order = np.argsort(-cover.weight, kind="stable")  # so that a tie goes to the greater t-weight
-        rules = (
+        rules = tuple(
             Rule(engine.conditions(cover, rule, table), ((classes[cover.label[rule]], float(cover.weight[rule])),))
             for rule in order[cover.weight[order] > 0]
         )
-        return RuleSet(tuple(rules), classes, table.names, "best", tuple((cover.base_votes[0] + 0.0).tolist()))
+        base_points = tuple((cover.base_votes[0] + 0.0).tolist())
+        ruleset = RuleSet(rules, classes, table.names, "best", base_points, categories=table.categories_used_by(rules))
+        return in_units(ruleset, table).counted_on(X, labels, weights)
 
-    def _ruleset(self, found: Finished, table: Encoded) -> RuleSet:
+    def _ruleset(self, found: Finished, names: tuple[str, ...], y: Any) -> RuleSet:
         classes = tuple(map(plain_value, self.classes_))
         points = found.points.round(2) + 0.0
-        order = (rule for rule in np.argsort(-found.strengths, kind="stable") if rule and points[rule].any())
-        rules = tuple(Rule(found.premises[rule], _by_class(points[rule], classes)) for rule in order)
-        base = (0.0,) * (len(classes) - points.shape[1]) + tuple(points[0].tolist())
-        return RuleSet(rules, classes, table.names, "vote", base, found.unit)
+        parts = zip(found.premises[1:], points[1:], found.lifts[1:], strict=True)
+        rules = tuple(Rule(premise, _by_class(own, lifts, classes)) for premise, own, lifts in parts)
+        base_points = (0.0,) * (len(classes) - points.shape[1]) + tuple(points[0].tolist())
+        base_score = None
+        if self._style().unit is not None:
+            base_score = float(_USUAL_BASE_SCORE if self.base_score is None else self.base_score)
+        return RuleSet(rules, classes, names, "vote", base_points, found.unit, base_score=base_score)
 
     def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
-        options = self._options()
-        X, table, labels = self._start_fit(X, y)
-        given = checked_weights(sample_weight, len(labels))
-        if options.classic:
-            found = iter([self._classic(table, labels, given)])
-        else:
-            training = self._training_rows(table, self.classes_[labels], given, self.max_samples)
-            found = (self._ruleset(each, table) for each in self._refine(training))
-        for ruleset in found:
-            categories = categories_in([rule.conditions for rule in ruleset], table)
-            yield in_units(replace(ruleset, categories=categories), table).counted_on(X, labels, given)
-
-    @one_blas_thread
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
-        self.ruleset_ = next(self.rulesets(X, y, sample_weight))
-        return self
+        if self._options().classic:
+            return iter([self._classic(X, y, sample_weight)])
+        return super().rulesets(X, y, sample_weight)

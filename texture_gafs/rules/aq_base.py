@@ -1,36 +1,63 @@
 """What AQ's classifier and regressor share: cover the rows, refine the rules, and write them as a rule set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_random_state
 
 from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules.base import RuleLearner
-from texture_gafs.rules.conditions import Condition
-from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.conditions import Rule
+from texture_gafs.rules.encoding import Encoded, positions_of
 from texture_gafs.rules.engine import Engine, Options
+from texture_gafs.rules.ordering import canonical_order
 from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.rules.refining.columns import make_columns
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import Learning, TrainingRows, smaller_sizes
-from texture_gafs.rules.refining.refiner import Limits
+from texture_gafs.rules.refining.learning import Cover, Learning, Style, TrainingRows, smaller_sizes
+from texture_gafs.rules.refining.losses import Loss
+from texture_gafs.rules.refining.pricing import Limits
 from texture_gafs.rules.refining.subsets import RefinedSubsets
 from texture_gafs.rules.refining.tuning import Tuning
 from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.values import Value
+from texture_gafs.rules.units import in_units
+from texture_gafs.rules.weighting import checked_weights, sample_rows
 
 
-def categories_in(premises: list[tuple[Condition, ...]], table: Encoded) -> dict[str, tuple[Value, ...]]:
-    used = {condition.feature for premise in premises for condition in premise}
-    return {name: found for name, found in zip(table.names, table.categories, strict=True) if found and name in used}
+class Targets(NamedTuple):
+    """As numbers. `strata` are what a sample must keep in proportion, and `weights` are on the scale of row counts."""
+
+    values: np.ndarray
+    strata: np.ndarray
+    weights: np.ndarray
+
+
+def directions_of(monotonic_cst: Any, table: Encoded) -> dict[str, int]:
+    """From either of scikit-learn's forms: a mapping from features, or a number for each feature."""
+    if monotonic_cst is None:
+        return {}
+    if isinstance(monotonic_cst, Mapping):
+        positions = positions_of(list(monotonic_cst), table.names, "monotonic_cst")
+        signs = list(monotonic_cst.values())
+    else:
+        positions = list(range(len(table.names)))
+        signs = np.ravel(monotonic_cst).tolist()
+    if len(signs) != len(positions) or any(sign not in (-1, 0, 1) for sign in signs):
+        raise InputError(f"monotonic_cst needs -1, 0 or 1 for each feature that it covers; got {monotonic_cst!r}.")
+    directions = {}
+    for position, sign in zip(positions, signs, strict=True):
+        if sign and table.categories[position] is not None and position not in table.ordered:
+            raise InputError(f"{table.names[position]!r} holds categories with no order, so it cannot be monotonic.")
+        if sign:
+            directions[table.names[position]] = int(sign)
+    return directions
 
 
 class RefinedRules(RuleLearner):
@@ -41,12 +68,39 @@ class RefinedRules(RuleLearner):
     max_rule_length: int | None
     max_samples: int | None
     min_coverage: float
+    monotonic_cst: Any
+    keep: Sequence[int | str] | None
+    random_state: Any
+
+    # What a subclass supplies
 
     @property
     def _tuning(self) -> Tuning:
         raise NotImplementedError
 
-    def _limits(self) -> Limits:
+    def _read(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
+        """Check the data, and give the table with each row's target as `RuleSet.counted_on` takes it."""
+        raise NotImplementedError
+
+    def _targets(self, y: Any, weights: np.ndarray) -> Targets:
+        raise NotImplementedError
+
+    def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> Loss:
+        raise NotImplementedError
+
+    def _ruleset(self, found: Finished, names: tuple[str, ...], y: Any) -> RuleSet:
+        """With a rule for each premise after the first, even if its points are 0."""
+        raise NotImplementedError
+
+    def _options(self) -> Options:
+        return Options()
+
+    def _style(self) -> Style:
+        return Style(bool(self.crisp))
+
+    # Learning
+
+    def _limits(self, table: Encoded) -> Limits:
         caps = {name: getattr(self, name) for name in ("max_conditions", "max_rules", "max_rule_length", "max_samples")}
         caps = {name: cap for name, cap in caps.items() if cap is not None}
         for name, cap in caps.items():
@@ -57,40 +111,93 @@ class RefinedRules(RuleLearner):
         if not isinstance(self.crisp, bool | np.bool_):
             raise InputError(f"crisp must be True or False; got {self.crisp!r}.")
         caps.pop("max_samples", None)
-        return Limits(**caps, min_coverage=self.min_coverage, penalty=self.penalty)
+        kept = () if self.keep is None else positions_of(self.keep, table.names, "keep")
+        if len(set(kept)) > min(caps.get("max_conditions", np.inf), caps.get("max_rules", np.inf)):
+            raise InputError("keep names more features than max_conditions or max_rules allows.")
+        return Limits(
+            **caps,
+            min_coverage=self.min_coverage,
+            penalty=self.penalty,
+            directions=directions_of(self.monotonic_cst, table),
+            kept=frozenset(table.names[position] for position in kept),
+        )
 
-    def _options(self) -> Options:
-        self._limits()
-        return Options()
+    def _training_rows(self, table: Encoded, targets: Targets, most_rows: int | None) -> TrainingRows:
+        columns, rows, weights = canonical_order(table, targets.values, targets.weights)
+        sampled, weights = sample_rows(targets.strata[rows], weights, most_rows, check_random_state(self.random_state))
+        rows = rows[sampled]
+        return TrainingRows(table.take(rows).in_order(columns), self._loss(targets, rows, weights), weights)
 
-    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
-        raise NotImplementedError
-
-    def _prepare(self, training: TrainingRows) -> Learning | None:
+    def _prepare(self, training: TrainingRows, limits: Limits) -> Learning | None:
+        """None if there is nothing to learn."""
         table, loss, weights = training
-        if not (columns := make_columns(table, loss.labels, weights)) or not loss.labels.any():
+        if limits.directions and len(loss.targets) > 1:
+            raise InputError("A feature can be monotonic for two classes or for a number, but not for more classes.")
+        columns = make_columns(table, loss.labels, weights, limits.directions)
+        if not columns or not np.ptp(loss.labels):
             return None
         options = replace(self._options(), max_rules=None)
-        engine = Engine(table, loss.labels, np.arange(len(weights)), weights, options)
-        covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
-        cover = [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
-        return Learning(columns, training, cover, self._limits(), self._tuning)
 
-    def _refine(self, training: TrainingRows) -> Iterator[Finished]:
-        if (prepared := self._prepare(training)) is None:
-            return iter([Finished([()], training.loss.base_points(training.weights)[None], 1.0, np.zeros(1))])
-        return prepared.models(self.crisp)
+        def cover_of(rows: np.ndarray) -> Cover:
+            engine = Engine(table, loss.labels, rows, weights[rows], options)
+            covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
+            return [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
+
+        return Learning(columns, training, cover_of, limits, self._tuning)
+
+    def _written(self, found: Finished, table: Encoded, y: Any) -> RuleSet:
+        """In the user's units, with the rules in the order in which they are printed."""
+        ruleset = self._ruleset(found, table.names, y)
+        rules: list[Rule] = []
+        for number in found.printed_order():
+            rule = ruleset.rules[number - 1]
+            if rule.weight:
+                rules.append(replace(rule, mean_match=round(float(found.means[number]), 4)))
+        used = {condition.feature for rule in rules for condition in rule.conditions}
+        categories = table.categories_used_by(rules)
+        codes = {name: own for name, own in found.special_codes.items() if name in used}
+        return in_units(replace(ruleset, rules=tuple(rules), categories=categories, special_codes=codes), table)
+
+    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
+        """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
+        X, table, truth = self._read(X, y)
+        weights = checked_weights(sample_weight, len(truth))
+        limits = self._limits(table)
+        style = self._style()
+        training = self._training_rows(table, self._targets(y, weights), self.max_samples)
+        learning = self._prepare(training, limits)
+        models = [Finished.constant(training.loss, training.weights)] if learning is None else learning.models(style)
+        for found in models:
+            yield self._written(found, table, y).counted_on(X, truth, weights)
+
+    @one_blas_thread
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
+        self.ruleset_ = next(self.rulesets(X, y, sample_weight))
+        return self
+
+    # For a selector
 
     def subset_judge(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int) -> SubsetJudge | None:
         """Judges subsets by these rules' own objective, on a sample of the rows. None if they are not refined."""
         if self._options().classic:
             return None
-        prepared = self._prepare(self._training_rows(table, y, weights, min(most_rows, self.max_samples or most_rows)))
-        return None if prepared is None else RefinedSubsets(prepared.refiner, prepared.seeds, len(table.names))
+        limits = self._limits(table)
+        most_samples = self.max_samples or len(y)
+        training = self._training_rows(table, self._targets(y, weights), min(most_rows, most_samples))
+        learning = self._prepare(training, limits)
+        has_all_rows = most_rows >= min(len(y), most_samples)
+        return None if learning is None else RefinedSubsets(learning, table.names, self._style(), has_all_rows)
 
-    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
-        """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
-        raise NotImplementedError
+    def fit_finished(self, X: Any, y: Any, sample_weight: Any, found: Finished, names: Sequence[str]) -> Self:
+        """Take a judge's rules on the columns of X, which it knew by `names`.
+
+        They were held to a reference on all the columns. A new fit on these alone would trust them for their luck.
+        """
+        X, table, truth = self._read(X, y)
+        ruleset = self._written(found.renamed(dict(zip(names, table.names, strict=True))), table, y)
+        self.ruleset_ = ruleset.counted_on(X, truth, checked_weights(sample_weight, len(truth)))
+        return self
 
     @one_blas_thread
     def size_path(self, X: Any, y: Any, *, cv: Any = 5, groups: Any = None) -> pd.DataFrame:

@@ -14,7 +14,7 @@ Operator = Literal["<=", ">", "in", "not in", "at least", "at most", "is missing
 
 def quoted(value: Value) -> str:
     """A name or value that cannot be taken for part of the rule around it."""
-    is_ambiguous = isinstance(value, str) and re.search(r"""[,{}<>=]|^['"]|  | (and|or|in|is) """, value)
+    is_ambiguous = isinstance(value, str) and re.search(r"""[,{}<>=]|^['"(]|  | (and|or|in|is) """, value)
     return repr(value) if is_ambiguous else show(value)
 
 
@@ -28,7 +28,8 @@ class Condition:
     """A test on one feature. It counts 1 where it is met, and `if_missing` where there is no value.
 
     A missed threshold counts `near` − distance ÷ `reach`, and no miss counts under `floor`. So the defaults give a
-    plain threshold, `near=1` a ramp that is `reach` wide, and other settings AQ's flexible matching.
+    plain threshold, `near=1` a ramp that is `reach` wide, and other settings AQ's flexible matching. If
+    `is_imputed`, `if_missing` is what a typical value counts, and no part of the condition's text.
     """
 
     feature: str
@@ -39,6 +40,7 @@ class Condition:
     near: float = 0.0
     floor: float = 0.0
     if_missing: float = 0.0
+    is_imputed: bool = False
 
     def __post_init__(self) -> None:
         if self.threshold is not None:
@@ -65,7 +67,16 @@ class Condition:
     @property
     def is_flexible(self) -> bool:
         """Whether a miss counts more than the condition's text says."""
-        return self.floor > 0 or (self.is_numeric and 0 < self.near < 1) or 0 < self.if_missing < 1
+        fades = self.floor > 0 or (self.is_numeric and 0 < self.near < 1)
+        return fades or (0 < self.if_missing < 1 and not self.is_imputed)
+
+    @property
+    def takes_missing(self) -> bool:
+        return self.if_missing == 1 and not self.is_imputed
+
+    @property
+    def counts_if_missing(self) -> float:
+        return float(self.operator == "is missing") or self.if_missing
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -92,10 +103,19 @@ class Condition:
             text = f"{name} {'=' if self.operator == 'in' else '!='} {quoted(self.values[0])}"
         else:
             text = f"{name} {self.operator} {name_list(self) or '{' + ', '.join(map(quoted, self.values)) + '}'}"
-        return f"({text} or missing)" if self.if_missing == 1 else text
+        return f"({text} or missing)" if self.takes_missing else text
 
     def __str__(self) -> str:
         return self.text()
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The (weighted) rows in one band of an effect: their commonest class and its share, or their mean target."""
+
+    rows: float
+    label: Value
+    share: float
 
 
 @dataclass(frozen=True)
@@ -110,6 +130,7 @@ class Rule:
     t_weight: float = 0.0  # rows of its own class; in a regression, the sum of their targets
     u_weight: float = 0.0  # those that no other rule of the class covers
     coverage: float = 0.0  # rows of any class
+    mean_match: float = 0.0  # on the training rows; a row's reasons are measured from there
 
     def __post_init__(self) -> None:
         if not self.points or len(dict(self.points)) < len(self.points):
@@ -128,21 +149,24 @@ class Rule:
         """In a regression, the mean target."""
         return self.t_weight / self.coverage if self.coverage else 0.0
 
-    def premise(self, name_list: Callable[[Condition], str | None] = lambda _: None) -> str:
-        """Two bounds on one feature are written as a range."""
-        bounds = [each for each in self.conditions if each.is_numeric and each.if_missing < 1 and not each.is_flexible]
+    @property
+    def _parts(self) -> list[tuple[Condition, ...]]:
+        """Each condition alone, but for two bounds on one feature, which are a range: the lower first."""
+        bounds = [each for each in self.conditions if each.is_numeric and not (each.takes_missing or each.is_flexible)]
         parts = []
-        written = []
         for condition in self.conditions:
-            pair = sorted(
-                (each for each in bounds if each.feature == condition.feature), key=lambda each: each.operator
-            )
-            if condition not in pair or [each.operator for each in pair] != ["<=", ">"]:
-                parts.append(condition.text(name_list))
-            elif condition.feature not in written:
-                parts.append(f"{pair[1].bound} < {pair[0]}")
-                written.append(condition.feature)
-        return " and ".join(parts) or "true"
+            own = sorted((each for each in bounds if each.feature == condition.feature), key=lambda each: each.operator)
+            is_range = condition in own and [each.operator for each in own] == ["<=", ">"]
+            parts.append((own[1], own[0]) if is_range else (condition,))
+        return list(dict.fromkeys(parts))
+
+    @property
+    def conditions_as_printed(self) -> list[Condition]:
+        return [condition for part in self._parts for condition in part]
+
+    def premise(self, name_list: Callable[[Condition], str | None] = lambda _: None) -> str:
+        texts = (part[0].text(name_list) if len(part) == 1 else f"{part[0].bound} < {part[1]}" for part in self._parts)
+        return " and ".join(texts) or "true"
 
     @property
     def conclusion(self) -> str:

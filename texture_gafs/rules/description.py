@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from texture_gafs.cells import CellFormat
-from texture_gafs.rules.conditions import Condition, Rule
+from texture_gafs.rules.conditions import Condition, Rule, Tally
 from texture_gafs.values import Value
 
 
@@ -37,6 +39,12 @@ class Description:
         False once the rules have been edited.
     cells : CellFormat
         How the training table wrote its cells.
+    special_codes : dict
+        The numbers in a feature, such as −9 or 999, that seem to be codes and no measurements.
+    base_score : float or None
+        For a credit score, what is added to the printed total of the commoner class, so that it stands for even odds.
+    tallies : dict
+        For each feature that has an effect, the rows that were counted in each of its bands.
     """
 
     rules: tuple[Rule, ...]
@@ -51,6 +59,9 @@ class Description:
     base_rates: tuple[float, ...] = ()
     is_counted: bool = True
     cells: CellFormat = field(default_factory=CellFormat)
+    special_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    base_score: float | None = None
+    tallies: dict[str, tuple[Tally, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         n_classes = len(self.classes)
@@ -76,6 +87,32 @@ class Description:
     @property
     def is_regression(self) -> bool:
         return self.decision == "sum"
+
+    @property
+    def has_one_score(self) -> bool:
+        """Whether all points go to one total, whatever the classes."""
+        return self.decision == "sum"
+
+    @cached_property
+    def is_scorecard(self) -> bool:
+        """Whether it has whole points, and no ramp."""
+        are_whole = not (self.points_matrix % 1).any() and not any(points % 1 for points in self.base_points)
+        return are_whole and not any(condition.is_ramp for condition in self.conditions)
+
+    @property
+    def points_to_double(self) -> float:
+        """The points that double the odds."""
+        return float(f"{np.log(2) / self.unit:.12g}")
+
+    @cached_property
+    def points_matrix(self) -> np.ndarray:
+        """Rules × classes."""
+        position_of = {label: position for position, label in enumerate(self.classes)}
+        matrix = np.zeros((len(self.rules), len(self.classes)))
+        for own, rule in zip(matrix, self.rules, strict=True):
+            for label, points in rule.points:
+                own[position_of[label]] = points
+        return matrix
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -113,10 +150,14 @@ class Description:
 
     @cached_property
     def positive(self) -> int | None:
-        """Of two classes that vote, the rarer. One total is enough for them: its points less the other's."""
+        """Of two classes that vote, the rarer or, for a credit score, the commoner.
+
+        One total is enough for them: its points less the other's.
+        """
         if len(self.classes) != 2 or self.decision != "vote":
             return None
-        return int(not self.base_rates or self.base_rates[1] <= self.base_rates[0])
+        rarer = int(not self.base_rates or self.base_rates[1] <= self.base_rates[0])
+        return rarer if self.base_score is None else 1 - rarer
 
     def terms(self, label: Value) -> list[tuple[int, float]]:
         """The positions of the rules that give points to a class, with those points."""

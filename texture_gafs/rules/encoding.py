@@ -1,6 +1,6 @@
 """A user's table as one matrix of floats, with categorical values numbered and missing ones NaN."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from texture_gafs.errors import InputError
 from texture_gafs.rules.columns import as_numbers
+from texture_gafs.rules.conditions import Rule
 from texture_gafs.values import Value
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -28,6 +29,19 @@ class Encoded:
 
     def take(self, rows: np.ndarray) -> "Encoded":
         return replace(self, values=self.values.T.take(rows, axis=1).T)
+
+    def in_order(self, columns: np.ndarray) -> "Encoded":
+        return replace(
+            self,
+            values=self.values.T[columns].T,
+            names=tuple(self.names[column] for column in columns),
+            categories=tuple(self.categories[column] for column in columns),
+            ordered=frozenset(place for place, column in enumerate(columns.tolist()) if column in self.ordered),
+        )
+
+    def categories_used_by(self, rules: Iterable[Rule]) -> dict[str, tuple[Value, ...]]:
+        used = {condition.feature for rule in rules for condition in rule.conditions}
+        return {name: own for name, own in zip(self.names, self.categories, strict=True) if own and name in used}
 
     @property
     def is_categorical(self) -> np.ndarray:
@@ -110,6 +124,11 @@ def encode(X: Any, nominal: Sequence[int | str] | None = None) -> Encoded:
     table = as_table(X)
     names = column_names(table)
     named = set() if nominal is None else set(positions_of(nominal, names, "nominal"))
+    kinds = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
+    if not named and all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds):
+        values = np.array(table, np.float64, order="F")
+        if not np.isinf(values).any():  # which is refused below, by its column's name
+            return Encoded(values, names, (None,) * len(names))
     values = np.empty(table.shape, order="F")
     categories: list[tuple[Value, ...] | None] = []
     ordered = set()

@@ -96,8 +96,7 @@ class Predictor:
         padded = np.array(list(zip_longest(*terms, fillvalue=(len(ruleset), 0.0))), float)
         self.term_rules = padded[..., 0].astype(np.intp)
         self.term_points = padded[..., 1:].copy()
-        self.points = np.zeros((len(ruleset) + 1, len(ruleset.classes)))  # the base points last
-        np.add.at(self.points, (self.term_rules, np.arange(len(ruleset.classes))), self.term_points[..., 0])
+        self.points = np.vstack([ruleset.points_matrix, ruleset.base_points])
         self.rule_classes = np.array([ruleset.classes.index(rule.label) for rule in ruleset], np.intp)
         self.precisions = np.array([(rule.t_weight + 1) / (rule.coverage + 2) for rule in ruleset])
         self.priors = softmax(np.array(ruleset.base_points, float))[:, None]
@@ -166,6 +165,10 @@ class Predictor:
         probabilities[self.rule_classes[rule], np.arange(len(rule))] += trust
         return probabilities
 
+    def number(self, totals: np.ndarray) -> np.ndarray:
+        """A regression's prediction."""
+        return totals[0] * self.unit
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         return self.blockwise(lambda block: self.add_up(self.matches(block)), values)
 
@@ -176,4 +179,4 @@ class Predictor:
         return self.blockwise(lambda block: self.weigh(self.matches(block)), values)
 
     def predictions(self, values: np.ndarray) -> np.ndarray:
-        return self.totals(values)[0] * self.unit if self.decision == "sum" else self.classes[self.positions(values)]
+        return self.number(self.totals(values)) if self.decision == "sum" else self.classes[self.positions(values)]

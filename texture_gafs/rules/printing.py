@@ -1,136 +1,209 @@
-"""A rule set as a table of points that a person can add up. The text holds all that predicting takes."""
+"""A rule set as tables of points that a person can add up. The text holds all that predicting takes."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from texture_gafs.rules.conditions import Condition, Rule, exact_sum, quoted
+import numpy as np
+
+from texture_gafs.rules.conditions import Condition, Rule, Tally, exact_sum, quoted
 from texture_gafs.rules.description import Description
+from texture_gafs.rules.effects import Band, Effect, effects_of
 from texture_gafs.values import Value, rounded, show
 
-_LONGEST_LIST = 48  # characters of values within a rule; a longer list is given a name
+_LONGEST_LIST = 48  # characters of values within a line; a longer list is given a name
+_MOST_CLASS_COLUMNS = 6
+_MOST_TOTALS = 12
 
 
-class Line(NamedTuple):
-    """A line of the table. Points for further classes have lines of their own, with nothing else."""
+class PrintedTable(NamedTuple):
+    """The heading is the first row. `sides` has "<" or ">" for each column."""
 
-    rule: str
-    points: str
-    label: str
-    rows: str = ""
-    share: str = ""
-    lift: str = ""
-    premise: str = ""
+    rows: list[list[str]]
+    sides: str
+
+    def without_empty_columns(self) -> "PrintedTable":
+        kept = [place for place in range(len(self.sides)) if any(row[place] for row in self.rows[1:])]
+        rows = [[row[place] for place in kept] for row in self.rows]
+        return PrintedTable(rows, "".join(self.sides[place] for place in kept))
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        specs = [f"{side}{width}" for side, width in zip(self.sides, widths, strict=True)]
+        return "\n".join("  ".join(map(format, row, specs)).rstrip() for row in self.rows)
 
 
-def list_names(ruleset: Description) -> dict[Condition, str]:
-    long = [each for each in ruleset.conditions if each.operator in ("in", "not in") and len(each.values) > 1]
-    long = [each for each in long if sum(len(show(value)) + 2 for value in each.values) > _LONGEST_LIST]
-    return {condition: f"list {number}" for number, condition in enumerate(long, 1)}
-
-
-def _signed(points: float) -> str:
+def signed(points: float) -> str:
     return f"+{show(points + 0.0)}" if points >= 0 else show(points)
 
 
-def _lead(ruleset: Description, points: dict[Value, float]) -> list[tuple[Value, float]]:
-    """The points as they are printed: with two classes, as one number."""
-    if ruleset.positive is None:
-        return list(points.items())
-    own = ruleset.classes[ruleset.positive]
-    other = ruleset.classes[1 - ruleset.positive]
-    return [(own, exact_sum(points.get(own, 0.0), -points.get(other, 0.0)))]
+def _span(start: float, stop: float) -> str:
+    ends = (signed(points) if points else "0" for points in dict.fromkeys((start, stop)))
+    return " to ".join(ends)
 
 
-def _counts(ruleset: Description, rule: Rule, label: Value) -> tuple[str, ...]:
-    if not ruleset.is_counted or not rule.coverage:
-        return ("0",) * ruleset.is_counted
-    share = rule.precision if label == rule.label else 1 - rule.precision
-    usual = ruleset.base_rates[ruleset.classes.index(label)] if ruleset.base_rates else 0.0
-    if ruleset.is_regression:
-        return f"{rule.coverage:,.0f}", rounded(share), ("+" if share >= usual else "") + rounded(share - usual, 3)
-    return f"{rule.coverage:,.0f}", f"{share:.0%}", f"{share / usual:.1f}" if usual else ""
+class Printer:
+    def __init__(self, ruleset: Description) -> None:
+        self._ruleset = ruleset
 
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Those that are printed as bands. Rules from before there were effects have no tallies, and stay rules."""
+        return [each for each in effects_of(self._ruleset) if each.is_exact and each.feature in self._ruleset.tallies]
 
-def lines_of(ruleset: Description) -> list[Line]:
-    """The heading first."""
-    names = list_names(ruleset)
-    is_best = ruleset.decision == "best"
-    share = "mean" if ruleset.is_regression else "share"
-    lines = [Line("rule", "" if is_best else "points", "then" if is_best else "for", "rows", share, "lift", "if")]
-    for number, rule in enumerate(ruleset, 1):
-        (label, points), *others = _lead(ruleset, dict(rule.points))
-        line = Line(str(number), "" if is_best else _signed(points), quoted(label), *_counts(ruleset, rule, label))
-        lines.append(line._replace(premise=rule.premise(names.get)))
-        lines += [Line("", _signed(points), quoted(label)) for label, points in others]
-    base = [] if is_best else _lead(ruleset, dict(zip(ruleset.classes, ruleset.base_points, strict=True)))
-    return lines + [Line("base", _signed(points), quoted(label)) for label, points in base]
+    @cached_property
+    def other_rules(self) -> list[int]:
+        in_effects = {rule for effect in self.effects for rule in effect.rules}
+        return [rule for rule in range(len(self._ruleset)) if rule not in in_effects]
 
+    @cached_property
+    def lists(self) -> dict[tuple[Value, ...], str]:
+        """A name for each long list of categories."""
+        sets = [each.values for each in self._ruleset.conditions if each.operator in ("in", "not in")]
+        sets += [band.values for effect in self.effects for band in effect.bands if band.kind == "categories"]
+        long = (own for own in sets if len(own) > 1 and sum(len(show(value)) + 2 for value in own) > _LONGEST_LIST)
+        return {values: f"list {number}" for number, values in enumerate(dict.fromkeys(long), 1)}
 
-def _how_to_decide(ruleset: Description) -> list[str]:
-    total = "total" if ruleset.unit == 1 else f"{show(ruleset.unit)} × total"
-    if ruleset.decision == "best":
-        return ["A rule's match is the product of its conditions. The first of the rules that match best decides."]
-    start = "Add the points of the rules that apply to the base."
-    if ruleset.is_regression:
-        return [f"{start} Prediction = {total}."]
-    offsets = dict(zip(ruleset.classes, ruleset.offsets, strict=False))
-    if ruleset.positive is None:
-        shifts = ", ".join(f"{quoted(label)} {_signed(offset)}" for label, offset in offsets.items() if offset)
-        return [
-            f"{start} The highest total wins, or the first base line among equals.",
-            *([f"To choose the class, but not for its probability, first add: {shifts}."] if shifts else []),
-            f"A class's probability is its share of exp({total}).",
-        ]
-    ((own, offset),) = _lead(ruleset, offsets)
-    other = ruleset.classes[1 - ruleset.positive]
-    reaches = f"{'>' if ruleset.positive else '>='} {show(0.0 - offset)}"
-    return [
-        f"{start} If total {reaches}: {quoted(own)}; otherwise {quoted(other)}.",
-        f"Probability of {quoted(own)} = 1 / (1 + exp(-{total})).",
-    ]
+    def name_list(self, condition: Condition) -> str | None:
+        return self.lists.get(condition.values)
 
+    def as_printed(self, points: Sequence[float]) -> list[tuple[Value, float]]:
+        """Each class's points or, with two classes, one number."""
+        classes = self._ruleset.classes
+        own = self._ruleset.positive
+        if own is None:
+            return list(zip(classes, points, strict=True))
+        return [(classes[own], exact_sum(points[own], -points[1 - own]))]
 
-def _flexible_matching(ruleset: Description) -> list[str]:
-    """One line for a feature whose conditions fade alike, and otherwise one for each."""
-    by_feature: dict[str, dict[Condition, str]] = defaultdict(dict)
-    for each in ruleset.conditions:
-        fades = f"{each.near:.6g} - distance / {each.reach:.6g}, at least " if each.is_numeric else ""
-        missing = f"; with no value, {each.if_missing:g}" * (each.is_numeric or each.is_categorical)
-        by_feature[each.feature][each] = f"{fades}{each.floor:.6g}{missing}" if each.is_flexible else ""
-    lines = []
-    for feature, texts in by_feature.items():
-        is_alike = len(set(texts.values())) == 1
-        named = {quoted(feature) if is_alike else str(each): text for each, text in texts.items() if text}
-        lines += [f"  {name}: {text}" for name, text in named.items()]
-    return ["A condition that is missed still counts:", *lines] if lines else []
+    @property
+    def base(self) -> list[tuple[Value, float]]:
+        base = self.as_printed(self._ruleset.base_points)
+        return [(label, exact_sum(points, self._ruleset.base_score or 0.0)) for label, points in base]
 
+    # Effects
 
-def legend_of(ruleset: Description) -> list[str]:
-    lines = _how_to_decide(ruleset)
-    names = list_names(ruleset)
-    if ramp := next((each for each in ruleset.conditions if each.is_ramp), None):
-        zero, one = map(show, ramp.ends[:: 1 if ramp.operator == ">" else -1])
-        ends = f"0 up to {zero}, 1 from {one} on" if ramp.operator == ">" else f"1 up to {one}, 0 from {zero} on"
-        lines.append(f"A ramp such as {ramp.operator} {ramp.bound} counts {ends}, and in proportion between.")
-        lines.append("Multiply a rule's points by what each of its conditions counts.")
-    flexible = _flexible_matching(ruleset)
-    lines += flexible or ['A missing value counts 0, unless the condition says "missing".']
-    for condition in ruleset.conditions:
-        values = ", ".join(map(quoted, condition.values))
-        if condition.operator in ("at least", "at most"):
-            lines.append(f"{str(condition).removeprefix('(').removesuffix(' or missing)')}: {values}")
-        elif condition in names:
-            lines.append(f"{names[condition]}: {values}")
-    return lines
+    def band_text(self, band: Band) -> str:
+        if band.kind == "categories":
+            return self.lists.get(band.values) or ", ".join(map(quoted, band.values))
+        if band.kind != "numbers":
+            return "(missing)" if band.kind == "missing" else "(any other)"
+        if np.isfinite(band.low):
+            text = f"{show(band.low)} to {show(band.high)}" if np.isfinite(band.high) else f"over {show(band.low)}"
+        else:
+            text = f"up to {show(band.high)}" if np.isfinite(band.high) else "(known)"
+        return f"{text} (with code {', '.join(map(show, band.values))})" if band.values else text
 
+    def _points_headings(self) -> list[str]:
+        labels = [quoted(label) for label, _ in self.base]
+        return labels if 1 < len(labels) <= _MOST_CLASS_COLUMNS else ["points"]
 
-def as_text(ruleset: Description) -> str:
-    columns = [column for column in zip(*lines_of(ruleset), strict=True) if any(column[1:])]
-    padded = [
-        [
-            (str.ljust if column[0] in ("for", "then", "if") else str.rjust)(cell, max(map(len, column)))
-            for cell in column
-        ]
-        for column in columns
-    ]
-    return "\n".join([*("  ".join(cells).rstrip() for cells in zip(*padded, strict=True)), *legend_of(ruleset)])
+    def _points_cells(self, band: Band) -> list[str]:
+        pairs = zip(self.as_printed(band.start), self.as_printed(band.stop), strict=True)
+        spans = {quoted(label): _span(start, stop) for (label, start), (_, stop) in pairs}
+        if len(spans) <= _MOST_CLASS_COLUMNS:
+            return list(spans.values())
+        return ["; ".join(f"{label} {span}" for label, span in spans.items() if span != "0") or "0"]
+
+    def _outcome_heading(self) -> str:
+        if self._ruleset.is_regression:
+            return "mean"
+        return "mostly" if self._ruleset.positive is None else quoted(self.base[0][0])
+
+    def _tally_cells(self, tally: Tally | None) -> list[str]:
+        if tally is None or not tally.rows:
+            return ["", ""]
+        if self._ruleset.is_regression:
+            outcome = rounded(tally.share)
+        elif self._ruleset.positive is None:
+            outcome = f"{quoted(tally.label)} {tally.share:.0%}"
+        else:
+            outcome = f"{tally.share if tally.label == self.base[0][0] else 1 - tally.share:.0%}"
+        return [f"{tally.rows:,.0f}", outcome]
+
+    def band_table(self, effect: Effect) -> PrintedTable:
+        """One effect: each band's values, its points, its training rows, and what those were."""
+        tallies: Sequence[Tally | None] = self._ruleset.tallies.get(effect.feature, ())
+        if not self._ruleset.is_counted or len(tallies) != len(effect.bands):
+            tallies = [None] * len(effect.bands)
+        rows = [["value", *self._points_headings(), "rows", self._outcome_heading()]]
+        for band, tally in zip(effect.bands, tallies, strict=True):
+            rows.append([self.band_text(band), *self._points_cells(band), *self._tally_cells(tally)])
+        points_side = ">" if len(self.base) <= _MOST_CLASS_COLUMNS else "<"
+        return PrintedTable(rows, f"<{points_side * len(self._points_headings())}>>")
+
+    def _effects_table(self) -> PrintedTable:
+        tables = list(map(self.band_table, self.effects))
+        rows = [["rule", "feature", *tables[0].rows[0]]]
+        for effect, table in zip(self.effects, tables, strict=True):
+            first, *others = table.rows[1:]
+            numbers = [rule + 1 for rule in effect.rules]
+            is_run = len(numbers) > 1 and numbers[-1] - numbers[0] == len(numbers) - 1
+            listed = f"{numbers[0]}-{numbers[-1]}" if is_run else ",".join(map(str, numbers))
+            rows += [[listed, quoted(effect.feature), *first], *(["", "", *row] for row in others)]
+        return PrintedTable(rows, f"><{tables[0].sides}")
+
+    # Rules
+
+    def _counts(self, rule: Rule, label: Value) -> list[str]:
+        ruleset = self._ruleset
+        if not ruleset.is_counted or not rule.coverage:
+            return ["0" if ruleset.is_counted else "", "", ""]
+        share = rule.precision if label == rule.label else 1 - rule.precision
+        usual = ruleset.base_rates[ruleset.classes.index(label)] if ruleset.base_rates else 0.0
+        if ruleset.is_regression:
+            return [f"{rule.coverage:,.0f}", rounded(share), signed(float(rounded(share - usual, 3)))]
+        return [f"{rule.coverage:,.0f}", f"{share:.0%}", f"{share / usual:.1f}" if usual else ""]
+
+    def _rule_rows(self, number: int) -> Iterator[list[str]]:
+        """Points for further classes have rows of their own, with nothing else."""
+        ruleset = self._ruleset
+        rule = ruleset.rules[number]
+        own = rule.points if ruleset.positive is None else self.as_printed(ruleset.points_matrix[number].tolist())
+        (label, points), *others = own
+        if_missing = ""
+        if any(condition.is_imputed for condition in rule.conditions):
+            if_missing = ", ".join(show(condition.counts_if_missing) for condition in rule.conditions_as_printed)
+        first = [str(number + 1), "" if ruleset.decision == "best" else signed(points), quoted(label)]
+        yield [*first, *self._counts(rule, label), rule.premise(self.name_list), if_missing]
+        for label, points in others:
+            yield ["", signed(points), quoted(label), *[""] * 5]
+
+    def _rules_table(self) -> PrintedTable:
+        is_best = self._ruleset.decision == "best"
+        share = "mean" if self._ruleset.is_regression else "share"
+        rows = [["rule", "points", "then" if is_best else "for", "rows", share, "lift", "if", "missing"]]
+        rows += [row for number in self.other_rules for row in self._rule_rows(number)]
+        if not is_best:
+            rows += [["base", signed(points), quoted(label), *[""] * 5] for label, points in self.base]
+        return PrintedTable(rows, ">><>>><<")
+
+    # Scorecards
+
+    def _range_of_totals(self) -> tuple[int, int]:
+        ruleset = self._ruleset
+        parts = [[self.as_printed(band.start)[0][1] for band in effect.bands] for effect in self.effects]
+        parts += [[0, self.as_printed(ruleset.points_matrix[rule].tolist())[0][1]] for rule in self.other_rules]
+        base = self.base[0][1]
+        return round(base + sum(map(min, parts))), round(base + sum(map(max, parts)))
+
+    def risk_table(self) -> PrintedTable | None:
+        """For a scorecard of two classes: some totals, and the probability of the rarer class at each."""
+        ruleset = self._ruleset
+        if ruleset.positive is None or not self.effects or not ruleset.is_scorecard:
+            return None
+        even = ruleset.base_score or 0
+        reach = 5.3 / ruleset.unit  # from a risk of 0.5% to one of 99.5%
+        least, most = self._range_of_totals()
+        least, most = np.clip([least, most], max(least, min(even - reach, most)), min(most, max(even + reach, least)))
+        steps = (step * 10**power for power in range(9) for step in (1, 2, 5))
+        step = next(step for step in steps if (most - least) / step < _MOST_TOTALS)
+        totals = step * np.arange(np.ceil(least / step), most // step + 1)
+        rarer = ruleset.positive if ruleset.base_score is None else 1 - ruleset.positive
+        sign = 1 if rarer == ruleset.positive else -1
+        risks = (1 + np.tanh(sign * ruleset.unit * (totals - even) / 2)) / 2
+        rows = [["total", *map(show, totals + 0.0)], [quoted(ruleset.classes[rarer]), *(f"{r:.1%}" for r in risks)]]
+        return PrintedTable(rows, "<" + ">" * len(totals))
+
+    def tables(self) -> list[PrintedTable]:
+        tables = [self._effects_table(), self._rules_table()] if self.effects else [self._rules_table()]
+        return [table.without_empty_columns() for table in tables]

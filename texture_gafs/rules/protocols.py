@@ -18,19 +18,28 @@ class ScoresMasks(Protocol):
 
 
 class Judged(NamedTuple):
-    """The features that a model uses, the training rows' worth, and its loss on them plus the price of its size.
-
-    Rows are worth less than their number where a class is rare.
-    """
+    """The features that a model uses, and its loss on the training rows plus the price of its size, in nats."""
 
     mask: np.ndarray
-    n_rows: float
     cost: float
 
 
 class SubsetJudge(Protocol):
-    def path(self, allowed: np.ndarray, costs: np.ndarray) -> Iterator[Judged]:
-        """The model on the allowed features, and then what is left as those of least worth for their cost go."""
+    has_all_rows: bool
+    has_joins: bool  # whether the rules on all features join some
+
+    @property
+    def n_rows(self) -> float:
+        """What the training rows are worth, which is less than their number where a class is rare."""
+
+    def path(self, costs: np.ndarray) -> Iterator[tuple[Judged, float]]:
+        """The model on all features, and then what is left as those of least worth for their cost go.
+
+        With each comes that least worth, in nats for a unit of cost.
+        """
 
     def judge(self, allowed: np.ndarray) -> Judged:
         """The model on the allowed features."""
+
+    def finished(self, allowed: np.ndarray) -> Any:
+        """That model, for the learner's `fit_finished`."""

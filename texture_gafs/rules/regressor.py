@@ -1,25 +1,22 @@
 """Rules for a numeric target."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from texture_gafs._parallel import one_blas_thread
 from texture_gafs.rules.aq import AQClassifier
-from texture_gafs.rules.aq_base import RefinedRules, categories_in
+from texture_gafs.rules.aq_base import RefinedRules, Targets
 from texture_gafs.rules.conditions import Rule
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.engine import CoveringFold
 from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.learning import TrainingRows
 from texture_gafs.rules.refining.losses import SquaredError
 from texture_gafs.rules.refining.tuning import CRISP_REGRESSION, REGRESSION, Tuning
 from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.units import in_units
-from texture_gafs.rules.weighting import as_counts, checked_weights, distinct_rows, sample_rows
+from texture_gafs.rules.weighting import as_counts
 
 
 def encode_target(y: Any) -> np.ndarray:
@@ -33,7 +30,9 @@ class AQRegressor(RegressorMixin, RefinedRules):
 
     Parameters
     ----------
-    crisp, max_conditions, max_rule_length, max_rules, penalty, min_coverage, nominal, max_samples, random_state
+    monotonic_cst : dict or sequence, optional
+        1 for a feature that may only raise the prediction, −1 for one that may only lower it, and 0 for any other.
+    crisp, keep, max_conditions, max_rule_length, max_rules, penalty, min_coverage, nominal, max_samples, random_state
         As for `AQClassifier`.
 
     Attributes
@@ -52,6 +51,8 @@ class AQRegressor(RegressorMixin, RefinedRules):
         self,
         *,
         crisp: bool = False,
+        monotonic_cst: Any = None,
+        keep: Sequence[int | str] | None = None,
         max_conditions: int | None = None,
         max_rule_length: int | None = None,
         max_rules: int | None = None,
@@ -62,6 +63,8 @@ class AQRegressor(RegressorMixin, RefinedRules):
         random_state: Any = 0,
     ) -> None:
         self.crisp = crisp
+        self.monotonic_cst = monotonic_cst
+        self.keep = keep
         self.max_conditions = max_conditions
         self.max_rule_length = max_rule_length
         self.max_rules = max_rules
@@ -75,13 +78,17 @@ class AQRegressor(RegressorMixin, RefinedRules):
     def _tuning(self) -> Tuning:
         return CRISP_REGRESSION if self.crisp else REGRESSION
 
-    def _training_rows(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int | None) -> TrainingRows:
-        alike = np.zeros(len(y), int)
-        weights = as_counts(weights)
-        rows, weights = distinct_rows(
-            table, y, *sample_rows(alike, weights, most_rows, check_random_state(self.random_state))
-        )
-        return TrainingRows(table.take(rows), SquaredError(y[rows], weights), weights)
+    def _read(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
+        X, table = self._encoded(X, y)
+        y = encode_target(y)
+        check_consistent_length(X, y)
+        return X, table, y
+
+    def _targets(self, y: Any, weights: np.ndarray) -> Targets:
+        return Targets(encode_target(y), np.zeros(len(weights), int), as_counts(weights))
+
+    def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> SquaredError:
+        return SquaredError(targets.values[rows], weights)
 
     def prepare_fold(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
@@ -90,7 +97,10 @@ class AQRegressor(RegressorMixin, RefinedRules):
         learner = AQClassifier(penalty=self.penalty, max_samples=self.max_samples, random_state=self.random_state)
         return learner.prepare_fold(table, classes, labels, weights, split)
 
-    def _ruleset(self, found: Finished, loss: SquaredError, table: Encoded, target: str) -> RuleSet:
+    def _ruleset(self, found: Finished, names: tuple[str, ...], y: Any) -> RuleSet:
+        target = name if isinstance(name := getattr(y, "name", None), str) else "y"
+        loss = found.loss
+        assert isinstance(loss, SquaredError)
         if self.crisp:
             unit = float(f"{found.unit * loss.deviation:.3g}")
             points = found.points[:, 0].tolist()
@@ -100,28 +110,9 @@ class AQRegressor(RegressorMixin, RefinedRules):
             digits = 3 - int(np.ceil(np.log10(loss.deviation)))
             scaled = found.points[:, 0] * loss.deviation + loss.mean * (np.arange(len(found.points)) == 0)
             points = [round(each, digits) for each in scaled.tolist()]
-        order = (rule for rule in np.argsort(-found.strengths, kind="stable") if rule and points[rule])
-        rules = tuple(Rule(found.premises[rule], ((target, points[rule]),)) for rule in order)
-        categories = categories_in(found.premises, table)
-        return RuleSet(rules, (target,), table.names, "sum", (points[0] + 0.0,), unit, categories=categories)
-
-    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
-        self._limits()
-        target = name if isinstance(name := getattr(y, "name", None), str) else "y"
-        X, table = self._encoded(X, y)
-        y = encode_target(y)
-        check_consistent_length(X, y)
-        given = checked_weights(sample_weight, len(y))
-        training = self._training_rows(table, y, given, self.max_samples)
-        assert isinstance(training.loss, SquaredError)
-        for found in self._refine(training):
-            yield in_units(self._ruleset(found, training.loss, table, target), table).counted_on(X, y, given)
-
-    @one_blas_thread
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
-        self.ruleset_ = next(self.rulesets(X, y, sample_weight))
-        return self
+        pairs = zip(found.premises[1:], points[1:], strict=True)
+        rules = tuple(Rule(premise, ((target, own),)) for premise, own in pairs)
+        return RuleSet(rules, (target,), names, "sum", (points[0] + 0.0,), unit)
 
     def predict(self, X: Any) -> np.ndarray:
         """The target of each row."""

@@ -13,7 +13,6 @@ from sklearn.utils import Tags, check_random_state
 
 from texture_gafs.errors import check_choice, check_count
 from texture_gafs.rules._cuts import short_number_between
-from texture_gafs.rules.aq_base import categories_in
 from texture_gafs.rules.base import RuleClassifier
 from texture_gafs.rules.conditions import Condition, Rule
 from texture_gafs.rules.encoding import Encoded, plain_value
@@ -142,7 +141,7 @@ class RipperClassifier(RuleClassifier):
             remaining &= labels != label
         rules.append(Rule((), ((classes[commonest], 1.0),)))
         log_priors = tuple(np.log(sizes / sizes.sum()).tolist())
-        categories = categories_in([rule.conditions for rule in rules], table)
+        categories = table.categories_used_by(rules)
         ruleset = RuleSet(tuple(rules), classes, table.names, "best", log_priors, categories=categories)
         self.ruleset_ = in_units(ruleset, table).counted_on(X, labels, np.ones(len(labels)))
         return self

@@ -10,11 +10,15 @@ import numpy as np
 
 from texture_gafs._stored import read_stored, validated
 from texture_gafs.errors import InputError
-from texture_gafs.rules import exports, printing
+from texture_gafs.rules import exports
+from texture_gafs.rules.conditions import Tally
 from texture_gafs.rules.description import Description
+from texture_gafs.rules.effects import Effect, effects_of
 from texture_gafs.rules.explaining import Explainer
+from texture_gafs.rules.instructions import as_text
 from texture_gafs.rules.migration import RuleSet1, upgrade_ruleset
 from texture_gafs.rules.predictor import Predictor
+from texture_gafs.rules.printing import Printer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,8 +50,11 @@ class RuleSet(Description):
             replace(rule, conditions=tuple(replace(each, feature=new_name[each.feature]) for each in rule.conditions))
             for rule in self.rules
         )
-        categories = {new_name[name]: values for name, values in self.categories.items()}
-        return replace(self, rules=tuple(rules), feature_names=tuple(names), categories=categories)
+        by_feature = {
+            part: {new_name[name]: own for name, own in getattr(self, part).items()}
+            for part in ("categories", "special_codes", "tallies")
+        }
+        return replace(self, rules=tuple(rules), feature_names=tuple(names), **by_feature)  # type: ignore[arg-type]
 
     def predict(self, X: Any) -> np.ndarray:
         """The class, or the target, of each row."""
@@ -66,7 +73,8 @@ class RuleSet(Description):
         -------
         DataFrame
             `prediction` and its probability, `confidence`. The `rule` that adds most to it, with its `rule_number`
-            as printed (0 if only the base points do), its `match`, and the conditions `missed`. Then the ledger:
+            as printed (0 if only the base points do), its `match`, and the conditions `missed`. The `reasons`:
+            the largest contributions of features, in points, against an average training row. Then the ledger:
             `base`, `rule 1`, `rule 2` and so on sum to `score`, which is the predicted class's total or, with two
             classes, the one total that is printed.
         """
@@ -75,6 +83,20 @@ class RuleSet(Description):
         values = self.predictor.read(X)
         columns = self.explainer.accounts(values) | self.explainer.ledger(values)
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def _tallies(self, effect: Effect, values: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[Tally, ...]:
+        bands = effect.band_of(values[self.predictor.features.index(effect.feature)])
+        n_bands = len(effect.bands)
+        rows = np.bincount(bands, weights, n_bands)
+        if self.is_regression:
+            sums = np.bincount(bands, weights * truth, n_bands)[:, None]
+        else:
+            width = len(self.classes) + 1
+            sums = np.bincount(bands * width + truth + 1, weights, n_bands * width).reshape(-1, width)[:, 1:]
+        return tuple(
+            Tally(round(count, 6), self.classes[own.argmax()], float(f"{own.max() / (count or 1):.6g}"))
+            for count, own in zip(rows.tolist(), sums, strict=True)
+        )
 
     def counted_on(self, X: Any, truth: np.ndarray, weights: np.ndarray) -> "RuleSet":
         """The same rules, counted on X. `truth` is each row's position in `classes` (−1 for none), or its target."""
@@ -92,12 +114,12 @@ class RuleSet(Description):
         )
         sums = [truth @ weights] if self.is_regression else np.bincount(truth + 1, weights, len(self.classes) + 1)[1:]
         rates = tuple(float(f"{each / weights.sum():.9g}") for each in sums)
-        return replace(
-            self, rules=tuple(counted), n_rows=round(float(weights.sum()), 6), base_rates=rates, is_counted=True
-        )
+        tallies = {effect.feature: self._tallies(effect, values, truth, weights) for effect in effects_of(self)}
+        n_rows = round(float(weights.sum()), 6)
+        return replace(self, rules=tuple(counted), n_rows=n_rows, base_rates=rates, tallies=tallies, is_counted=True)
 
     def __str__(self) -> str:
-        return printing.as_text(self)
+        return as_text(self)
 
     __repr__ = __str__
 
@@ -119,6 +141,31 @@ class RuleSet(Description):
         frame["points"] = [", ".join(f"{label} {points:+g}" for label, points in rule.points) for rule in self.rules]
         return frame if self.is_counted else frame.assign(**dict.fromkeys([*facts[2:], "lift"], np.nan))
 
+    def effects(self) -> "pd.DataFrame":
+        """Each feature's own effect, apart from any rules that join it to others.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `feature` and `band`, and for each class (`label`) if there are over two. A band of numbers
+            runs from above `low` up to `high`, and its points from `points` to `points_at_high` in a straight line.
+            `rows` is the weight of the rows that were counted in it.
+        """
+        import pandas as pd
+
+        printer = Printer(self)
+        records = []
+        for effect in effects_of(self):
+            tallies = self.tallies.get(effect.feature, ()) if self.is_counted else ()
+            for number, band in enumerate(effect.bands):
+                ends = (band.low, band.high) if band.kind == "numbers" else (np.nan, np.nan)
+                rows = tallies[number].rows if len(tallies) == len(effect.bands) else np.nan
+                pairs = zip(printer.as_printed(band.start), printer.as_printed(band.stop), strict=True)
+                for (label, start), (_, stop) in pairs:
+                    records.append((effect.feature, printer.band_text(band), start, stop, *ends, label, rows))
+        columns = ["feature", "band", "points", "points_at_high", "low", "high", "label", "rows"]
+        return pd.DataFrame(records, columns=columns)
+
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=1, allow_nan=False)
 
@@ -127,7 +174,7 @@ class RuleSet(Description):
         what = "rule set"
         readers = {
             1: lambda content: validated(upgrade_ruleset(validated(content, RuleSet1, what)), cls, what),
-            2: lambda content: validated(content, cls, what),  # it lacks only `cells`
+            2: lambda content: validated(content, cls, what),  # it only lacks some fields
             FORMAT: lambda content: validated(content, cls, what),
         }
         return read_stored(text, readers, what)

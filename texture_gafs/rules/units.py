@@ -70,4 +70,8 @@ def in_units(ruleset: RuleSet, table: Encoded) -> RuleSet:
     for rule in ruleset:
         conditions = (_in_unit(condition, table.exponents.get(condition.feature, 0)) for condition in rule.conditions)
         rules.append(replace(rule, conditions=tuple(conditions)))
-    return replace(ruleset, rules=tuple(rules))
+    codes = {
+        name: tuple(float(f"{_shifted(code, table.exponents.get(name, 0)):.13g}") for code in own)
+        for name, own in ruleset.special_codes.items()
+    }
+    return replace(ruleset, rules=tuple(rules), special_codes=codes)

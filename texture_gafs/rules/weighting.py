@@ -3,13 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import check_array
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.encoding import Encoded
-
-_TRAILING_BITS = 32  # of a number, which its unit may have changed
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -79,20 +75,3 @@ def sample_rows(
     rows = np.concatenate(kept)
     factor = np.concatenate(factors)
     return rows, weights[rows] * factor
-
-
-def _row_hashes(bits: np.ndarray) -> np.ndarray:
-    salts = np.random.default_rng(0).integers(2**63, size=(len(bits), 1), dtype=np.uint64)
-    return pd.util.hash_array((bits ^ salts).ravel()).reshape(bits.shape).sum(axis=0)
-
-
-def distinct_rows(
-    table: Encoded, y: np.ndarray, rows: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each different row once, with its copies' weight, in an order that depends on the leading digits alone."""
-    cells = np.nan_to_num(np.vstack([table.values.T.take(rows, axis=1), y[rows]]), copy=False, nan=np.inf)
-    bits = cells.view(np.uint64)
-    _, first, places = np.unique(_row_hashes(bits), return_index=True, return_inverse=True)
-    leading = (bits + np.uint64(1 << (_TRAILING_BITS - 1))) >> np.uint64(_TRAILING_BITS)
-    order = np.argsort(_row_hashes(leading)[first], kind="stable")
-    return rows[first[order]], np.bincount(places, weights)[order]

@@ -23,6 +23,10 @@ _PARENTS = 8  # survivors whose neighbours compete with the offspring
 _ADDITIONS = 16  # neighbours that add a gene
 _NICHE = 3  # survivors differ in more genes than this
 _MUTATION_RATE = 0.3
+_STAGNANT = 100  # subsets without a gain, after which part of each generation explores
+_FAR_SHARE = 0.6
+_FAR_CANDIDATES = 64
+_MOST_FLIPS = 8
 
 
 class NovelBreeder(Breeder):
@@ -152,6 +156,14 @@ class _GeneticBreeder(NovelBreeder):
         )
         return genes[rows] ^ (np.arange(genes.shape[1]) == flipped[:, None])
 
+    def _far_from_the_leader(self) -> np.ndarray:
+        """Survivors with many genes redrawn. On a plateau, single steps lead nowhere."""
+        genes = np.array([each.genes for each in self.population])
+        genes = genes[self.rng.integers(len(genes), size=_FAR_CANDIDATES)]
+        n_flips = self.rng.integers(2, _MOST_FLIPS, size=(len(genes), 1))
+        flips = self.rng.exponential(size=genes.shape) / np.where(genes, self.chances.max(), self.chances)
+        return genes ^ (np.argsort(np.argsort(flips, axis=1), axis=1) < n_flips)
+
     def _most_promising(self, candidates: np.ndarray, count: int) -> list[Individual]:
         if not len(candidates := self._unseen(candidates)):
             return []
@@ -164,8 +176,10 @@ class _GeneticBreeder(NovelBreeder):
             return []
         size = self.settings.population_size
         found = self._removals()
+        if self._since_gain >= _STAGNANT:
+            found += self._most_promising(self._far_from_the_leader(), int(size * _FAR_SHARE))
         if unswept := [heapq.heappop(self._unswept)[2] for _ in range(min(_SWEPT, len(self._unswept)))]:
-            found += self._most_promising(self._neighbours(unswept), int(size * _SWEPT_SHARE))
+            found += self._most_promising(self._neighbours(unswept), int((size - len(found)) * _SWEPT_SHARE) + 1)
         mated = (
             child.genes for _ in range(size) for child in self.mate(*self.operators.tournament(self.population, 2))
         )

@@ -41,7 +41,7 @@ def best_on_folds(masks: np.ndarray, criterion: Parsimonious, problem: Problem, 
     return masks[np.lexsort((masks.sum(axis=1), masks @ problem.costs, -objectives))[0]]
 
 
-def best_by_own_objective(masks: np.ndarray, start: Start, space: Space) -> np.ndarray:
+def best_by_own_objective(masks: list[np.ndarray], start: Start, space: Space) -> np.ndarray:
     """The finalist, or the step of the start's path, whose refined rules cost least with their features' prices."""
     assert start.judge is not None
     known = {each.mask.tobytes() for each in start.judged}

@@ -12,6 +12,7 @@ from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.criteria.racing import Race
 from texture_gafs.criteria.refitting import RefittingScorer
 from texture_gafs.criteria.relevance import rate_features
+from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.search import Point, Search, SearchResult, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits, NothingScoredError, run_search
@@ -49,6 +50,11 @@ class Run:
         self.space = self._whole_space = self.make_space()
         self._has_rules = SmoothAccuracy.suits_rules(self.problem)
         self._objective = partial(self.criterion.objective, self.problem)
+
+    @property
+    def judge(self) -> SubsetJudge | None:
+        """That of the problem's own rules, if the run has made one."""
+        return None
 
     # Searching
 

@@ -25,8 +25,10 @@ from texture_gafs.criteria.refitting import own_score, weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier, AQRegressor
+from texture_gafs.rules.aq_base import RefinedRules
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
 from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
+from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.rules.weighting import checked_weights
 from texture_gafs.search import Genetic, Point, Progress, Search, Space
 from texture_gafs.search.checkpoint import Checkpoint
@@ -77,7 +79,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     min_features : int, default=1
     max_features : int, optional
     keep : sequence of features, optional
-        Always in the subset.
+        Always in the subset and, with refined rules, in the model.
     together : sequence of sequences of features, optional
         Each group is in or out as a whole.
     costs : sequence or mapping of float, optional
@@ -230,6 +232,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         X = self._checked(X)
         validate_columns(self, X, y)
         estimator = self.estimator_for(y)
+        if isinstance(estimator, RefinedRules) and self.keep is not None:
+            estimator = clone(estimator).set_params(keep=self.keep)
         y = _target(estimator, y)
         check_consistent_length(X, y, groups, times)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
@@ -260,10 +264,11 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return self
 
     def _search_and_refit(self, run: Run, checkpoint: Checkpoint | None) -> None:
-        refit = partial(self._refit, run.problem.estimator, run.problem.X, run.problem.y, run.problem.sample_weight)
         with with_progress_bar(self.callback, self.verbose) as callback:
             result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
         self.result_ = result
+        problem = run.problem
+        refit = partial(self._refit, problem.estimator, problem.X, problem.y, problem.sample_weight, run.judge)
         try:
             if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
                 self.result_ = replace(result, best=run.winner(result))
@@ -274,14 +279,21 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             self.result_ = replace(self.result_, stop_reason="interrupted")
             refit()
 
-    def _refit(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Self:
+    def _refit(
+        self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, judge: SubsetJudge | None = None
+    ) -> Self:
         self.support_ = self.result_.mask
-        names = column_names(X)
+        all_names = column_names(X)
+        names = [all_names[position] for position in self.result_.best.features]
+        chosen = take(X, slice(None), self.support_)
         self.seeded_estimator_ = estimator
-        self.estimator_ = estimator_for(estimator, names, self.support_)
-        self.estimator_.fit(take(X, slice(None), self.support_), y, **weight_arguments(estimator, weights))
+        self.estimator_ = estimator_for(estimator, all_names, self.support_)
+        if judge is not None and judge.has_all_rows:
+            self.estimator_.fit_finished(chosen, y, weights, judge.finished(self.support_), names)
+        else:
+            self.estimator_.fit(chosen, y, **weight_arguments(estimator, weights))
         if isinstance(self.estimator_, RuleLearner):  # so that x7 is still called x7
-            self.estimator_.ruleset_ = self.estimator_.ruleset_.renamed([names[j] for j in self.result_.best.features])
+            self.estimator_.ruleset_ = self.estimator_.ruleset_.renamed(names)
         return self
 
     def choose(self, point: Point, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -70,6 +70,9 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 
 
 # Format 2's checksum covers its inputs field by field, so they are kept here as they were.
+_CONDITION_2 = "feature operator threshold values reach near floor if_missing"
+_RULE_2 = "points t_weight u_weight coverage"
+_RULESET_2 = "classes feature_names decision base_points unit offsets categories n_rows base_rates is_counted"
 
 
 @dataclass(frozen=True)
@@ -139,11 +142,23 @@ def _task_of(old: _Model2) -> dict[str, Any]:
     }
 
 
+def _in_format_2(ruleset: RuleSet) -> dict[str, Any]:
+    """With only the fields that its checksum covered."""
+
+    def only(part: Any, names: str) -> dict[str, Any]:
+        return {name: getattr(part, name) for name in names.split()}
+
+    rules = [
+        {"conditions": [only(each, _CONDITION_2) for each in rule.conditions], **only(rule, _RULE_2)}
+        for rule in ruleset
+    ]
+    return {"rules": rules, **only(ruleset, _RULESET_2)}
+
+
 def from_format_2(content: dict[str, Any]) -> tuple[dict[str, Any], bool]:
     """The content, and whether it was edited after it was written."""
     old = validated(content, _Model2, _WHAT)
-    ruleset = asdict(old.ruleset)
-    del ruleset["cells"]
+    ruleset = _in_format_2(old.ruleset)
     featurizer = asdict(old.input)
     is_edited = old.checksum != checksum([ruleset, featurizer])
     if isinstance(old.input, _Table2):

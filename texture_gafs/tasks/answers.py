@@ -88,6 +88,10 @@ class Answers(ABC):
             if name in predictor.spellings:
                 is_new = self.values[predictor.features.index(name)] == predictor.spellings[name].other
                 reasons[is_new] = f"{show(name)} has a value that training did not see"
+        for name in self.novelty.complete:
+            if name in predictor.features:
+                is_missing = np.isnan(self.values[predictor.features.index(name)])
+                reasons[is_missing] = f"{show(name)} is missing, as it never was in training"
         values = self._watched_values(self.novelty)
         winners = self.winners[self.owners]
         is_novel = self.novelty.is_novel(values, winners)
@@ -99,7 +103,9 @@ class Answers(ABC):
 
     def columns(self) -> dict[str, np.ndarray]:
         is_unfamiliar, reasons = self._unfamiliar()
-        return self._accounts() | {"unfamiliar": is_unfamiliar, "out_of_range": reasons}
+        accounts = self._accounts()
+        contributions = accounts.pop("reasons")
+        return accounts | {"unfamiliar": is_unfamiliar, "out_of_range": reasons, "reasons": contributions}
 
     def recounted(self, truth: np.ndarray, weights: np.ndarray | None) -> RuleSet:
         weights = np.ones(len(truth)) if weights is None else weights

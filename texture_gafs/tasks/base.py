@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from texture_gafs.tasks.goals import Goal
 
 Columns = dict[str, np.ndarray]
+NOTHING_FOUND = "Nothing was found: no feature says more than chance would, so every example gets the same answer."
 
 
 @dataclass(frozen=True)
@@ -202,6 +203,8 @@ class Task(ABC):
             str(ruleset),
             *self.postprocessing(),
         ]
+        if not len(ruleset):
+            lines.insert(0, NOTHING_FOUND)
         if not ruleset.is_counted:
             lines.append(
                 "Edited since it was measured: its counts and estimate are out of date until `evaluate` renews them."

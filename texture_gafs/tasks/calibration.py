@@ -22,5 +22,9 @@ def tempered(ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray) -> 
     factor = float(_FACTORS[np.argmin(losses)])
     if factor == 1:
         return ruleset, probabilities
+    if ruleset.base_score is not None:  # a credit score keeps its unit, and gets fewer points
+        rules = (replace(rule, points=((rule.label, float(round(rule.weight * factor))),)) for rule in ruleset)
+        base_points = tuple(float(round(points * factor)) for points in ruleset.base_points)
+        return replace(ruleset, rules=tuple(rules), base_points=base_points), _scaled(probabilities, factor)
     unit = float(f"{ruleset.unit * factor:.2g}")  # it is printed
     return replace(ruleset, unit=unit), _scaled(probabilities, unit / ruleset.unit)

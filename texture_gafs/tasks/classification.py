@@ -58,6 +58,9 @@ class ClassificationEstimate(Estimate):
                 f"{name} {with_interval(name, figure)}" for name, figure in self.by_class[label].items()
             )
             lines.append(f"The rarest class, {show(label)}, is {share:.1%} of the {self.unit}: {figures}.")
+        low = self.metrics.get("roc_auc", (1, None, None))[1]
+        if low is not None and low <= 0.5:
+            lines.append("These data do not show that the model ranks better than chance.")
         lines.append(f"Majority-class baseline: {self.commonest:.1%}.")
         weak = [f"{show(label)} ({recall:.0%})" for label, recall in self.recalls.items() if recall < 0.5]
         if weak:
@@ -138,6 +141,14 @@ def _probabilities_among(classes: list[Any], ruleset: RuleSet, X: Any) -> np.nda
     return probabilities
 
 
+def _event_class(dataset: "Dataset") -> Any:
+    """Of two classes, the one whose probability a user means: yes, true or 1, and otherwise the rarer."""
+    for label in dataset.classes:
+        if as_text(label).lower() in ("yes", "y", "true", "1", "positive"):
+            return label
+    return min(reversed(dataset.classes), key=lambda label: np.count_nonzero(dataset.y == label))
+
+
 @dataclass(frozen=True)
 class Classification(RowTask):
     kind: Literal["classification"] = "classification"
@@ -154,6 +165,8 @@ class Classification(RowTask):
         settings.goal.check(tuple(dataset.classes))
         if settings.goal.moves_threshold and settings.plan.classifiers != ("aq",):
             raise InputError("A threshold can be moved only for classes, with the classifier aq.")
+        if settings.plan.directions and len(dataset.classes) == 2:
+            notify(f"--increasing and --decreasing refer to the probability of {show(_event_class(dataset))}.")
         return with_bank_costs(settings, dataset)
 
     def _new_learner(self, fold: "Fold", settings: Settings) -> Any:
@@ -163,13 +176,30 @@ class Classification(RowTask):
     def _criterion(self, fold: "Fold", settings: Settings) -> "Criterion | None":
         return settings.goal.criterion(len(set(fold.y)))
 
+    def _directions(self, fold: "Fold", directions: dict[str, int]) -> dict[str, int]:
+        sign = 1 if _event_class(fold.dataset) == fold.dataset.classes[-1] else -1
+        return {name: sign * direction for name, direction in directions.items()}
+
+    def _baseline(self, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
+        from texture_gafs.evaluation import baseline
+
+        classes = fold.dataset.classes
+        rows = baseline.training_rows(fold)
+        probabilities = np.zeros((len(fold.test), len(classes)))
+        if len(set(fold.y[rows])) < 2:
+            probabilities[:, classes.index(fold.y[rows[0]])] = 1
+        else:
+            model = baseline.fit_baseline(baseline.logistic_regression(fold.y[rows]), fold, rows)
+            probabilities[:, self._encode(model.classes_, classes)] = model.predict_proba(fold.X_test)
+        return probabilities.argmax(axis=1), probabilities
+
     def _validate(
         self, classes: list[Any], fold: "Fold", settings: Settings, offered: list[str]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The training rows' classes, and their out-of-fold probabilities."""
         from texture_gafs.splits import FOLDS
 
-        learner = self._final_learner(fold, settings)
+        learner = self._learner(fold, settings)
         truth = []
         probabilities = []
         for train, test in fold.inner_splits(fold.y, FOLDS):

@@ -65,7 +65,9 @@ class PixelLearner:
         weights = areas * (class_areas ** (PIXELS.area_exponent - 1))[labels]
 
         rows, chances = _draw_rows(areas / class_areas[labels], PIXELS.pilot_rows, rng)
-        pilot = self._learner().set_params(max_conditions=PIXELS.pilot_conditions, crisp=False)
+        pilot = self._learner().set_params(
+            max_conditions=PIXELS.pilot_conditions, crisp=False, pdo=None, base_score=None
+        )
         pilot.fit(fold.X.iloc[rows], labels[rows], weights[rows] / chances)
         right = (pilot.predict_proba(fold.X) * (labels[:, None] == pilot.classes_)).sum(axis=1)
 
@@ -120,8 +122,13 @@ class PixelLearner:
             replace(rule, points=tuple((names[int(label)], points) for label, points in rule.points))
             for rule in ruleset
         )
+        tallies = {
+            feature: tuple(replace(tally, label=names[int(tally.label)]) for tally in own)
+            for feature, own in ruleset.tallies.items()
+        }
         return replace(
             ruleset,
+            tallies=tallies,
             rules=tuple(rules),
             classes=names,
             feature_names=tuple(ruleset.features_used or ruleset.feature_names[:1]),

@@ -92,6 +92,12 @@ class Regression(RowTask):
         named = tuple(replace(rule, points=((target, rule.weight),)) for rule in ruleset)
         return replace(ruleset, rules=named, classes=(target,))
 
+    def _baseline(self, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
+        from texture_gafs.evaluation import baseline
+
+        model = baseline.fit_baseline(baseline.ridge_regression(), fold, baseline.training_rows(fold))
+        return model.predict(fold.X_test), np.zeros((len(fold.test), 0))
+
     def _encode(self, y: np.ndarray, classes: list[Any]) -> np.ndarray:
         return y
 

@@ -118,6 +118,14 @@ class RowTask(Task):
     def _novelty_labels(self, ruleset: RuleSet, y: np.ndarray) -> np.ndarray:
         return np.zeros(len(y), int)
 
+    def _directions(self, fold: "Fold", directions: dict[str, int]) -> dict[str, int]:
+        """--increasing and --decreasing, as the learner's `monotonic_cst`."""
+        return directions
+
+    @abstractmethod
+    def _baseline(self, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
+        """A linear model's `predicted` and `probabilities` for a fold's test rows."""
+
     # Fitting
 
     def _rows_per_example(self, fold: "Fold") -> float:
@@ -132,18 +140,18 @@ class RowTask(Task):
         return max(n_copies, (1 + autocorrelation) / (1 - autocorrelation))
 
     def _learner(self, fold: "Fold", settings: Settings) -> Any:
-        learner = self._new_learner(fold, settings)
-        if "penalty" in learner.get_params():
-            learner.set_params(penalty=float(np.sqrt(self._rows_per_example(fold))))
-        return learner
+        from texture_gafs.rules.aq_base import RefinedRules
 
-    def _final_learner(self, fold: "Fold", settings: Settings) -> Any:
-        """For the features that a search has chosen."""
-        learner = self._learner(fold, settings)
+        learner = self._new_learner(fold, settings)
+        if not isinstance(learner, RefinedRules):
+            return learner
+        plan = settings.plan
+        penalty = float(np.sqrt(self._rows_per_example(fold)))
         is_bank = fold.dataset.featurizer.search_hints(fold.dataset.examples).is_bank
-        if is_bank and settings.plan.classifiers == ("aq",) and settings.plan.methods != ("all",):
-            learner.set_params(penalty=learner.penalty * BANK.penalty_factor)
-        return learner
+        if is_bank and plan.methods != ("all",):
+            penalty *= BANK.penalty_factor
+        directions = self._directions(fold, plan.directions) if plan.directions else None
+        return learner.set_params(penalty=penalty, monotonic_cst=directions, keep=list(plan.keep) or None)
 
     def learn(self, fold: "Fold", settings: Settings, **search: Any) -> Learnt:
         plan = settings.plan
@@ -154,38 +162,34 @@ class RowTask(Task):
             return Learnt(self._decide(ruleset, fold, settings, list(fold.X)), self, fold.train)
 
         criterion = self._criterion(fold, settings) or selectors[0].criterion
+        if not plan.is_long_search:
+            search["callback"] = None  # or the selector would run a search just to show its progress
         selector = fold.fit(selectors[0].set_params(criterion=criterion, **search))
-        ruleset = selector.estimator_.ruleset_
         offered = list(selector.get_feature_names_out())
-        is_interrupted = selector.result_.stop_reason == "interrupted"
-        final_learner = self._final_learner(fold, settings)
-        if not ruleset.features_used and plan.classifiers == ("aq",):
-            # Nothing beat a constant in the inner folds. The estimate will show what the best single rule is worth.
-            offered = list(fold.X)
-            ruleset = fold.fit(learner.set_params(max_conditions=1)).ruleset_
-        elif not is_interrupted and final_learner.get_params() != learner.get_params():
-            ruleset = fold.fit(final_learner, offered).ruleset_
-        return Learnt(self._decide(ruleset, fold, settings, offered), self, fold.train, is_interrupted)
+        ruleset = self._decide(selector.estimator_.ruleset_, fold, settings, offered)
+        return Learnt(ruleset, self, fold.train, selector.result_.stop_reason == "interrupted")
 
-    def test(self, model: "Model", fold: "Fold") -> FoldResult:
+    def _outcomes(self, fold: "Fold", predicted: np.ndarray, probabilities: np.ndarray) -> Outcomes:
         truth = self._encode(fold.y_test, fold.dataset.classes)
         weights = np.ones(len(truth)) if fold.weights_test is None else fold.weights_test
-        folds = np.full(len(truth), fold.number)
-        outcomes = Outcomes(fold.test, truth, *self._predict_fold(model.ruleset, fold), weights, folds)
-        return FoldResult(outcomes, model.ruleset.features_used)
+        return Outcomes(fold.test, truth, predicted, probabilities, weights, np.full(len(truth), fold.number))
+
+    def test(self, model: "Model", fold: "Fold") -> FoldResult:
+        return FoldResult(self._outcomes(fold, *self._predict_fold(model.ruleset, fold)), model.ruleset.features_used)
 
     def complete(self, model: "Model", fold: "Fold") -> "Model":
         used = model.ruleset.features_used
-        if not used:
-            raise InputError(
-                f"No rule could be learnt from {fold.dataset.description}. No feature varies with the target."
-            )
-        ruleset = replace(model.ruleset, feature_names=tuple(used), cells=fold.dataset.cells.restricted(used))
+        if not used and fold.X.nunique(dropna=False).max() < 2:
+            raise InputError(f"No rule could be learnt from {fold.dataset.description}. No feature varies.")
+        names = tuple(used) or model.ruleset.feature_names[:1]
+        ruleset = replace(model.ruleset, feature_names=names, cells=fold.dataset.cells.restricted(used))
         most_singletons = len(fold.y) / _ROWS_PER_SINGLETON
         closed = [name for name in ruleset.vocabularies if (fold.X[name].value_counts() == 1).sum() <= most_singletons]
         novelty = model.featurizer.fit_novelty(ruleset, fold, self._novelty_labels(ruleset, fold.y))
+        complete = [name for name in used if fold.X[name].notna().all()]
+        novelty = replace(novelty, closed=tuple(closed), complete=tuple(complete))
         sketch = RowSketch.of(ruleset.predictor.read(fold.X))
-        return replace(model, ruleset=ruleset, novelty=replace(novelty, closed=tuple(closed)), training_rows=sketch)
+        return replace(model, ruleset=ruleset, novelty=novelty, training_rows=sketch)
 
     def _shuffled_headline(self, run: FitRun) -> float:
         from texture_gafs.splits import FOLDS, make_folds
@@ -195,18 +199,25 @@ class RowTask(Task):
         shuffled = replace(dataset, groups=None, times=None, splits=splits)
         return self._headline(_pooled(run.cross_validate(shuffled), shuffled))
 
+    def _cross_validated(self, results: list[FoldResult], dataset: "Dataset") -> Estimate:
+        outcomes = _pooled(results, dataset)
+        blocks = dataset.blocks(outcomes.rows)
+        return self.score(outcomes, dataset.classes, blocks, dataset.unit, CROSS_VALIDATION_WIDENING)
+
+    def _baseline_estimate(self, dataset: "Dataset") -> Estimate:
+        folds = map(dataset.fold, range(len(dataset.splits)))
+        results = [FoldResult(self._outcomes(fold, *self._baseline(fold)), []) for fold in folds]
+        return self._cross_validated(results, dataset)
+
     def assess(self, run: FitRun) -> "Model":
         from texture_gafs.selection import stand_ins
 
         dataset = run.fold.dataset
-        outcomes = _pooled(run.results, dataset)
         augmentations = (
             [] if dataset.augmentations is None else filter(None, dict.fromkeys(dataset.augmentations.tolist()))
         )
         estimate = replace(
-            self.score(
-                outcomes, dataset.classes, dataset.blocks(outcomes.rows), dataset.unit, CROSS_VALIDATION_WIDENING
-            ),
+            self._cross_validated(run.results, dataset),
             spread=evaluation.spread([self._headline(_pooled([result], dataset)) for result in run.results]),
             n_splits=len(run.results),
             metric=run.settings.goal.metric or "accuracy",
@@ -220,6 +231,7 @@ class RowTask(Task):
         return replace(run.model, estimate=estimate)
 
     def page(self, run: FitRun) -> "ModelPage":
+        from texture_gafs.dataset import narrowed
         from texture_gafs.report.model_page import Predictions, Sample
 
         fold = run.fold
@@ -230,10 +242,12 @@ class RowTask(Task):
         rows, truth, predicted, probabilities, *_ = _pooled(run.results, fold.dataset)
         predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]))
         size_path = None
-        if run.settings.plan.classifiers == ("aq",):
+        if run.settings.plan.classifiers == ("aq",) and ruleset.n_conditions > 1:
             splits = fold.inner_splits(self.strata(fold.y), ROWS.size_path_folds)
-            size_path = self._learner(fold, run.settings).size_path(fold.X[ruleset.features_used], fold.y, cv=splits)
-        return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path)
+            learner = narrowed(self._learner(fold, run.settings), fold.X, ruleset.features_used).set_params(keep=None)
+            size_path = learner.size_path(fold.X[ruleset.features_used], fold.y, cv=splits)
+        baseline = self._baseline_estimate(fold.dataset)
+        return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path, baseline)
 
     # Using
 

@@ -14,7 +14,7 @@ class BankTuning:
     cost_exponent: float = 0.05
     # The price of a feature in the search, far below a table's.
     parsimony: float = 0.002
-    # Once the features are chosen, one more condition on them costs no time, so its penalty is lowered.
+    # Images are labelled with little noise, and one more condition costs no time, so its penalty is lowered.
     penalty_factor: float = 0.5
 
 

@@ -99,6 +99,7 @@ def fit(dataset: Dataset, method: str = "ga", classifier: str = "aq", **options:
     **options
         What to aim at: `metric`, `cost`, `min_recall` and `min_precision`. The limits: `max_features`, `max_rules`,
         `max_conditions`, `max_rule_length`, `crisp`, `balanced`, `weigh_costs`, `max_evaluations` and `max_time`.
+        What is known: `increasing`, `decreasing` and `keep`. A scorecard's `pdo` and `base_score`.
         The paths of a `checkpoint` and a `report`. `n_jobs`, and `on_step`, which is told of the progress.
 
     Returns

@@ -1,19 +1,25 @@
-"""The printed table, for a notebook."""
+"""The printed tables, for a notebook."""
 
 from html import escape
 
 from texture_gafs.rules.description import Description
-from texture_gafs.rules.printing import Line, legend_of, lines_of
+from texture_gafs.rules.instructions import instructions
+from texture_gafs.rules.printing import PrintedTable, Printer
 
 
-def _row(line: Line, tag: str) -> str:
-    sides = ("left" if name in ("label", "premise") else "right" for name in line._fields)
-    cells = (f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for side, cell in zip(sides, line, strict=True))
-    return f"<tr>{''.join(cells)}</tr>"
+def _table(table: PrintedTable) -> str:
+    sides = ["left" if side == "<" else "right" for side in table.sides]
+
+    def row(cells: list[str], tag: str) -> str:
+        pairs = zip(sides, map(escape, cells), strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in pairs) + "</tr>"
+
+    body = "".join(row(cells, "td") for cells in table.rows[1:])
+    return f"<table><thead>{row(table.rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
 
 def to_html(ruleset: Description) -> str:
-    heading, *lines = lines_of(ruleset)
-    body = "".join(_row(line, "td") for line in lines)
-    legend = "<br>".join(map(escape, legend_of(ruleset)))
-    return f"<table><thead>{_row(heading, 'th')}</thead><tbody>{body}</tbody></table><p>{legend}</p>"
+    printer = Printer(ruleset)
+    sentences = "<br>".join(map(escape, instructions(ruleset, printer)))
+    risks = printer.risk_table()
+    return f"{''.join(map(_table, printer.tables()))}<p>{sentences}</p>{'' if risks is None else _table(risks)}"

@@ -25,8 +25,10 @@ class Grid(NamedTuple):
     """The literals on offer. A numeric column's codes are its bins."""
 
     values: np.ndarray  # float32, columns × rows
+    knots: np.ndarray  # float64, columns × N_KNOTS
     codes: np.ndarray  # uint8, rows × columns
     kind: np.ndarray  # int64
+    direction: np.ndarray  # int64: +1 or −1 where the score may only rise or only fall with the column, or else 0
     present: np.ndarray  # uint64: the mask of the codes that occur
     price: np.ndarray  # float64, columns × 65: in nats, by the number of codes that a literal allows
     bin_values: np.ndarray  # float32, columns × N_BINS
@@ -86,10 +88,11 @@ def _tally(
 
 
 @helper(fastmath=True)
-def _gain(gradient: float, hessian: float, squared: float, totals: _Totals) -> float:
-    """Of one Newton step on the rule's points and the base points."""
+def _gain(gradient: float, hessian: float, squared: float, totals: _Totals, wanted: int) -> float:
+    """Of one Newton step on the rule's points and the base points; 0 if those go against the `wanted` sign."""
     share = hessian / totals.hessian
-    return (gradient - share * totals.gradient) ** 2 / (2 * (max(squared - share * hessian, 0.0) + totals.ridge))
+    slope = gradient - share * totals.gradient
+    return (0.0 if slope * wanted > 0 else slope**2) / (2 * (max(squared - share * hessian, 0.0) + totals.ridge))
 
 
 @helper(fastmath=True)
@@ -121,21 +124,17 @@ def _best_ramp(
                 squared[ramp] += met * met * own_squared
     best = 0.0
     chosen = 0
-    allowed = np.uint64(0)
-    missing = bins[MISSING_CODE]
-    for if_missing in range(1 + (missing[_HESSIAN] > 0)):
-        more = if_missing * missing[_GRADIENT], if_missing * missing[_HESSIAN], if_missing * missing[_SQUARED]
-        for ramp in range(len(gains)):
-            gains[ramp] = _gain(gradient[ramp] + more[0], hessian[ramp] + more[1], squared[ramp] + more[2], totals)
-        for ramp in range(N_RAMPS):
-            if gains[ramp] > best and signs >> (grid.ramps[ramp]["sign"] > 0) & 1:
-                best = gains[ramp]
-                chosen = ramp
-                allowed = _MISSING * np.uint64(if_missing)
+    for ramp in range(len(gains)):
+        wanted = grid.direction[column] * grid.ramps[ramp]["sign"]
+        gains[ramp] = _gain(gradient[ramp], hessian[ramp], squared[ramp], totals, wanted)
+    for ramp in range(N_RAMPS):
+        if gains[ramp] > best and signs >> (grid.ramps[ramp]["sign"] > 0) & 1:
+            best = gains[ramp]
+            chosen = ramp
     shape = grid.ramps[chosen]
     out["kind"] = RAMP
     out["sign"] = shape["sign"]
-    out["allowed"] = allowed
+    out["allowed"] = 0
     out["centre"] = shape["centre"]
     out["log_width"] = shape["log_width"]
     out["zero"] = zero[chosen]
@@ -187,14 +186,14 @@ def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order:
             allowed = allowed | _ONE << np.uint64(code)
             # Codes of which these rows say nothing go with the larger side, so that fewer are named.
             is_larger = 2 * size > count and not is_ordered
-            profit = (
-                _gain(gradient, hessian, squared, totals) - grid.price[column, size + is_larger * (n_present - count)]
-            )
+            sign = (-1 if side % 2 else 1) if is_ordered and 0 < size < count else 0
+            gain = _gain(gradient, hessian, squared, totals, grid.direction[column] * sign)
+            profit = gain - grid.price[column, size + is_larger * (n_present - count)]
             if profit > best and allowed != present:
                 best = profit
                 out["allowed"] = allowed | unseen if is_larger else allowed
+                out["sign"] = sign
     out["kind"] = SET
-    out["sign"] = 0
     out["centre"] = 0.0
     out["log_width"] = 0.0
     out["zero"] = 0.0

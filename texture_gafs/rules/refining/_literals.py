@@ -6,7 +6,7 @@ import numpy as np
 
 from texture_gafs._jit import REORDER, helper, kernel
 
-MISSING_CODE = 63  # as in the covering kernels, whose folder this one's cache does not watch
+MISSING_CODE = 63
 BLOCK = 256  # rows at a time, which keeps a model's working arrays in the cache
 # A column's quantiles at these normal scores are its knots.
 N_KNOTS = 17
@@ -16,7 +16,7 @@ LEAST_SCORE = -KNOT_STEP * (N_KNOTS - 1) / 2
 SET, RAMP, FIXED = range(3)
 # A SET counts 1 for the codes in `allowed`. Any other literal rises from 0 at `zero` to 1 at `one`, and a RAMP takes
 # those ends from the quantiles at the normal scores `centre` ∓ `sign` × exp(`log_width`).
-# The bit MISSING_CODE of `allowed` is what a missing value counts.
+# A SET of ordered codes has a `sign` too: +1 for the high ones, and −1 for the low.
 LITERAL = np.dtype(
     [
         ("column", "i8"),
@@ -73,12 +73,10 @@ def meet(literal: np.void, values: np.ndarray, out: np.ndarray) -> None:
     else:
         zero = np.float32(literal["zero"])
         slope = np.float32(1 / (literal["one"] - literal["zero"]))
-        if_missing = np.float32(allowed >> np.uint64(MISSING_CODE))
         for row in range(len(out)):
             risen = (values[row] - zero) * slope
             risen = risen if risen > 0 else np.float32(0)
-            risen = risen if risen < 1 else np.float32(1)
-            out[row] = risen if values[row] == values[row] else if_missing
+            out[row] = risen if risen < 1 else np.float32(1)
 
 
 @helper

@@ -1,23 +1,23 @@
-"""Turn a draft into what is printed: thresholds where ramps add nothing, round numbers, and the user's units."""
+"""Turn a draft into what is printed: one effect for each feature, round numbers, and points fitted to those."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
-from texture_gafs.rules._cuts import short_number_between
-from texture_gafs.rules.conditions import Condition, Operator, exact_sum
+from texture_gafs.rules.conditions import Condition
 from texture_gafs.rules.encoding import Encoded
-from texture_gafs.rules.refining._growing import ORDERED
-from texture_gafs.rules.refining._literals import FIXED, MISSING_CODE, RAMP, SET
-from texture_gafs.rules.refining.columns import Column
-from texture_gafs.rules.refining.drafts import Body, Draft, Literal, matches_of
+from texture_gafs.rules.refining._literals import SET
+from texture_gafs.rules.refining.drafts import Draft
+from texture_gafs.rules.refining.losses import Loss
 from texture_gafs.rules.refining.refiner import Refiner
+from texture_gafs.rules.refining.segments import Segment, consecutive, do_overlap
+from texture_gafs.rules.refining.writing import Writer, Written
 
-_MISSING = 1 << MISSING_CODE
 _LARGEST_WHOLE_POINTS = (3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40, 50, 100)
-_ROUNDING_LOSS = 0.002  # nats a row that whole points may cost
+_ROUNDING_LOSS = 0.002  # of what there is to explain, which whole points may cost
+_ROWS_TO_COMPARE = 2000
 
 
 class Finished(NamedTuple):
@@ -26,172 +26,165 @@ class Finished(NamedTuple):
     premises: list[tuple[Condition, ...]]
     points: np.ndarray  # rules × outputs
     unit: float
-    strengths: np.ndarray  # how much each rule moves the scores of the training rows
+    means: np.ndarray  # of each rule's match, over the training rows
+    deviations: np.ndarray
+    lifts: np.ndarray  # rules × outputs: the mean target of the rows that a rule matches, less that of all
+    special_codes: dict[str, tuple[float, ...]]
+    loss: Loss
+
+    @classmethod
+    def constant(cls, loss: Loss, weights: np.ndarray) -> "Finished":
+        return cls([()], loss.base_points(weights)[None], 1.0, np.ones(1), np.zeros(1), np.zeros((1, 1)), {}, loss)
+
+    def renamed(self, new_name: dict[str, str]) -> "Finished":
+        premises = [tuple(replace(each, feature=new_name[each.feature]) for each in own) for own in self.premises]
+        codes = {new_name[name]: own for name, own in self.special_codes.items() if name in new_name}
+        return self._replace(premises=premises, special_codes=codes)
+
+    def printed_order(self) -> list[int]:
+        """The effects, strongest first and each from its low end, and then the rules that join features."""
+        strengths = self.deviations * np.linalg.norm(self.points, axis=1)
+        features = [frozenset(each.feature for each in premise) for premise in self.premises]
+        totals = defaultdict[frozenset, float](float)
+        for own, strength in zip(features, strengths.tolist(), strict=True):
+            totals[own] += strength
+
+        def place(rule: int) -> tuple[bool, float, float]:
+            first = self.premises[rule][0]
+            if len(features[rule]) > 1:
+                return True, -strengths[rule], 0.0
+            return False, -totals[features[rule]], first.ends[0] if first.is_numeric else np.inf
+
+        return sorted(range(1, len(self.premises)), key=place)
 
 
-def _with(body: Body, position: int, literal: Literal) -> Body:
-    return (*body[:position], literal, *body[position + 1 :])
+class _Term(NamedTuple):
+    written: tuple[Written, ...]
+    points: np.ndarray
+
+
+def _segment(term: _Term) -> Segment:
+    return Segment(*term.written[0].condition.ends)
 
 
 class Finisher:
-    def __init__(self, refiner: Refiner, table: Encoded, weights: np.ndarray) -> None:
+    """`favoured` is the sign that a single score's effects should have, so that each starts from 0."""
+
+    def __init__(self, refiner: Refiner, table: Encoded, favoured: int) -> None:
         self._refiner = refiner
         self._table = table
-        self._weights = weights
-        self._present = refiner.grid.present.tolist()
+        self._favoured = favoured
+        self._shares = refiner.weights / refiner.weights.sum()
+        self._writer = Writer(table, refiner.columns, refiner.grid.present.tolist(), refiner.weights)
 
-    def matches(self, bodies: list[Body]) -> np.ndarray:
-        """Rules × rows, without the padding."""
-        return matches_of(bodies, self._refiner.problem.values)[:, : len(self._weights)]
-
-    def _as_threshold(
-        self, draft: Draft, scores: np.ndarray, body: Body, position: int, points: np.ndarray
-    ) -> tuple[Literal, float]:
-        """The median of a threshold's posterior within a ramp, and the log Bayes factor for a threshold."""
-        ramp = body[position]
-        column = self._refiner.columns[body[position].column]
-        others, met = self.matches([body[:position] + body[position + 1 :], (ramp,)])
-        rising = ramp.sign * column.values
-        low = ramp.sign * ramp.zero
-        high = ramp.sign * ramp.one
-        rows = np.flatnonzero((rising > low) & (rising < high) & (others > 0))
-        rows = rows[np.argsort(rising[rows], kind="stable")]
-        own = scores[:, rows]
-        weights = self._weights[rows] * draft.nats
-        now, at_zero, at_one = (
-            weights * self._refiner.loss.of_rows(own + np.outer(points, others[rows] * change), rows)
-            for change in (0, -met[rows], 1 - met[rows])
-        )
-        edges = np.r_[low, rising[rows], high]
-        with np.errstate(divide="ignore"):
-            odds = np.log(np.diff(edges) / (high - low)) - np.r_[0, np.cumsum(at_zero - at_one)] - (at_one - now).sum()
-        evidence = logsumexp(odds)
-        gap = min(int(np.searchsorted(np.cumsum(np.exp(odds - evidence)), 0.5)), len(odds) - 1)
-        middle = np.clip((edges[gap] + edges[gap + 1]) / 2, np.nanmin(rising), np.nextafter(np.nanmax(rising), -np.inf))
-        below = rising[rising <= middle].max()
-        above = rising[rising > middle].min()
-        return ramp._replace(kind=FIXED, zero=float(ramp.sign * below), one=float(ramp.sign * above)), evidence
-
-    def hardened(self, draft: Draft, least_evidence: float) -> Draft:
-        bodies = list(draft.bodies)
-        scores = draft.points.T @ self.matches(draft.bodies)
-        for rule, points in enumerate(draft.points):
-            for position, literal in enumerate(bodies[rule]):
-                if literal.kind == RAMP:
-                    threshold, evidence = self._as_threshold(draft, scores, bodies[rule], position, points)
-                    if evidence >= least_evidence:
-                        before, after = self.matches([bodies[rule], _with(bodies[rule], position, threshold)])
-                        scores += np.outer(points, after - before)
-                        bodies[rule] = _with(bodies[rule], position, threshold)
-        return draft if bodies == draft.bodies else self._refiner.converged(bodies, draft.points)
-
-    def _opposite(self, literal: Literal) -> Literal:
-        present = self._present[literal.column]
-        if literal.kind == SET:
-            return literal._replace(allowed=present & ~literal.allowed)
-        allowed = (literal.allowed ^ _MISSING) & present
-        return literal._replace(sign=-literal.sign, allowed=allowed, zero=literal.one, one=literal.zero)
-
-    def _turned(self, draft: Draft) -> tuple[list[Body], np.ndarray]:
+    def _is_backwards(self, points: np.ndarray, share: float) -> bool:
         """A rule of one literal can be about either side. It takes the one that earns points, or else the rarer."""
-        bodies = list(draft.bodies)
-        points = draft.points.copy()
-        shares = self.matches(bodies) @ self._weights / self._weights.sum()
-        for rule, (body, own) in enumerate(zip(draft.bodies, draft.points, strict=True)):
-            has_one_sign = len(own) > 1 and own.min() * own.max() >= 0
-            is_commoner = shares[rule] + 2e-6 * (own[0] < 0) > 0.5 + 1e-6
-            if len(body) == 1 and (own.min() < 0 if has_one_sign else is_commoner):
-                bodies[rule] = (self._opposite(body[0]),)
-                points[0] = points[0] + own
-                points[rule] = -own
-        return bodies, points
+        if len(points) == 1:
+            return bool(points[0] * self._favoured < 0)
+        if points.min() * points.max() >= 0:
+            return bool(points.min() < 0)
+        return share + 2e-6 * (points[0] < 0) > 0.5 + 1e-6
 
-    def _on_numbers(self, literal: Literal, column: Column) -> tuple[Literal, Condition]:
-        """With round ends, which the literal then shares."""
-        name = self._table.names[column.feature]
-        values = self._table.values[:, column.feature]
-        operator: Operator = ">" if literal.sign > 0 else "<="
-        if_missing = float(literal.allowed >> MISSING_CODE)
-        if literal.kind == FIXED:
-            low = min(literal.zero, literal.one)
-            cut = short_number_between(values[column.values <= low].max(), values[column.values > low].min())
-            return literal, Condition(name, operator, cut, if_missing=if_missing)
-        zero, one = (end * column.scale + column.offset for end in (literal.zero, literal.one))
-        digits = -int(np.floor(np.log10(abs(literal.one - literal.zero) * column.scale / 6)))
-        zero = round(zero, digits) + 0.0
-        one = round(one, digits) + 0.0
-        if not 0 < abs(one - zero) < np.inf:  # narrower or wider than a float can say
-            return literal._replace(kind=FIXED), Condition(name, operator, one, if_missing=if_missing)
-        start, stop = ((end - column.offset) / column.scale for end in (zero, one))
-        condition = Condition(name, operator, one, reach=abs(exact_sum(one, -zero)), near=1.0, if_missing=if_missing)
-        return literal._replace(kind=FIXED, zero=start, one=stop), condition
+    def _opposite(self, written: Written) -> Written:
+        if written.condition.is_ramp:
+            low, high = written.condition.ends
+            zero, one = (high, low) if written.literal.sign > 0 else (low, high)
+            return self._writer.ramp(written.literal.column, zero, one)
+        return self._writer.write(self._writer.opposite(written.literal))
 
-    def _on_codes(self, literal: Literal, column: Column) -> Condition:
-        name = self._table.names[column.feature]
-        present = self._present[literal.column]
-        known = literal.allowed & ~_MISSING
-        if_missing = float(literal.allowed >> MISSING_CODE)
-        if known in (0, present & ~_MISSING):
-            return Condition(name, "is known" if known else "is missing")
-        if column.levels is not None:
-            cut = short_number_between(*column.levels)
-            return Condition(name, "<=" if known & 1 else ">", cut, if_missing=if_missing)
-        assert column.code_of is not None
-        categories = self._table.categories[column.feature] or ()
-        codes = column.code_of.tolist()
-        coded = [(value, code) for value, code in zip(categories, codes, strict=True) if present >> code & 1]
-        inside, outside = (tuple(value for value, code in coded if known >> code & 1 == side) for side in (1, 0))
-        if column.kind == ORDERED:
-            is_low = bool(known & present & -present)
-            run = (
-                categories[: categories.index(inside[-1]) + 1][::-1]
-                if is_low
-                else categories[categories.index(inside[0]) :]
+    def _as_bands(self, terms: list[_Term], hessians: np.ndarray) -> list[_Term]:
+        """The rules on one numeric column, with no overlap. The base points are left to the last fit."""
+        segments = list(map(_segment, terms))
+        if not do_overlap(segments):
+            return terms
+        number = terms[0].written[0].literal.column
+        values = self._table.values[:, self._refiner.columns[number].feature]
+        rising = np.array([term.points * term.written[0].literal.sign for term in terms])
+        rows = np.flatnonzero(~np.isnan(values))[:: len(values) // _ROWS_TO_COMPARE + 1]
+        weights = np.abs(rising).sum(axis=0) @ hessians[:, rows] + 1e-9
+        chosen, points = consecutive(segments, rising, values[rows], weights)
+        steps = {segment: term.written[0] for segment, term in zip(segments, terms, strict=True)}
+        pieces = [self._writer.ramp(number, *each) if each.low < each.high else steps[each] for each in chosen]
+        return [_Term((piece,), own * piece.literal.sign) for piece, own in zip(pieces, points, strict=True)]
+
+    def _terms(self, draft: Draft) -> list[_Term]:
+        terms = []
+        by_column = defaultdict(list)
+        for body, points in zip(draft.bodies[1:], draft.points[1:], strict=True):
+            written = sorted(
+                map(self._writer.write, body), key=lambda each: (each.condition.feature, -each.literal.sign)
             )
-            return Condition(name, "at most" if is_low else "at least", values=run, if_missing=if_missing)
-        # Values too rare for a code of their own share one, which also stands for values never seen.
-        if known >> column.other & 1 if present >> column.other & 1 else len(outside) < len(inside):
-            return Condition(name, "not in", values=outside, if_missing=if_missing)
-        return Condition(name, "in", values=inside, if_missing=if_missing)
+            if len({literal.column for literal in body}) == 1 and body[0].kind != SET:
+                # A range is its rise plus its fall, but for a constant.
+                by_column[body[0].column] += [_Term((each,), points) for each in written]
+            else:
+                terms.append(_Term(tuple(written), points))
+        return terms + [term for own in by_column.values() for term in self._as_bands(own, draft.hessians)]
 
-    def _written(self, literal: Literal) -> tuple[Literal, Condition]:
-        column = self._refiner.columns[literal.column]
-        return (literal, self._on_codes(literal, column)) if literal.kind == SET else self._on_numbers(literal, column)
+    def _covers_a_row(self, term: _Term) -> bool:
+        alone = [(each.literal,) for each in term.written]
+        return len(alone) == 1 or bool((self._refiner.matches(alone) >= 0.5).all(axis=0).any())
 
-    def _whole_points(self, draft: Draft, matches: np.ndarray) -> tuple[float, np.ndarray]:
-        """The largest unit that costs little, and the points in it."""
-        rows = np.arange(len(self._weights))
-        weights = self._weights
+    def _one_way_columns(self, draft: Draft) -> list[int]:
+        """For each column, the direction that the last fit must keep: the user's, or that of an effect with no turn."""
+        directions = self._refiner.grid.direction.tolist()
+        signs = defaultdict(set)
+        for body, points in zip(draft.bodies, draft.points[:, 0], strict=True):
+            for literal in body:
+                signs[literal.column].add(literal.sign * int(np.sign(points)))
+        for column, own in signs.items():
+            if len(own) == 1 and draft.points.shape[1] == 1:
+                directions[column] = directions[column] or own.pop()
+        return directions
 
-        def loss_of(points: np.ndarray) -> float:
-            return draft.nats * weights @ self._refiner.loss.of_rows(points.T @ matches, rows)
-
-        allowed = loss_of(draft.points) + 0.5 + _ROUNDING_LOSS * weights.sum()
-        for largest in _LARGEST_WHOLE_POINTS:
-            unit = float(f"{np.abs(draft.points[1:]).max(initial=0.1) / largest:.2g}")
-            whole = np.rint(draft.points / unit)
+    def _whole_points(self, draft: Draft, matches: np.ndarray, unit: float | None) -> tuple[float, np.ndarray]:
+        """The points in the given unit or, if none is given, in the largest that costs little."""
+        refiner = self._refiner
+        highest = np.abs(draft.points[1:]).max(initial=0.1)
+        units = [unit] if unit else [float(f"{highest / largest:.2g}") for largest in _LARGEST_WHOLE_POINTS]
+        allowed = draft.nats * refiner.loss_of(draft.points.T @ matches) + _ROUNDING_LOSS * refiner.at_stake
+        for tried in units:
+            whole = np.rint(draft.points / tried)
             # The base points take up what rounding the others has shifted.
-            whole[0] = np.rint(
-                draft.points[0] / unit + matches[1:] @ weights @ (draft.points / unit - whole)[1:] / weights.sum()
-            )
-            if loss_of(whole * unit) <= allowed:
+            shift = matches[1:] @ self._shares @ (draft.points / tried - whole)[1:]
+            whole[0] = np.rint(draft.points[0] / tried + shift)
+            if draft.nats * refiner.loss_of(tried * whole.T @ matches) <= allowed:
                 break
-        return unit, whole
+        return tried, whole
 
-    def finish(self, draft: Draft, in_whole_points: bool) -> Finished:
-        """The points are fitted last, to the conditions as they are printed. Rules that came out alike are one."""
-        bodies = {}
-        points = defaultdict[tuple[Condition, ...], np.ndarray](lambda: np.zeros(draft.points.shape[1]))
-        for body, own in zip(*self._turned(draft), strict=True):
-            written = [self._written(each) for each in sorted(body, key=lambda each: (each.column, -each.sign))]
-            premise = tuple(condition for _, condition in written)
-            bodies[premise] = tuple(literal for literal, _ in written)
-            points[premise] += own
-        premise_of = {body: premise for premise, body in bodies.items()}
-        final = self._refiner.shrunk(list(bodies.values()), np.array(list(points.values())))
-        matches = self.matches(final.bodies)
-        shares = self._weights / self._weights.sum()
-        deviations = np.sqrt(np.square(matches - (matches @ shares)[:, None]) @ shares)
-        strengths = deviations * np.linalg.norm(final.points, axis=1)
-        unit, whole = self._whole_points(final, matches) if in_whole_points else (1.0, final.points)
-        return Finished([premise_of[body] for body in final.bodies], whole, unit, strengths)
+    def _last_fit(self, draft: Draft) -> tuple[Draft, dict[tuple, tuple[Condition, ...]]]:
+        """To the conditions as they are printed, with the premise of each body. Rules that came out alike are one."""
+        refiner = self._refiner
+        terms = self._terms(draft)
+        terms = [term for term in terms if self._covers_a_row(term)]
+        shares = refiner.matches([tuple(each.literal for each in term.written) for term in terms]) @ self._shares
+        bodies: dict[tuple[Condition, ...], tuple] = {(): ()}
+        points = defaultdict[tuple[Condition, ...], np.ndarray](float, {(): np.zeros(draft.points.shape[1])})  # type: ignore[arg-type]
+        for (written, own), share in zip(terms, shares.tolist(), strict=True):
+            if len(written) == 1 and self._is_backwards(own, share):
+                written = (self._opposite(written[0]),)
+                own = -own
+            premise = tuple(each.condition for each in written)
+            bodies[premise] = tuple(each.literal for each in written)
+            points[premise] = points[premise] + own
+        start = np.array(list(points.values()))
+        mean_scores = refiner.scores(draft) @ self._shares
+        start[0] = mean_scores - refiner.matches(list(bodies.values())) @ self._shares @ start
+        final = refiner.shrunk(list(bodies.values()), start, self._one_way_columns(draft))
+        return final, {body: premise for premise, body in bodies.items()}
+
+    def finish(self, draft: Draft, in_whole_points: bool, unit: float | None = None) -> Finished:
+        refiner = self._refiner
+        final, premise_of = self._last_fit(draft)
+        premises = [premise_of[body] for body in final.bodies]
+        matches = refiner.matches(final.bodies)
+        means = matches @ self._shares
+        deviations = np.sqrt(np.square(matches - means[:, None]) @ self._shares)
+        unit, points = self._whole_points(final, matches, unit) if in_whole_points else (1.0, final.points)
+        lifts = (matches / means.clip(1e-9)[:, None] - 1) * self._shares @ refiner.loss.targets.T
+        codes: dict[str, tuple[float, ...]] = {}
+        for column in refiner.columns:
+            if column.special_codes:
+                name = self._table.names[column.feature]
+                codes[name] = codes.get(name, ()) + column.special_codes
+        return Finished(premises, points, unit, means, deviations, lifts, codes, refiner.loss)

@@ -4,6 +4,7 @@ The model treats each output alone. Every change has one form: a rule, or none, 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,15 @@ class _Output(NamedTuple):
     place: np.ndarray  # of each move's old rule among the active ones, or 0
 
 
+def _rows_to_regress_on(hessians: np.ndarray) -> np.ndarray | None:
+    """Each is drawn with a chance in proportion to its Hessian, or for certain if that is large. None for all."""
+    if len(hessians) <= _ROWS_TO_REGRESS:
+        return None
+    chances = np.minimum(hessians / (hessians.sum(dtype=float) / _ROWS_TO_REGRESS), 1)
+    rows = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 1e-9), prepend=0))
+    return rows if len(rows) < 0.4 * len(hessians) else None
+
+
 class Appraisal:
     """`gains` is what each move would take off the objective, with the price of its points paid."""
 
@@ -42,8 +52,10 @@ class Appraisal:
         self._moves = moves
         self._replaced = replaced = np.array([move.replaced for move in moves])
         matches = matches_of([*draft.bodies, *(move.body for move in moves)], values)
+        self._all_matches = matches
         self._old = matches[: len(draft.bodies)]
         self.matches = matches[len(draft.bodies) :]
+        self._old_slopes = draft.gradients @ self._old.T
         slopes = (draft.gradients @ self.matches.T).astype(float)
         curvatures = np.empty(slopes.shape)
         savings = np.empty(slopes.shape)
@@ -61,11 +73,16 @@ class Appraisal:
             savings[output] = point_price * (own.place > 0) - old_points**2 * stiffness / 2
         gains = slopes**2 / (2 * curvatures) - point_price
         is_given = ((gains > 0) | (gains == gains.max(axis=0))) & np.array([bool(move.body) for move in moves])
-        self._new_points = np.where(is_given, -slopes / curvatures, 0)
+        self.new_points = np.where(is_given, -slopes / curvatures, 0)
         self.gains = (gains * is_given + savings).sum(axis=0)
         self.is_idle = (is_given == (draft.points[replaced].T != 0)).all(axis=0) & np.array(
             [move.body is draft.bodies[move.replaced] for move in moves]
         )
+
+    @cached_property
+    def _by_row(self) -> np.ndarray:
+        """Rows × rules, from which rows are quick to draw."""
+        return np.ascontiguousarray(self._all_matches.T)
 
     def _regress(self, output: int, ridge: float, whole: np.ndarray) -> tuple[_Output, np.ndarray, np.ndarray]:
         """Also the part of each new rule's slope that the active ones explain, and the curvature that they leave."""
@@ -74,18 +91,17 @@ class Appraisal:
         is_active = points != 0
         is_active[0] = True
         active = np.flatnonzero(is_active)
-        old = self._old[active]
-        new = self.matches
         ridges = np.where(active > 0, ridge, BASE_RIDGE)
-        slopes = old @ self._draft.gradients[output] + ridges * points[active]
-        if len(hessians) > _ROWS_TO_REGRESS:
-            # Each row is drawn with a chance in proportion to its Hessian, or for certain if that is large.
-            least = hessians.sum(dtype=float) / _ROWS_TO_REGRESS
-            rows = np.flatnonzero(np.diff(np.floor(np.minimum(hessians / least, 1).cumsum() + 1e-9), prepend=0))
-            if len(rows) < 0.4 * len(hessians):
-                old = old.take(rows, axis=1)
-                new = new.take(rows, axis=1)
-                hessians = np.maximum(hessians[rows], np.float32(least))
+        slopes = self._old_slopes[output, active] + ridges * points[active]
+        rows = _rows_to_regress_on(hessians)
+        if rows is None:
+            old = self._old[active]
+            new = self.matches
+        else:
+            by_row = self._by_row.take(rows, axis=0)
+            old = by_row.take(active, axis=1).T
+            new = by_row[:, len(self._old) :].T
+            hessians = np.maximum(hessians[rows], np.float32(hessians.sum(dtype=float) / _ROWS_TO_REGRESS))
         weighted = old * hessians
         gram = (weighted @ old.T).astype(float)
         shared = (weighted @ new.T).astype(float)
@@ -103,7 +119,7 @@ class Appraisal:
         steps = np.zeros((len(numbers), *self._draft.points.T.shape))
         for output, own in enumerate(self._outputs):
             place = own.place[numbers]
-            new_points = self._new_points[output, numbers]
+            new_points = self.new_points[output, numbers]
             excess = new_points * own.explained[place, numbers] - self._draft.points[own.active[place], output]
             removal = own.inverse[:, place] * (excess * (place > 0) / own.inverse.diagonal()[place])
             steps[:, output, own.active] = (removal - own.explained[:, numbers] * new_points).T
@@ -119,7 +135,7 @@ class Appraisal:
         stride = -(-draft.hessians.shape[1] * max(len(draft.hessians) // 16, 1) // _ROWS_TO_COMPARE)
         shifts = steps.astype(np.float32).reshape(-1, len(self._old)) @ np.ascontiguousarray(self._old[:, ::stride])
         shifts = shifts.reshape(*steps.shape[:2], -1)
-        shifts += self._new_points.T[ranked, :, None].astype(np.float32) * self.matches[ranked, None, ::stride]
+        shifts += self.new_points.T[ranked, :, None].astype(np.float32) * self.matches[ranked, None, ::stride]
         shifts = (shifts * np.sqrt(stride * draft.hessians[:, ::stride])).reshape(len(ranked), -1)
         shared = np.abs(shifts @ shifts.T)
         # A rule that one move takes away must not be what another leans on.
@@ -142,4 +158,4 @@ class Appraisal:
         replaced = self._replaced[taken]
         points[replaced[replaced != NO_RULE]] = 0
         bodies = [*self._draft.bodies, *(self._moves[number].body for number in numbers)]
-        return bodies, np.vstack([points, self._new_points.T[taken]])
+        return bodies, np.vstack([points, self.new_points.T[taken]])

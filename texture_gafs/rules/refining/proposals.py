@@ -12,6 +12,7 @@ from texture_gafs.rules.refining.tuning import Tuning
 
 _DEPTH = 3  # of a new rule; later rounds may extend it
 _MOST_SEEDS = 48  # in one round
+_MOST_PER_ROUND = 48  # of each other kind of move, or a round's time would grow with the square of the classes
 
 
 def _without(body: Body, position: int) -> Body:
@@ -74,13 +75,20 @@ class Proposer:
     def _some(self, items: list, count: int) -> list:
         return items if len(items) <= count else [items[each] for each in self._rng.permutation(len(items))[:count]]
 
+    def best_literals(self, draft: Draft) -> list[Body]:
+        """For each output, the best literal of every column on offer."""
+        pairs = zip(draft.gradients, draft.hessians, strict=True)
+        return [
+            body for pair in pairs for body in self._extensions((), *pair, self._tuning.ridge, len(self._columns), 1)
+        ]
+
     def _new_rules(self, draft: Draft) -> Iterator[Body]:
         n_outputs = len(draft.gradients)
         tuning = self._tuning
-        yield from self._some(self._seeds, _MOST_SEEDS + n_outputs)
+        yield from self._some(self._seeds, _MOST_SEEDS + min(n_outputs, _MOST_PER_ROUND))
         # Outputs with more left to explain are tried more often.
         urgency = np.square(draft.gradients).sum(axis=1) * self._rng.exponential(size=n_outputs)
-        for output in np.argsort(-urgency)[: 4 + n_outputs // 3]:
+        for output in np.argsort(-urgency)[: min(4 + n_outputs // 3, _MOST_PER_ROUND)]:
             statistics = draft.gradients[output], draft.hessians[output]
             yield from self._extensions((), *statistics, tuning.ridge, -(-tuning.beam // n_outputs), _DEPTH)
 
@@ -90,18 +98,20 @@ class Proposer:
             for rule, body in enumerate(draft.bodies)
             for position in range(len(body) + (0 < len(body) < self._max_length))
         ]
-        places = self._some(places, self._tuning.n_revised + len(places) // 10)
+        places = self._some(places, min(self._tuning.n_revised + len(places) // 10, _MOST_PER_ROUND))
         matches = matches_of([draft.bodies[rule] for rule, _ in places], self._values)
         for (rule, position), match in zip(places, matches, strict=True):
             # The loss along the rule's own points, as if the rule were not there.
             body = draft.bodies[rule]
             outputs = np.flatnonzero(draft.points[rule])
             points = draft.points[rule, outputs].astype(np.float32)
+            points = np.abs(points) if len(draft.gradients) == 1 else points  # so that a direction keeps its meaning
+            own_sign = float(np.sign(draft.points[rule, outputs] @ points))
             gradients = points @ draft.gradients[outputs]
             hessians = np.square(points) @ draft.hessians[outputs]
             ridge = self._tuning.ridge * float(points @ points)
             rest = _without(body, position)
-            for found in self._extensions(rest, gradients - hessians * match, hessians, ridge, 2, 1):
+            for found in self._extensions(rest, gradients - own_sign * hessians * match, hessians, ridge, 2, 1):
                 yield Move(rule, found)
                 yield Move(NO_RULE, found)
 

@@ -14,7 +14,7 @@ def _literal(condition: Condition, number: int, column: Column, table: Encoded, 
     """None where the column offers no such literal."""
     sign = 1 if condition.operator == ">" else -1
     if condition.threshold is not None and column.knots is not None:
-        cut = (condition.threshold - column.offset) / column.scale
+        cut = np.float64(condition.threshold - column.offset) / column.scale
         if not width:
             sides = column.values[column.values <= cut], column.values[column.values > cut]
             ends = [float(sides[0].max()), float(sides[1].min())][::sign] if all(map(len, sides)) else None
@@ -23,9 +23,10 @@ def _literal(condition: Condition, number: int, column: Column, table: Encoded, 
         zero, one = np.interp([centre - sign * width, centre + sign * width], KNOT_SCORES, column.knots).tolist()
         return Literal(number, RAMP, sign, 0, centre, float(np.log(width)), zero, one) if zero != one else None
     if condition.is_numeric:
-        return None if column.levels is None else Literal(number, SET, 0, 2 if sign > 0 else 1)
+        is_binary = column.levels is not None and not column.special_codes
+        return Literal(number, SET, sign, 2 if sign > 0 else 1) if is_binary else None
     if not condition.is_categorical:
-        is_usable = column.kind != NUMERIC and condition.operator == "is missing"
+        is_usable = column.kind != NUMERIC and not column.special_codes and condition.operator == "is missing"
         return Literal(number, SET, 0, 1 << MISSING_CODE) if is_usable else None
     if column.kind != UNORDERED or column.code_of is None:
         return None

@@ -3,8 +3,8 @@
 Each loss is one file: a `Loss` object, and a `LossKernel` that the compiled code calls.
 """
 
-from texture_gafs.rules.refining.losses.base import Loss
+from texture_gafs.rules.refining.losses.base import Loss, derivatives
 from texture_gafs.rules.refining.losses.log_loss import LogLoss
 from texture_gafs.rules.refining.losses.squared_error import SquaredError
 
-__all__ = ["LogLoss", "Loss", "SquaredError"]
+__all__ = ["LogLoss", "Loss", "SquaredError", "derivatives"]

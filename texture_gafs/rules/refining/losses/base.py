@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from texture_gafs._jit import method
+from texture_gafs._jit import kernel, method
 
 
 class LossKernel(Protocol):
@@ -31,6 +31,7 @@ class Loss(Protocol):
     kernel: LossKernel
     targets: np.ndarray  # outputs × rows
     labels: np.ndarray  # classes for AQ to cover
+    favoured: int  # the sign of a single score's effects, as they are printed
 
     def base_points(self, weights: np.ndarray) -> np.ndarray:
         """The best constant scores."""
@@ -38,6 +39,29 @@ class Loss(Protocol):
     def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The loss of each of some rows, given their scores."""
 
+    def are_wrong(self, scores: np.ndarray) -> np.ndarray:
+        """Whether the scores miss each row's class. A number is always missed."""
+        return np.ones(scores.shape[1], bool)
+
+    def blended(self, scores: np.ndarray, share: float, weights: np.ndarray) -> "Loss":
+        """The same loss, with each target moved that share of the way to what the scores predict."""
+
 
 differentiate: Any = method("differentiate")
 in_nats: Any = method("in_nats")
+
+
+@kernel
+def _differentiate_all(
+    loss: LossKernel, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray, spare: np.ndarray, out: np.ndarray
+) -> float:
+    return differentiate(loss, scores, targets, np.int64(0), weights, spare, out)
+
+
+def derivatives(loss: Loss, scores: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The weighted loss of all rows, with its gradients and Hessians (outputs × rows)."""
+    gradients = scores.astype(np.float32, order="C")
+    hessians = np.empty_like(gradients)
+    spare = np.empty((3, len(weights)), np.float32)
+    value = _differentiate_all(loss.kernel, gradients, loss.targets, weights.astype(np.float32), spare, hessians)
+    return value, gradients, hessians

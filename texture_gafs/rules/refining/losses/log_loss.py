@@ -1,14 +1,16 @@
 """The log loss of a softmax, and its derivatives on a block of rows in single precision."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, int32
 from numba.extending import intrinsic
+from scipy.special import expit, softmax
 
 from texture_gafs._jit import helper
 from texture_gafs.rules.refining._literals import fill
-from texture_gafs.rules.refining.losses.base import LossKernel
+from texture_gafs.rules.refining.losses.base import Loss, LossKernel
 
 _LOG_2 = np.float32(np.log(2))
 
@@ -123,15 +125,16 @@ class LogLossKernel(NamedTuple):
     in_nats = _in_nats  # type: ignore[misc]
 
 
-class LogLoss:
+class LogLoss(Loss):
     """Two classes share one output, the log-odds of the second. More have one each."""
 
     kernel: LossKernel = LogLossKernel()
 
-    def __init__(self, labels: np.ndarray, n_classes: int) -> None:
+    def __init__(self, labels: np.ndarray, n_classes: int, weights: np.ndarray) -> None:
         self.labels = labels
         outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
         self.targets = (labels == outputs[:, None]).astype(np.float32)
+        self.favoured = 1 if 2 * self.targets[0] @ weights <= weights.sum() else -1  # the rarer class
 
     def base_points(self, weights: np.ndarray) -> np.ndarray:
         mass = self.targets @ weights + 0.01
@@ -139,6 +142,15 @@ class LogLoss:
 
     def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if len(scores) == 1:
-            return np.logaddexp(0, np.where(self.labels[rows], -scores[0], scores[0]))
+            return np.logaddexp(0, scores[0]) - self.targets[0, rows] * scores[0]
         scores = scores - scores.max(axis=0)
-        return np.log(np.exp(scores).sum(axis=0)) - scores[self.labels[rows], np.arange(len(rows))]
+        return np.log(np.exp(scores).sum(axis=0)) - np.einsum("kr,kr->r", scores, self.targets[:, rows])
+
+    def are_wrong(self, scores: np.ndarray) -> np.ndarray:
+        return (scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)) != self.labels
+
+    def blended(self, scores: np.ndarray, share: float, weights: np.ndarray) -> "LogLoss":
+        predicted = expit(scores) if len(scores) == 1 else softmax(scores, axis=0)
+        blend = copy(self)
+        blend.targets = (self.targets + share * (predicted - self.targets)).astype(np.float32)
+        return blend

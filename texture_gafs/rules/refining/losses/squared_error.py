@@ -1,12 +1,13 @@
 """The squared error, for Gaussian noise of unknown size."""
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from texture_gafs._jit import helper
-from texture_gafs.rules.refining.losses.base import LossKernel
+from texture_gafs.rules.refining.losses.base import Loss, LossKernel
 
 
 @helper(fastmath=True)
@@ -46,10 +47,11 @@ class SquaredErrorKernel(NamedTuple):
     in_nats = _in_nats  # type: ignore[misc]
 
 
-class SquaredError:
+class SquaredError(Loss):
     """On the standardised target."""
 
     kernel: LossKernel = SquaredErrorKernel()
+    favoured = 1
 
     def __init__(self, y: np.ndarray, weights: np.ndarray) -> None:
         self.mean = float(np.average(y, weights=weights))
@@ -63,3 +65,12 @@ class SquaredError:
 
     def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return (scores[0] - self.targets[0, rows]) ** 2 / 2
+
+    def blended(self, scores: np.ndarray, share: float, weights: np.ndarray) -> "SquaredError":
+        """The noise that the blend takes out of the targets is added back to the variance, which keeps a nat a nat."""
+        blend = copy(self)
+        blend.targets = (self.targets + share * (scores - self.targets)).astype(np.float32)
+        variance = np.average(np.square(scores - self.targets)[0], weights=weights)
+        least = SquaredErrorKernel().least_variance + (1 - (1 - share) ** 2) * float(variance)
+        blend.kernel = SquaredErrorKernel(least)
+        return blend
