@@ -24,8 +24,8 @@ _LEARNERS: dict[str, Callable[[], Any]] = {
     "ours, crisp": lambda: SubsetSelector(AQClassifier(crisp=True), random_state=0),
     "lasso, cross-validated": lambda: on_numbers(
         GridSearchCV(
-            LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0),
-            {"C": np.geomspace(0.01, 3, 6)},
+            LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=100, random_state=0),
+            {"C": np.geomspace(0.01, 3, 10)},
             scoring="neg_log_loss",
         )
     ),

@@ -10,7 +10,8 @@ from texture_gafs import SubsetSelector, workflows
 from texture_gafs.criteria import Criterion, MatchScore, Problem, SmoothAccuracy
 from texture_gafs.search import Exhaustive, Genesis, Genetic, RandomSearch
 
-_SEEDS, _BUDGET = 30, 1000
+_SEEDS = 60
+_BUDGET = 1000
 _BITS = 1 << np.arange(18)
 
 

@@ -25,11 +25,8 @@ _SEEDS = range(3)
 
 def _with_rules(folder: Path, name: str) -> np.ndarray:
     X, y = data.table(folder / "tables", name)
-    found = [evaluate_selection(SubsetSelector(random_state=seed), X, y, cv=data.FOLDS) for seed in _SEEDS]
-    return np.mean(
-        [(100 * each.score, each.n_features, 100 * each.all_features_scores.mean(), X.shape[1]) for each in found],
-        axis=0,
-    )
+    found = evaluate_selection(SubsetSelector(random_state=0), X, y, cv=data.FOLDS)
+    return np.array([100 * found.score, found.n_features, 100 * found.all_features_scores.mean(), X.shape[1]])
 
 
 def _rows(names: Any, figures: Any) -> Iterator[list[str]]:

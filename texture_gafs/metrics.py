@@ -41,6 +41,15 @@ def r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
     return float(1 - error / (np.square(truth - truth @ shares) @ shares))
 
 
+def deviances(truth: np.ndarray, predicted: np.ndarray, loss: str) -> np.ndarray:
+    """Of each row, under the loss "poisson" or "gamma". It is NaN for a target that the loss cannot take."""
+    with np.errstate(all="ignore"):
+        ratios = truth / predicted
+        if loss == "gamma":
+            return 2 * (ratios - 1 - np.log(ratios))
+        return 2 * (np.where(truth == 0, 0, truth * np.log(ratios)) - truth + predicted)
+
+
 def mean_of_defined(values: ArrayLike) -> float:
     defined = np.asarray(values)[np.isfinite(values)]
     return float(defined.mean()) if len(defined) else np.nan

@@ -20,7 +20,7 @@ from texture_gafs.overlap import RowSketch
 from texture_gafs.rules import exports
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.storage.model_file import read_model, write_model
-from texture_gafs.tasks.base import Columns, LabelledData, Task
+from texture_gafs.tasks.base import Columns, Extras, LabelledData, Task
 from texture_gafs.values import show
 
 if TYPE_CHECKING:
@@ -81,23 +81,32 @@ class Model:
 
     # Using
 
-    def columns(self, X: Any, measurements: Any = None, probabilities: bool = False) -> Columns:
+    def columns(self, X: Any, measurements: Any = None, **extras: Any) -> Columns:
         """`predict` as plain arrays."""
-        return self.task.predict(self, X, measurements, probabilities)
+        return self.task.predict(self, X, measurements, Extras(**extras))
 
-    def predict(self, X: Any, measurements: Any = None) -> "pd.DataFrame":
+    def predict(self, X: Any, measurements: Any = None, **extras: Any) -> "pd.DataFrame":
         """A row for each image, or each row of a table.
+
+        Parameters
+        ----------
+        **extras
+            `probabilities=True` adds each class's. For a number, `interval=0.9` adds `lower` and `upper`. For the time
+            to an event, `times` are those at which the chance of survival is given.
 
         Returns
         -------
         DataFrame
             `prediction` and `confidence`; the deciding `rule`, with its `rule_number`, `match` and what was `missed`;
+            the `reasons`, which are the largest contributions;
             and whether the example is `unfamiliar`, with what is `out_of_range`. Then the confidence is at most chance.
             An image that is read by patches gets their mean probabilities, and the account of the most telling one.
         """
         import pandas as pd
 
-        return pd.DataFrame(self.columns(X, measurements), X.index if isinstance(X, pd.DataFrame) else None, copy=False)
+        return pd.DataFrame(
+            self.columns(X, measurements, **extras), X.index if isinstance(X, pd.DataFrame) else None, copy=False
+        )
 
     def predict_proba(self, X: Any, measurements: Any = None) -> np.ndarray:
         """Examples × classes: the rules' own probabilities, which know nothing of being unfamiliar."""

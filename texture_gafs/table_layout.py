@@ -16,6 +16,7 @@ class TableLayout:
     missing : its spellings of a missing value
     has_header : False if its columns are known only by their positions
     groups : the column whose rows were kept on one side of every split
+    event : for a time to an event, the column and the value that said it happened, as COLUMN=VALUE
     """
 
     target: str = ""
@@ -24,3 +25,4 @@ class TableLayout:
     missing: tuple[str, ...] = ()
     has_header: bool = True
     groups: str | None = None
+    event: str | None = None

@@ -67,7 +67,7 @@ SECTIONS = {
         "Held-out R²",
         "The effects",
         "Working out a case",
-        "ridge regression",
+        "a linear model",
         "True against predicted",
         "The worst mistakes",
     ],

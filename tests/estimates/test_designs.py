@@ -170,7 +170,7 @@ def test_a_finely_rounded_measurement_is_no_id_even_in_duplicated_rows():
 
 
 def test_evaluate_says_when_some_of_its_rows_trained_the_model(tmp_path):
-    table = cohort(0, 3000)
+    table = cohort(0, 3000).drop(columns="age")  # so that the rules use the finely measured marker
     model = workflows.fit(workflows.load(table.iloc[:2000]), "all")
     table.iloc[1000:].to_csv(tmp_path / "mixed.csv", index=False)
     with pytest.warns(UserWarning, match=r"learnt from about [456]\d%"):
@@ -191,3 +191,10 @@ def test_spectra_are_no_groups_of_near_copies():
     spectra = 3 + 0.5 * thickness + 0.05 * fat * np.exp(-(((channels - 0.4) / 0.1) ** 2)) + channels
     table = pd.DataFrame(spectra).add_prefix("x").assign(fat=fat[:, 0] + thickness[:, 0])
     assert workflows.load(table).groups is None
+
+
+def test_a_file_with_all_its_zeros_last_is_no_series():
+    rng = np.random.default_rng(0)
+    visits = np.r_[1 + rng.poisson(0.7, 300), np.zeros(1200, int)]
+    income = np.r_[np.tile(np.sort(rng.normal(size=30)), 10), np.tile(np.sort(rng.normal(size=30)), 40)]
+    assert workflows.load(pd.DataFrame({"income": income, "age": rng.normal(size=1500), "y": visits})).times is None

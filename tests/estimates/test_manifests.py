@@ -80,3 +80,12 @@ def test_a_specimens_subfolder_stays_together(manifest):
         shutil.move(Path("data", name), folder)
     splits = workflows.load("data/photos").splits
     assert all(set(train // 5).isdisjoint(test // 5) for train, test in splits)
+
+
+def test_survival_is_learnt_from_the_images_of_a_manifest(cli, manifest):
+    days = np.random.default_rng(0).exponential(np.where(manifest.kind == "moon", 30, 900)).round() + 1
+    manifest[["shot"]].assign(days=days.clip(0, 1000), event=days < 1000).to_csv("data/m.csv", index=False)
+    cli("fit", "data/m.csv", "--target", "days", "--event", "event", "-o", "m.json", "--report", "m.html")
+    assert Model.load("m.json").estimate.accuracy > 0.65
+    assert "Concordance" in cli("evaluate", "m.json", "data/m.csv").out
+    assert "survival_" in cli("predict", "m.json", "data/photos").out

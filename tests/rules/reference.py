@@ -121,7 +121,7 @@ def meets(row, condition):
     if condition.operator in ("is missing", "is known"):
         return (value is None or value != value) == (condition.operator == "is missing")
     if value is None or value != value:
-        return condition.if_missing == 1
+        return condition.if_missing >= (0.5 if condition.is_ramp else 1)
     if condition.is_ramp:  # it counts as met from half way up
         counted = 1 - abs(value - condition.threshold) / condition.reach
         return (value > condition.threshold) == (condition.operator == ">") or counted >= 0.5

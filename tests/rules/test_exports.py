@@ -58,7 +58,7 @@ def test_codes_that_a_file_gave_as_text_are_met_by_numbers():
 def test_the_frame_has_a_row_for_each_rule():
     ruleset = AQClassifier().fit(*messy_table(0)).ruleset_
     frame = ruleset.to_frame()
-    assert len(frame) == len(ruleset) == len(re.findall(r"^ *\d+ ", str(ruleset), re.MULTILINE))
+    assert len(frame) == len(ruleset) == int(re.findall(r"^ *(?:\d+-)?(\d+) ", str(ruleset), re.MULTILINE)[-1])
     assert (frame.precision == frame.t_weight / frame.coverage).all()
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from texture_gafs import AQClassifier, AQRegressor, workflows
+from texture_gafs import AQClassifier, AQRegressor, AQSurvival, workflows
 
 NUMBER = r"-?[\d.]*\d(?:e[-+]\d+)?"
 
@@ -85,12 +85,32 @@ def totals_by_hand(text, row):
     return totals, legend
 
 
+def last_table(text):
+    lines = text.rpartition("\n\n")[2].splitlines()
+    return {cells[0]: cells[1:] for cells in (re.split(" {2,}", line) for line in lines)}
+
+
+def grades_by_hand(total, legend):
+    table = last_table(legend)
+    unit = float(found[1]) if (found := re.search(r"exp\(([\d.]+) ×", legend)) else 1
+    odds = [1]
+    for cut, step in zip(table["cut point"], table.get("step", [1] * 99), strict=False):
+        odds.append(odds[-1] * math.exp(unit * float(step) * (total - float(cut))))
+    shares = dict(zip(table["grade"], np.divide(odds, sum(odds)), strict=True))
+    return max(shares, key=shares.get), shares
+
+
 def by_hand(text, row):
     totals, legend = totals_by_hand(text, row)
     order = list(totals)
     unit = float(found[1]) if (found := re.search(r"(\d[\d.e+-]*) × total", legend)) else 1
+    total = unit * totals[order[0]]
+    if "Prediction = exp" in legend:
+        return math.exp(total), None
     if "Prediction =" in legend:
-        return unit * totals[order[0]], None
+        return max(total, 0) if "or 0 if that is negative" in legend else total, None
+    if "cut point" in legend:
+        return grades_by_hand(totals[order[0]], legend)
     if two := re.search(rf"If total (>=?) ({NUMBER}): (\w+); otherwise (\w+)", legend):
         total, share = totals[two[3]], (1 + math.tanh(unit * totals[two[3]] / 2)) / 2
         if scale := re.search(rf"\(\(total - ({NUMBER})\) / ({NUMBER})\)", legend):
@@ -151,6 +171,43 @@ def test_joined_rules_and_special_codes_are_printed_whole(n_classes):
     ruleset = learner.fit(X, classes_of(score, n_classes) if n_classes else score).ruleset_
     assert " and " in str(ruleset).partition("Add the")[0] and "(with code -8)" in str(ruleset)
     check(ruleset, with_both(1, 300)[0])
+
+
+@pytest.mark.parametrize("crisp", [False, True])
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])
+def test_counts_and_amounts_are_printed_whole(loss, crisp):
+    X, score = table(0)
+    y = np.exp(score / 3) if loss == "gamma" else np.random.default_rng(0).poisson(np.exp(score / 3 - 1))
+    ruleset = AQRegressor(loss=loss, crisp=crisp).fit(X, y).ruleset_
+    assert ("×1" in str(ruleset)) == (loss != "squared_error")
+    check(ruleset, table(1)[0])
+
+
+@pytest.mark.parametrize("crisp", [False, True])
+@pytest.mark.parametrize("is_even", [False, True])
+def test_grades_are_printed_whole(crisp, is_even):
+    X, score = table(0, 1500)
+    y = (
+        classes_of(score, 4)
+        if is_even
+        else np.where(score > 7, "s", np.random.default_rng(0).choice(list("pqr"), 1500))
+    )
+    ruleset = AQClassifier(order=list("pqrs"), crisp=crisp).fit(X, y).ruleset_
+    assert (set(ruleset.steps) == {1}) == is_even
+    check(ruleset, table(1)[0])
+
+
+@pytest.mark.parametrize("crisp", [False, True])
+def test_survival_is_printed_whole(crisp):
+    X, score = table(0)
+    times = np.random.default_rng(0).exponential(900 / np.exp(score / 3))
+    y = np.array(list(zip(times < 500, times.clip(0, 500), strict=True)), "?,f8")
+    model = AQSurvival(crisp=crisp).fit(X, y)
+    new = table(1)[0]
+    check(model.ruleset_, new)
+    printed = last_table(str(model.ruleset_))
+    hazard = np.interp(123, [0, *map(float, printed["time"])], [0, *map(float, printed["H"])])
+    assert model.predict_survival(new, [123])[:, 0] == pytest.approx(np.exp(-model.predict(new) * hazard))
 
 
 def test_a_credit_score_is_printed_whole():

@@ -75,7 +75,7 @@ def test_the_ledger_sums_to_the_score_that_gives_the_answer(learner, n_classes):
     assert_allclose(ledger.filter(regex=r"^(base|rule \d+)$").sum(axis=1), ledger.score)
     assert (ledger.prediction == learner.predict(X)).all()
     if rules.is_regression:
-        assert_allclose(ledger.score * rules.unit, learner.predict(X))
+        assert_allclose((ledger.score * rules.unit).clip(0), learner.predict(X))
     elif n_classes == 2:
         assert_allclose(1 / (1 + np.exp(-rules.unit * ledger.score)), learner.predict_proba(X)[:, rules.positive])
 

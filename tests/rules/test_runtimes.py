@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from tests.rules import runtimes
 from tests.rules.tables import messy_table
+from tests.rules.test_printed import table
 from texture_gafs import workflows
 
 
@@ -45,10 +46,25 @@ def saved(seed, path, is_numeric):
 )
 def test_an_export_agrees_on_awkward_cells(run, settings, tmp_path):
     old, new = (saved(seed, tmp_path / f"{seed}.csv", "metric" in settings) for seed in (0, 1))
-    model, table = workflows.fit(workflows.load(old, repeats=1), "all", **settings), pd.read_csv(new, dtype=str)
-    table.loc[:9, "select"], table.loc[10:19, "it's"], table.loc[20:29, "it's"] = "NaN", " red ", "never seen"
-    table.to_csv(new, index=False)
+    model, rows = workflows.fit(workflows.load(old, repeats=1), "all", **settings), pd.read_csv(new, dtype=str)
+    rows.loc[:9, "select"], rows.loc[10:19, "it's"], rows.loc[20:29, "it's"] = "NaN", " red ", "never seen"
+    rows.to_csv(new, index=False)
     check(run, model, new)
+
+
+@pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
+@pytest.mark.parametrize(
+    "options",
+    [{"loss": "squared_error"}, {"loss": "poisson"}, {"loss": "gamma"}, {"task": "ordinal"}, {"event": "died"}],
+    ids=str,
+)
+def test_an_export_agrees_for_each_kind_of_target(run, options, tmp_path):
+    X, score = table(0)
+    rows = X.assign(died=np.arange(400) % 4 > 0) if "event" in options else X
+    rows.assign(y=np.exp(score / 5).round() + 1).to_csv(tmp_path / "old.csv", index=False)
+    table(1)[0].to_csv(tmp_path / "new.csv", index=False)
+    model = workflows.fit(workflows.load(tmp_path / "old.csv", target="y", repeats=1, **options), "all")
+    check(run, model, tmp_path / "new.csv")
 
 
 @pytest.fixture(scope="module", params=["titanic", "telco", "soybean", "wine-quality"])

@@ -61,6 +61,9 @@ def _datasets(folder):
         "texture": workflows.load(features="extended", repeats=1),
         "pixels": workflows.load(folder / "scene.png", labels=folder / "labels.png", repeats=1),
         "regression": workflows.load(folder / "parts.csv", target="size"),
+        "counts": workflows.load(folder / "parts.csv", target="age", loss="poisson"),
+        "grades": workflows.load(folder / "parts.csv", target="metal", order="iron,tin,zinc"),
+        "survival": workflows.load(folder / "parts.csv", target="size", event="metal=tin"),
         "anomaly": workflows.load(folder / "scene.png", one_class=True),
         "eigen": workflows.load(folder / "crops", features="eigen", components=3),
     }

@@ -83,6 +83,13 @@ def _names(joined: list[str] | None) -> list[str]:
     return [name.strip() for each in joined or () for name in each.split(",") if name.strip()]
 
 
+def _numbers(joined: list[str] | None, option: str) -> list[float] | None:
+    try:
+        return None if joined is None else list(map(float, _names(joined)))
+    except ValueError as error:
+        raise InputError(f"{option} takes numbers joined by commas: {error}.") from error
+
+
 def _features(given: str) -> str | list[str]:
     return given.lower() if given.lower() in ("default", "extended", "all", "ibsi", "eigen") else _names([given])
 
@@ -187,7 +194,7 @@ def fit(
 
 
 def _rounded(name: str, column: "np.ndarray") -> "np.ndarray":
-    if column.dtype.kind != "f" or name == "prediction":
+    if column.dtype.kind != "f" or name in ("prediction", "lower", "upper"):
         return column
     return column.round(4 if name in ("confidence", "match") else 6)
 
@@ -200,6 +207,12 @@ def predict(
     out: Out = None,
     copy: Annotated[list[str] | None, Option(help="Columns of a table to carry over, such as its ids.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    interval: Annotated[
+        float | None, Option(help="For a number: add a range that holds this share, such as 0.9.")
+    ] = None,
+    times: Annotated[
+        list[str] | None, Option(help="For survival: the times to give its chance at, joined by commas.")
+    ] = None,
     force: Force = False,
     *,
     reading: Given,
@@ -212,7 +225,8 @@ def predict(
     _check_csv_name(out)
     with _outputs([model, *data], reading, force) as outputs:
         outputs.claim(out, "table of predictions")
-        parts = prediction_parts(Model.load(model), data, copy=copy or (), probabilities=probabilities, **reading)
+        extras: Given = {"probabilities": probabilities, "interval": interval, "times": _numbers(times, "--times")}
+        parts = prediction_parts(Model.load(model), data, copy=copy or (), **extras, **reading)
         emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
 
 

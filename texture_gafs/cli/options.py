@@ -53,6 +53,7 @@ LEGEND = _group(
 TARGETS = _group(
     "Tables",
     target=(str, "The column to predict (default: the last)."),
+    event=(str, "COLUMN[=VALUE] says whether the event happened; the target is then the time to it."),
     groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
     weights=(str, "A column of row weights. Whole numbers count as so many rows; other weights are relative."),
 )
@@ -100,7 +101,9 @@ READING = {
     ),
     **_group(
         "Tables",
-        task=(str, "classification or regression (default: regression for a number with many values)."),
+        task=(str, "classification, ordinal or regression (default: found from the target)."),
+        order=(list[str], "The grades of an ordinal target, from lowest to highest, joined by commas."),
+        loss=(str, "For a number: squared_error, poisson or gamma (default: found from the target)."),
         drop=(list[str], "Columns to leave out. Repeat it, or join names by commas."),
         nominal=(list[str], "Columns of numbers that are codes."),
         use=(list[str], "Columns to use although they look like identifiers."),

@@ -24,7 +24,7 @@ from texture_gafs.io.folders import find_classes
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.tables import Table
 from texture_gafs.model import Model
-from texture_gafs.tasks import AnomalyDetection, Regression, Segmentation
+from texture_gafs.tasks import AnomalyDetection, Segmentation, Survival
 from texture_gafs.tasks.anomaly import NO_ACCURACY
 from texture_gafs.tasks.base import LabelledData
 from texture_gafs.values import as_text, show
@@ -72,8 +72,13 @@ def _of_images(model: Model, images: ImageFiles, y: Any, grouping: Grouping) -> 
 def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
     layout = model.featurizer.layout
     target = table.find(options.columns.target or (table.names[-1] if layout is None else layout.target))
-    task = "regression" if isinstance(model.task, Regression) else "classification"
-    y, _, notes = read_targets(table, target, replace(options.columns, task=task), list(map(as_text, model.classes)))
+    if options.columns.event is not None and not isinstance(model.task, Survival):
+        raise InputError("--event applies to a model of the time to an event.")
+    if isinstance(model.task, Survival) and layout is not None:
+        kind = {"event": options.columns.event or layout.event}
+    else:
+        kind = {"task": "regression" if model.ruleset.is_regression else "classification"}
+    y, _, notes, _ = read_targets(table, target, replace(options.columns, **kind), list(map(as_text, model.classes)))  # type: ignore[arg-type]
     notify(*table.notes, *notes)
     columns = read_features(model, table)
     grouping = _grouping_of(model, table, options)
@@ -92,7 +97,7 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
 
 
 def _of_class_folders(model: Model, paths: list[Path], options: Options) -> LabelledData:
-    if isinstance(model.featurizer, TableFeaturizer) or isinstance(model.task, Regression):
+    if isinstance(model.featurizer, TableFeaturizer) or model.ruleset.is_regression:
         raise InputError(f"This model needs a table or manifest with its target, but {listed(paths)} is none.")
     classes, notes = find_classes(paths)
     notify(*notes)

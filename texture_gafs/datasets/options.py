@@ -43,6 +43,9 @@ class FileOptions(OptionGroup):
 class ColumnOptions(OptionGroup):
     target: str | None = None
     task: str | None = None
+    order: Sequence[str] = ()
+    loss: str | None = None
+    event: str | None = None
     groups: str | None = None
     time: str | None = None
     weights: str | None = None
@@ -52,7 +55,12 @@ class ColumnOptions(OptionGroup):
 
     def __post_init__(self) -> None:
         if self.task is not None:
-            check_choice("--task", self.task, ("classification", "regression"))
+            check_choice("--task", self.task, ("classification", "ordinal", "regression"))
+        if self.loss is not None:
+            check_choice("--loss", self.loss, ("squared_error", "poisson", "gamma"))
+        implied = (self.task, self.order and "ordinal", self.loss and "regression", self.event and "survival")
+        if len(set(filter(None, implied))) > 1:
+            raise InputError("--task, --order, --loss and --event ask for different kinds of target. Give one kind.")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from texture_gafs.cells import CellFormat
 from texture_gafs.dataset import Dataset, Examples
+from texture_gafs.datasets.events import event_column
 from texture_gafs.datasets.leakage.detection import find_leakage
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.identifiers import screen
@@ -15,6 +16,7 @@ from texture_gafs.datasets.leakage.oversampling import interpolated_rows
 from texture_gafs.datasets.leakage.target_leaks import target_leaks
 from texture_gafs.datasets.options import ColumnOptions, Options
 from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets, read_weights
+from texture_gafs.datasets.task_choice import settled
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.featurizers import TableFeaturizer
 from texture_gafs.io.tables import Table
@@ -39,10 +41,7 @@ class TableRows:
     @property
     def aim(self) -> str:
         """What is predicted, in words."""
-        classes = self.task.classes_among(self.y)
-        return (
-            f"{len(classes)} classes of {self.featurizer.target}" if classes else f"the number {self.featurizer.target}"
-        )
+        return self.task.aim(self.featurizer.target, self.y)
 
 
 @dataclass(frozen=True)
@@ -79,16 +78,20 @@ def _in_declared_order(column: pd.Series, order: list[str] | None) -> pd.Series:
 
 
 def usable_columns(table: Table, options: ColumnOptions) -> list[str]:
-    """All but those that are dropped, or that give the groups, the time or the weights."""
+    """All but those that are dropped, or that give the groups, the time, the weights or the events."""
     set_aside = set(table.declared(table.grid.ignored)) - set(table.find_all(options.use))
     set_aside.update(table.find_all(options.drop))
     set_aside.update(table.find(name) for name in (options.groups, options.time, options.weights) if name is not None)
+    if options.event is not None:
+        set_aside.add(event_column(table, options.event))
     names = [name for name in table.names if name not in set_aside]
     table.refuse_repeats(names)
     return names
 
 
 def _find_target(table: Table, names: list[str], options: ColumnOptions) -> str:
+    if options.event is not None and options.target is None:
+        raise InputError("--event needs --target, the column of times.")
     if not names and options.target is None:
         raise InputError(f"{table.path} needs a column of classes and at least one other.")
     return table.find(options.target or (table.declared([table.grid.target]) or names)[-1])
@@ -97,7 +100,8 @@ def _find_target(table: Table, names: list[str], options: ColumnOptions) -> str:
 def read_rows(table: Table, names: list[str], options: Options, has_images: bool = False) -> TableRows:
     """`names` are the usable columns. Identifiers and dates are left out, but may say how to split."""
     target = _find_target(table, names, options.columns)
-    y, task, notes = read_targets(table, target, options.columns)
+    targets = read_targets(table, target, options.columns)
+    y = targets.y
     remark = "" if options.columns.target else ", the target unless --target names another,"
     check_targets(y, f"Column {target!r} of {table.path}{remark}")
 
@@ -129,7 +133,8 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         has_images=has_images,
     )
     X = X.drop(columns=leakage.left_out)
-    leaks = target_leaks(X, y, task.classes_among(y))
+    y, task, notes, event = settled(targets, table, target, X, options.columns)
+    leaks = target_leaks(X, np.abs(y) if event else y, task.classes_among(y))
     for name in table.declared(table.grid.ordered):
         if name in X:
             X[name] = _in_declared_order(X[name], table.order_of(name))
@@ -140,6 +145,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         missing=tuple(sorted(missing)),
         has_header=table.grid.has_header,
         groups=leakage.grouping.group_column,
+        event=event,
     )
     cells = table.cell_format(X, [name for name, dtype in X.dtypes.items() if dtype.kind == "f"])
     notes = [*table.notes, *notes, *screened.notes, *leakage.notes, *leaks]

@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from texture_gafs.datasets.events import check_times, read_events
 from texture_gafs.datasets.options import ColumnOptions
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.limits import check_limit
 from texture_gafs.io.tables import Table
 from texture_gafs.rules.base import is_measurement
-from texture_gafs.tasks import Classification, Regression, Task
+from texture_gafs.tasks import Classification, Regression, Survival, Task
+from texture_gafs.tasks.survival import usual_times
+from texture_gafs.time_to_event import signed_times
 from texture_gafs.values import label_key, word
 
 _NO_LABEL = {"?", "#N/A"}
@@ -23,11 +26,12 @@ _MOST_CODES = 20
 
 
 class Targets(NamedTuple):
-    """`y` holds floats for a regression, and otherwise the labels as they were typed."""
+    """`y` holds floats for a number or a signed time to an event, and otherwise the labels as they were typed."""
 
     y: np.ndarray
     task: Task
     notes: list[str]
+    event: str | None = None
 
 
 def one_spelling(column: pd.Series, key: Callable[[str], str] = word) -> pd.Series:
@@ -47,9 +51,9 @@ def _looks_measured(table: Table, target: str) -> bool:
 
 def _numbers(table: Table, target: str, options: ColumnOptions) -> pd.Series | None:
     """The targets, if they call for regression."""
-    if options.task == "regression":
+    if options.task == "regression" or options.loss or options.event:
         return table.numeric(target)
-    if options.task == "classification" or target in table.find_all(options.nominal):
+    if options.task or options.order or table.order_of(target) or target in table.find_all(options.nominal):
         return None
     try:
         numbers = table.numeric(target)
@@ -84,15 +88,23 @@ def read_targets(
         column = column.where(~column.isin(_spellings_of_no_label(set(column.dropna().unique()), known_classes)), None)
     else:
         column = numbers
+    events, event = (None, None) if options.event is None else read_events(table, options.event)
+    if events is not None:
+        column = column.where(events.notna())
     if column.isna().all():
         raise InputError(f"Column {target!r} of {table.path} is empty.")
     notes = []
     if column.isna().any():
+        lacking = target if event is None else f"{target} or no {event.rpartition('=')[0]}"
         notes.append(
-            f"Left out, as they have no {target}: {table.row_word} {listed(list(column.index[column.isna()]))}."
+            f"Left out, as they have no {lacking}: {table.row_word} {listed(list(column.index[column.isna()]))}."
         )
         table.keep_rows(column.notna().to_numpy())
         column = column.dropna()
+    if events is not None:
+        check_times(table, target, column.to_numpy())
+        y = signed_times(column.to_numpy(), events.loc[column.index].to_numpy(bool))
+        return Targets(y, Survival(times=usual_times(y)), notes, event)
     if numbers is not None:
         return Targets(column.to_numpy(), Regression(), notes)
     labels = one_spelling(column, label_key)

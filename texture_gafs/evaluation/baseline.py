@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.dataset import Fold
+from texture_gafs.rules.refining.losses import ProportionalHazards
+from texture_gafs.time_to_event import times_and_events
 
 _MOST_ROWS = 20_000
 _INNER_FOLDS = 3
@@ -36,13 +39,17 @@ def logistic_regression(y: np.ndarray) -> Any:
     return GridSearchCV(model, {"C": [0.001, 0.01, 0.1, 1, 10]}, scoring="neg_log_loss", cv=_INNER_FOLDS)
 
 
-def ridge_regression() -> Any:
-    return RidgeCV(np.geomspace(0.01, 1e5, 15))
+def linear_regression(loss: str) -> Any:
+    if loss == "squared_error":
+        return RidgeCV(np.geomspace(0.01, 1e5, 15))
+    model = PoissonRegressor(max_iter=200) if loss == "poisson" else GammaRegressor(max_iter=200)
+    return GridSearchCV(model, {"alpha": [0.001, 0.03, 1, 30]}, cv=_INNER_FOLDS)
 
 
 def training_rows(fold: Fold) -> np.ndarray:
     """In random order. A linear model gains little from more."""
-    return np.random.default_rng(fold.seed).permutation(len(fold.y))[:_MOST_ROWS]
+    rows = np.arange(len(fold.y)) if fold.weights is None else np.flatnonzero(fold.weights)
+    return np.random.default_rng(fold.seed).permutation(rows)[:_MOST_ROWS]
 
 
 def fit_baseline(estimator: Any, fold: Fold, rows: np.ndarray) -> Any:
@@ -50,3 +57,23 @@ def fit_baseline(estimator: Any, fold: Fold, rows: np.ndarray) -> Any:
     weights = None if fold.weights is None else fold.weights[rows]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # at the weakest penalties
         return model.fit(fold.X.iloc[rows], fold.y[rows], **weight_arguments(model, weights))
+
+
+def cox_regression(fold: Fold, horizon: float) -> tuple[np.ndarray, np.ndarray]:
+    """The test rows' risks, and their chances of lasting to the horizon. The ridge is 1, or more on a wide table."""
+    rows = training_rows(fold)
+    weights = np.ones(len(rows)) if fold.weights is None else fold.weights[rows]
+    prepare = on_numbers("passthrough")
+    design = prepare.fit_transform(fold.X.iloc[rows])
+    times, events = times_and_events(fold.y[rows])
+    cox = ProportionalHazards(times, events, weights)
+    ridge = max(1.0, design.shape[1] ** 2 / events.sum())
+
+    def objective(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradients = cox.partial_loss(design @ coefficients, weights)
+        return value + ridge * coefficients @ coefficients / 2, gradients @ design + ridge * coefficients
+
+    coefficients = minimize(objective, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
+    hazards = np.append(0, cox.cumulative_hazard(design @ coefficients, weights))
+    risks = np.exp((prepare.transform(fold.X_test) @ coefficients).clip(-25, 25))
+    return risks, np.exp(-risks * hazards[np.searchsorted(cox.times, horizon, "right")])

@@ -19,6 +19,9 @@ NAMES = {
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
+    "deviance": "mean deviance",
+    "concordance": "concordance",
+    "brier": "Brier score",
     "iou": "IoU",
     "dice": "Dice",
     "precision": "precision",
@@ -31,7 +34,7 @@ _MOST_CLASSES_LISTED = 12
 def number(name: str, value: float) -> str:
     if name in _PERCENTAGES:
         return f"{value:.1%}"
-    return rounded(value) if name in ("rmse", "mae") else f"{value:.3f}"
+    return rounded(value) if name in ("rmse", "mae", "deviance") else f"{value:.3f}"
 
 
 def with_interval(name: str, figure: Figure, explained: bool = False) -> str:
@@ -50,7 +53,7 @@ class Estimate:
 
     Attributes
     ----------
-    accuracy : the share that is correct; for a regression R², and for a segmentation the mean IoU
+    accuracy : the share that is correct, or else R², the concordance index or the mean IoU, as the task has it
     spread, n_splits : its standard deviation over so many splits; none for data that was given to `evaluate`
     commonest, recalls : the majority class's share, and each class's recall
     metrics, by_class : each figure with its 95% interval. With two classes, the ranking figures are the rarer one's.

@@ -12,7 +12,13 @@ CROSS_VALIDATION_WIDENING = 1.5
 _MOST_BLOCKS = 20
 _LARGEST_FACTOR = 100.0  # so that a bound stays a number that can be read
 _CHI_SQUARED_95 = 3.84
-_UNBOUNDED = {"log_loss": (0, np.inf), "rmse": (0, np.inf), "mae": (0, np.inf), "r2": (-np.inf, 1)}
+_UNBOUNDED = {
+    "log_loss": (0, np.inf),
+    "rmse": (0, np.inf),
+    "mae": (0, np.inf),
+    "deviance": (0, np.inf),
+    "r2": (-np.inf, 1),
+}
 
 
 def _half_widths(measure: Callable[[np.ndarray], Figures], blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -44,7 +50,7 @@ def _bounds(name: str, value: float, half_width: float) -> list[float]:
     high = value + half_width
     if name == "rmse" and value > 0:
         high = max(high, value * np.sqrt(_upper_factor(2 * half_width / value)))
-    elif name in ("mae", "log_loss") and value > 0:
+    elif name in ("mae", "deviance", "log_loss") and value > 0:
         high = max(high, value * _upper_factor(half_width / value))
     elif name == "r2" and value < 1:
         low = min(low, 1 - (1 - value) * _upper_factor(half_width / (1 - value)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_consistent_length, check_random_state
 
@@ -93,8 +93,9 @@ def evaluate_selection(
     if not isinstance(selector, SubsetSelector):
         raise InputError("Give a SubsetSelector. To evaluate a pipeline that holds one, use cross_val_score.")
     X = X.tocsr() if issparse(X) else as_table(X)
-    y = np.asarray(y)
     estimator = selector.estimator_for(y)
+    selector = clone(selector).set_params(estimator=estimator)
+    y = np.asarray(y)
     weights = None if sample_weight is None else np.asarray(sample_weight)
     check_consistent_length(X, y, groups, times, sample_weight)
     if selector.checkpoint is not None or isinstance(selector.cv, list | tuple):

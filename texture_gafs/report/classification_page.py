@@ -32,6 +32,8 @@ class ClassificationPage(ModelPage):
         return self._choose_colours()
 
     def _aim(self) -> str:
+        if self.ruleset.grades:
+            return f"gives one of {len(self.ruleset.grades)} ordered grades"
         return f"tells {len(self.ruleset.classes)} classes apart"
 
     def _label(self, target: Any) -> str:
@@ -40,6 +42,8 @@ class ClassificationPage(ModelPage):
     def _effect(self, rule: Rule) -> str:
         if self.ruleset.decision == "best":
             return f"the class is {show(rule.label)}"
+        if self.ruleset.grades:
+            return f"that {'raises' if rule.weight > 0 else 'lowers'} the grade ({rule.weight:+g})"
         effects = []
         for verb, sign in (("raises", 1), ("lowers", -1)):
             classes = [f"{show(label)} ({points:+g})" for label, points in rule.points if sign * points > 0]
@@ -52,7 +56,7 @@ class ClassificationPage(ModelPage):
         sentences = [
             f"It covers {covered}, of which {rule.precision:.0%} are {show(rule.label)}, against {usual:.0%} overall."
         ]
-        if rule.weight > 0 and rule.precision < usual:
+        if rule.weight > 0 and rule.precision < usual and not self.ruleset.grades:
             sentences.append("So it says little alone, and serves to correct other rules.")
         return sentences
 
@@ -72,15 +76,19 @@ class ClassificationPage(ModelPage):
         ruleset = self.ruleset
         plots = EffectPlots(ruleset, sample.values, self._rows_by_colour(sample.truth))
         probabilities = ruleset.predictor.probabilities(sample.values)
-        points = ruleset.points_matrix
-        for label, own in enumerate(probabilities):
-            if ruleset.positive in (None, label):
-                lead = points[:, label] if ruleset.positive is None else points[:, label] - points[:, 1 - label]
-                colour = self._colour_of.get(label, model_plots.OTHERS)
-                plots.add_curve(colour, lead, own * (1 - own) * ruleset.unit**2)
+        if ruleset.grades:
+            variances = ruleset.levels**2 @ probabilities - np.square(ruleset.levels @ probabilities)
+            plots.add_curve("#333333", ruleset.printed_points[:, 0], variances * ruleset.unit**2)
+            return plots
+        for label, points in zip(self.printer.labels, ruleset.printed_points.T, strict=True):
+            position = ruleset.classes.index(label)
+            curvatures = probabilities[position] * (1 - probabilities[position]) * ruleset.unit**2
+            plots.add_curve(self._colour_of.get(position, model_plots.OTHERS), points, curvatures)
         return plots
 
     def _moved(self) -> str:
+        if self.ruleset.grades:
+            return "the odds of a step up in grade"
         return f"the odds of {show(self.printer.base[0][0])}"
 
     def _size_of(self, points: float) -> str:
@@ -107,4 +115,10 @@ class ClassificationPage(ModelPage):
         return f"{self._label(predicted)} ({badness:.0%})"
 
     def _extras(self) -> dict[str, Any]:
-        return {"key": {self._classes[label]: colour for label, colour in self._colour_of.items()}}
+        recalls = self.estimate.recalls
+        weakest = min(recalls, key=recalls.__getitem__)
+        context = (
+            f"Always naming the commonest class would be right for {self.estimate.commonest:.1%}. "
+            f"The model finds {recalls[weakest]:.0%} of the class {weakest}, which is the one that it misses most."
+        )
+        return {"context": context, "key": {self._classes[label]: colour for label, colour in self._colour_of.items()}}

@@ -23,6 +23,10 @@ class Curve(NamedTuple):
     covariance: np.ndarray
 
 
+def has_numeric_axis(effect: Effect) -> bool:
+    return not effect.band_of_code and len(effect.bands) > 2
+
+
 class EffectPlots:
     """`values` are some rows as the predictor reads them, and `rows_of` those that each colour stands for."""
 
@@ -82,11 +86,15 @@ class EffectPlots:
         """Categories stand at the numbers of their lines in the table."""
         bands = effect.band_of(values)
         shown, first_rows = np.unique(bands, return_index=True)
+        if all(self._ruleset.rules[rule].conditions[0].is_imputed for rule in effect.rules) and len(shown) > 1:
+            is_learnt = shown < len(effect.bands) - 1  # a missing value only borrows a typical one's points
+            shown = shown[is_learnt]
+            first_rows = first_rows[is_learnt]
         lines = self._lines(effect, values[first_rows])
         for number, (colour, points, half_width) in enumerate(lines):
             shift = 0.4 * (number - (len(lines) - 1) / 2) / len(lines)
             above.errorbar(shown + 1 + shift, points, half_width, fmt="o", color=colour, capsize=3)
-        self._draw_counts(below, bands, np.ones(len(bands), bool), np.arange(shown[-1] + 2) + 0.5, 0.6)
+        self._draw_counts(below, bands, bands <= shown[-1], np.arange(shown[-1] + 2) + 0.5, 0.6)
         below.set(xticks=shown + 1, xlabel="Line of the table")
 
     def _draw_counts(
@@ -102,8 +110,7 @@ class EffectPlots:
         figure = Figure(figsize=(4.2, 2.9), layout="constrained")
         above, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
         values = self._values[self._ruleset.predictor.features.index(effect.feature)]
-        is_numeric = not effect.band_of_code and len(effect.bands) > 2
-        (self._draw_numbers if is_numeric else self._draw_bands)(effect, values, above, below)
+        (self._draw_numbers if has_numeric_axis(effect) else self._draw_bands)(effect, values, above, below)
         above.axhline(0, color="0.8", linewidth=1, zorder=0)
         for axes, label in ((above, "Points"), (below, "Count")):
             axes.set_ylabel(label)

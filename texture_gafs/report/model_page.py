@@ -1,7 +1,7 @@
 """A page about a saved model, for someone who did not fit it. Each task has a subclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from texture_gafs.errors import listed
 from texture_gafs.evaluation.estimate import NAMES, Estimate, with_interval
 from texture_gafs.report import model_plots
 from texture_gafs.report.conditions import premise_in_words
-from texture_gafs.report.effect_plots import EffectPlots
+from texture_gafs.report.effect_plots import EffectPlots, has_numeric_axis
 from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
 from texture_gafs.rules.effects import Band, Effect
-from texture_gafs.rules.instructions import instructions
+from texture_gafs.rules.instructions import NOTHING_FOUND, instructions
 from texture_gafs.rules.printing import Printer, signed
-from texture_gafs.tasks.base import NOTHING_FOUND
 from texture_gafs.values import counted, rounded, show
 
 if TYPE_CHECKING:
@@ -163,11 +163,14 @@ class ModelPage(ABC):
             yield {"number": number + 1, "premise": premise, "words": self._words(rule), "most": most, "least": least}
 
     def _class_effect_in_words(self, bands: list[Band]) -> str:
-        """Only differences between classes count, so the two that the feature parts most are named."""
-        if bands[0].kind != "numbers" or not (change := np.subtract(bands[-1].stop, bands[0].start)).any():
-            return ""
-        high, low = (show(self.ruleset.classes[pick(change)]) for pick in (np.argmax, np.argmin))
-        return f"High values speak most for {high}, and low values for {low}."
+        sentences = []
+        for side, points in (("Low", bands[0].start), ("High", bands[-1].stop)) if bands[0].kind == "numbers" else ():
+            pairs = sorted(zip(points, map(show, self.ruleset.classes), strict=True), key=lambda pair: -abs(pair[0]))
+            sides = {"add points to": [label for own, label in pairs if own > 0]}
+            sides["take points from"] = [label for own, label in pairs if own < 0]
+            if parts := [f"{verb} {listed(labels, 4)}" for verb, labels in sides.items() if labels]:
+                sentences.append(f"{side} values {', and '.join(parts)}.")
+        return " ".join(sentences)
 
     def _effect_in_words(self, effect: Effect) -> str:
         measured = [band for band in effect.bands if band.kind == "categories" or band.kind == "numbers"]
@@ -175,17 +178,17 @@ class ModelPage(ABC):
             measured = [band for band in measured if not band.values or band.start != band.stop] or measured
         if len(self.printer.base) > 1:
             return self._class_effect_in_words(measured)
-        points = [self.printer.as_printed(own)[0][1] for band in measured for own in (band.start, band.stop)]
+        points = [own[0] for band in measured for own in (band.start, band.stop)]
         steps = np.diff(points)
         if not steps.any():
             return f"Only a missing value or a special code changes {self._moved()}."
         size = self._size_of(np.ptp(points))
         if measured[0].kind == "categories":
             highest, lowest = (self.printer.band_text(measured[pick(points) // 2]) for pick in (np.argmax, np.argmin))
-            return f"Being {highest} rather than {lowest} raises {self._moved()} {size}."
+            return f"Against “{lowest}”, “{highest}” raises {self._moved()} {size}."
         if steps.min() < 0 < steps.max():
             first, then = ("raises", "lowers") if steps[steps != 0][0] > 0 else ("lowers", "raises")
-            return f"A higher value first {first} {self._moved()}, and then {then} them: in all {size}."
+            return f"A higher value first {first} {self._moved()}, and a still higher one {then} it: in all {size}."
         return f"A higher value {'raises' if steps.sum() > 0 else 'lowers'} {self._moved()}: from end to end {size}."
 
     def _about(self, name: str) -> dict[str, Any]:
@@ -203,14 +206,17 @@ class ModelPage(ABC):
         for effect in self.printer.effects[:_MOST_FEATURES]:
             highest: list[Picture] = []
             lowest: list[Picture] = []
-            if self.sample is not None:
+            table = self.printer.band_table(effect).without_empty_columns().rows
+            if not has_numeric_axis(effect):
+                table[1:] = [[f"{number}. {row[0]}", *row[1:]] for number, row in enumerate(table[1:], 1)]
+            elif self.sample is not None:
                 position = self.ruleset.predictor.features.index(effect.feature)
                 highest, lowest = self._examples(self.sample, itemgetter(position))
             yield self._about(effect.feature) | {
                 "words": self._effect_in_words(effect),
                 "is_joined": effect.feature in joined,
                 "plot": None if plots is None else plots.picture(effect),
-                "table": self.printer.band_table(effect).without_empty_columns().rows,
+                "table": table,
                 "highest": highest,
                 "lowest": lowest,
             }
@@ -228,7 +234,7 @@ class ModelPage(ABC):
             value = value_of[effect.feature]
             band = effect.bands[effect.band_of(np.array([value]))[0]]
             if band.start != band.stop:
-                start, stop = (self.printer.as_printed(points)[0][1] for points in (band.start, band.stop))
+                (start,), (stop,) = band.start, band.stop
                 way = (value - band.low) / (band.high - band.low)
                 return (
                     f"{effect.feature} is {way:.0%} of the way from {show(band.low)} to {show(band.high)}, "
@@ -243,26 +249,22 @@ class ModelPage(ABC):
         if self.sample is None or not printer.effects or len(printer.base) > _MOST_EXAMPLE_CLASSES:
             return None
         values = self.sample.values[:, :1]
-        entries = ruleset.predictor.matches(values)[:-1] * ruleset.points_matrix
+        entries = ruleset.predictor.matches(values)[:-1] * ruleset.printed_points
+        base = np.array([points for _, points in printer.base])
         value_of = dict(zip(ruleset.predictor.features, values[:, 0].tolist(), strict=True))
 
-        def cells(points: list[tuple[Any, float]]) -> list[str]:
-            return [signed(float(rounded(own))) for _, own in points]
+        def line(title: str, features: Iterable[str], points: np.ndarray) -> list[str]:
+            own = ", ".join(self._value_in_words(name, value_of[name]) for name in features)
+            return [title, own, *(signed(float(rounded(each))) for each in points)]
 
-        labels = [show(label) for label, _ in printer.base]
-        rows = [["", "value", *(labels if len(labels) > 1 else ["points"])], ["base", "", *cells(printer.base)]]
+        rows = [["", "value", *(map(show, printer.labels) if len(base) > 1 else ["points"])], line("base", (), base)]
         for effect in printer.effects:
-            points = printer.as_printed(entries[list(effect.rules)].sum(axis=0).tolist())
-            rows.append(
-                [effect.feature, self._value_in_words(effect.feature, value_of[effect.feature]), *cells(points)]
-            )
+            rows.append(line(effect.feature, [effect.feature], entries[list(effect.rules)].sum(axis=0)))
         for number in printer.other_rules:
             if entries[number].any():
                 names = dict.fromkeys(each.feature for each in ruleset.rules[number].conditions)
-                own = ", ".join(self._value_in_words(name, value_of[name]) for name in names)
-                rows.append([f"rule {number + 1}", own, *cells(printer.as_printed(entries[number].tolist()))])
-        added = zip(printer.base, printer.as_printed(entries.sum(axis=0).tolist()), strict=True)
-        rows.append(["total", "", *cells([(label, base + points) for (label, base), (_, points) in added])])
+                rows.append(line(f"rule {number + 1}", names, entries[number]))
+        rows.append(line("total", (), base + entries.sum(axis=0)))
         name = self.sample.view(0)[0].replace("\\", "/").rpartition("/")[2]
         return {
             "name": name,
@@ -330,9 +332,9 @@ class ModelPage(ABC):
     def render(self) -> str:
         classes = list(self.estimate.by_class)
         n_rules = len(self.printer.other_rules)
-        summary = f"This model {self._aim()} from {counted(len(self.ruleset.features_used), 'feature')}"
+        summary = f"This model {self._aim()}, using {counted(len(self.ruleset.features_used), 'feature')}"
         summary += f", with {counted(n_rules, 'rule')} on several at once." if n_rules and self.printer.effects else "."
-        risks = self.printer.risk_table()
+        risks = self.printer.last_table()
         values = {
             "title": self.title,
             "model": self.model,
@@ -352,6 +354,7 @@ class ModelPage(ABC):
             "plots": list(self._plots()),
             "confusions": commonest_confusions(classes, self.estimate.confusion),
             "mistakes": list(self._mistakes()),
+            "context": "",
             "key": {},
             "legend": [],
             "overlays": [],

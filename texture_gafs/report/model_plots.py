@@ -16,7 +16,7 @@ OTHERS = "#b0b0b0"
 _MOST_POINTS = 600
 
 
-def _few(*arrays: np.ndarray) -> list[np.ndarray]:
+def few(*arrays: np.ndarray) -> list[np.ndarray]:
     return [evenly_spaced(array, _MOST_POINTS) for array in arrays]
 
 
@@ -51,13 +51,13 @@ def histograms(values: np.ndarray, rows_of: dict[str, np.ndarray], conditions: l
 
 def target_against_feature(values: np.ndarray, targets: np.ndarray, conditions: list[Condition]) -> Picture:
     axes = make_axes("", "Target", 2.3)
-    axes.plot(*_few(values.clip(*_span(values, conditions)), targets), ".", markersize=3, alpha=0.5)
+    axes.plot(*few(values.clip(*_span(values, conditions)), targets), ".", markersize=3, alpha=0.5)
     return _with_conditions(axes, conditions)
 
 
 def size_path(path: pd.DataFrame, n_conditions: int, name: str) -> Picture:
     axes = make_axes("Conditions", name)
-    axes.plot(path["n_conditions"], path["score"], "o-")
+    axes.plot(path["n_conditions"], path["score"], "o-", color="0.2")
     axes.axvline(n_conditions, color="0.4", linestyle=":", label="this model")
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -73,7 +73,7 @@ def precision_recall(truth: np.ndarray, probabilities: np.ndarray, colour_of: di
         if true_positives[-1]:
             recalls = true_positives / true_positives[-1]
             precisions = true_positives / (true_positives + false_positives)
-            axes.step(*_few(np.r_[0, recalls], np.r_[precisions[0], precisions]), color=colour)
+            axes.step(*few(np.r_[0, recalls], np.r_[precisions[0], precisions]), color=colour)
     axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
     return as_picture(axes, "Precision against recall, as each class's threshold is lowered.")
 
@@ -93,6 +93,6 @@ def calibration(truth: np.ndarray, probabilities: np.ndarray) -> Picture:
 
 def true_against_predicted(truth: np.ndarray, predicted: np.ndarray) -> Picture:
     axes = make_axes("Predicted", "True")
-    axes.plot(*_few(predicted, truth), ".", markersize=4, alpha=0.5)
+    axes.plot(*few(predicted, truth), ".", markersize=4, alpha=0.5)
     axes.axline((truth.mean(), truth.mean()), slope=1, color="0.6", linewidth=1)
     return as_picture(axes, "True against predicted; on the line is ideal.")

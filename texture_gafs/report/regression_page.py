@@ -11,9 +11,11 @@ from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
 from texture_gafs.values import as_text, rounded, show
 
+_VARIANCE_POWERS = {"squared_error": 0, "poisson": 1, "gamma": 2}
+
 
 class RegressionPage(ModelPage):
-    baseline_name = "ridge regression on all features"
+    baseline_name = "a linear model on all features"
 
     def _aim(self) -> str:
         return f"predicts {as_text(self.ruleset.classes[0])}"
@@ -22,6 +24,8 @@ class RegressionPage(ModelPage):
         return rounded(target)
 
     def _effect(self, rule: Rule) -> str:
+        if self.ruleset.link == "log":
+            return f"multiply by {rounded(np.exp(rule.weight * self.ruleset.unit), 3)}"
         return f"{'add' if rule.weight > 0 else 'subtract'} {rounded(abs(rule.weight) * self.ruleset.unit)}"
 
     def _evidence(self, rule: Rule, usual: float) -> list[str]:
@@ -41,18 +45,27 @@ class RegressionPage(ModelPage):
         return np.abs(predictions.predicted - predictions.truth)
 
     def _curvatures(self, sample: Sample) -> np.ndarray:
-        errors = self.ruleset.predictor.predictions(sample.values) - sample.truth
-        return np.full(len(errors), 1 / (np.square(errors / self.ruleset.unit).mean() + 1e-300))
+        """Under a log link, the variance is taken to be a power of the mean, as the loss has it."""
+        predicted = self.ruleset.predictor.predictions(sample.values)
+        errors = predicted - sample.truth
+        slopes = self.ruleset.unit * (predicted if self.ruleset.link == "log" else np.ones(len(errors)))
+        variances = predicted ** _VARIANCE_POWERS[getattr(self.model.task, "loss", "squared_error")]
+        return np.square(slopes) / (variances * (np.square(errors) / variances).mean() + 1e-300)
+
+    def _rows_by_colour(self, truth: np.ndarray) -> dict[str, np.ndarray]:
+        return {model_plots.OTHERS: np.ones(len(truth), bool)}
 
     def _effect_plots(self, sample: Sample) -> EffectPlots:
-        plots = EffectPlots(self.ruleset, sample.values, {model_plots.OTHERS: np.ones(sample.values.shape[1], bool)})
+        plots = EffectPlots(self.ruleset, sample.values, self._rows_by_colour(sample.truth))
         plots.add_curve(model_plots.COLOURS[0], self.ruleset.points_matrix[:, 0], self._curvatures(sample))
         return plots
 
     def _moved(self) -> str:
-        return f"the predicted values of {show(self.ruleset.classes[0])}"
+        return f"the predicted {show(self.ruleset.classes[0])}"
 
     def _size_of(self, points: float) -> str:
+        if self.ruleset.link == "log":
+            return f"by a factor of {rounded(np.exp(min(points * self.ruleset.unit, 99)), 2)}"
         return f"by {rounded(points * self.ruleset.unit, 3)}"
 
     def _outcome_of(self, values: np.ndarray) -> str:

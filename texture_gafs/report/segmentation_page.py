@@ -61,4 +61,4 @@ class SegmentationPage(ClassificationPage):
             map(self._overlay, range(0, n_images, -(-n_images // _MOST_MAPPED))), key=lambda each: each[0]
         )
         shown = [overlays[place][1] for place in evenly_spaced(np.arange(len(overlays)), _MAPS_SHOWN)]
-        return super()._extras() | {"overlays": shown, "legend": self.model.legend.rows()}
+        return super()._extras() | {"context": "", "overlays": shown, "legend": self.model.legend.rows()}

@@ -4,3 +4,4 @@ from .conditions import Rule as Rule
 from .regressor import AQRegressor as AQRegressor
 from .ripper import RipperClassifier as RipperClassifier
 from .ruleset import RuleSet as RuleSet
+from .survival import AQSurvival as AQSurvival

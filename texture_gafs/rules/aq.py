@@ -16,7 +16,7 @@ from texture_gafs.rules.encoding import Encoded, plain_value
 from texture_gafs.rules.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
 from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.learning import Style
-from texture_gafs.rules.refining.losses import LogLoss
+from texture_gafs.rules.refining.losses import LogLoss, Loss, Ordinal
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.units import in_units
@@ -25,7 +25,7 @@ from texture_gafs.values import Value
 
 _USUAL_PDO = 20
 _USUAL_BASE_SCORE = 600
-_NEED_REFINING = ("crisp", "max_conditions", "max_rule_length", "monotonic_cst")
+_NEED_REFINING = ("crisp", "order", "max_conditions", "max_rule_length", "monotonic_cst")
 
 
 def _by_class(points: np.ndarray, lifts: np.ndarray, classes: tuple[Value, ...]) -> tuple[tuple[Value, float], ...]:
@@ -35,6 +35,33 @@ def _by_class(points: np.ndarray, lifts: np.ndarray, classes: tuple[Value, ...])
     own = int(np.where(points != 0, points * lifts, -np.inf).argmax())
     others = (position for position in np.argsort(-points, kind="stable") if points[position] and position != own)
     return tuple((classes[position], float(points[position])) for position in (own, *others))
+
+
+def declared_order(y: Any) -> list[Any] | None:
+    return y.dtype.categories.tolist() if getattr(getattr(y, "dtype", None), "ordered", False) else None
+
+
+def _graded(found: Finished, names: tuple[str, ...], classes: tuple[Value, ...], grades: np.ndarray) -> RuleSet:
+    """The cut points are fitted last, and take up the base points."""
+    assert isinstance(found.loss, Ordinal)
+    points = found.points[:, 0].round(2) + 0.0
+    intercepts = found.loss.intercepts_for(found.scores, found.weights)
+    steps = found.loss.steps
+    cuts = (-np.diff(intercepts) / (steps * found.unit) - found.points[0, 0]).round(2)
+    base_points = (0.0 - np.append(0, steps * cuts).cumsum().round(4))[grades]
+    in_order = tuple(classes[position] for position in np.argsort(grades))
+    pairs = zip(found.premises[1:], points[1:].tolist(), strict=True)
+    rules = tuple(Rule(premise, ((in_order[-1], own),)) for premise, own in pairs)
+    return RuleSet(
+        rules,
+        classes,
+        names,
+        "vote",
+        tuple(base_points.tolist()),
+        found.unit,
+        grades=in_order,
+        steps=tuple(steps.tolist()),
+    )
 
 
 class AQClassifier(RuleClassifier, RefinedRules):
@@ -50,12 +77,15 @@ class AQClassifier(RuleClassifier, RefinedRules):
         best-matching rule decides.
     crisp : bool, default=False
         Thresholds only, and whole points: a scorecard to use by hand. Otherwise a condition may be a ramp.
+    order : sequence, optional
+        The classes from lowest to highest, if they are ordered grades. They then share one score, with a cut point
+        between each grade and the next. By default, the order of y if that is an ordered categorical.
     pdo, base_score : float, optional
         With `crisp` and two classes, scale the points as a credit score: `pdo` (20) more double the odds of the
         commoner class, and `base_score` (600) stands for even odds.
     monotonic_cst : dict or sequence, optional
-        For two classes: 1 for a feature that may only raise the probability of `classes_[1]`, −1 for one that may only
-        lower it, and 0 for any other.
+        1 for a feature that may only raise the probability of `classes_[1]` of two classes, or the grade, −1 for one
+        that may only lower it, and 0 for any other.
     keep : sequence of int or str, optional
         Features that get an effect whatever it is worth.
     max_conditions : int, optional
@@ -108,6 +138,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
         mode: str = "tolerant",
         *,
         crisp: bool = False,
+        order: Sequence[Any] | None = None,
         pdo: float | None = None,
         base_score: float | None = None,
         monotonic_cst: Any = None,
@@ -128,6 +159,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
     ) -> None:
         self.mode = mode
         self.crisp = crisp
+        self.order = order
         self.pdo = pdo
         self.base_score = base_score
         self.monotonic_cst = monotonic_cst
@@ -189,15 +221,28 @@ class AQClassifier(RuleClassifier, RefinedRules):
         self._options()
         return self._start_fit(X, y)
 
+    def _grades(self, y: Any, classes: np.ndarray) -> np.ndarray | None:
+        """Each class's place in the order, if the classes have one and are more than two."""
+        order = declared_order(y) if self.order is None else list(self.order)
+        if order is None or (self.order is None and len(classes) < 3):
+            return None
+        place_of = {label: place for place, label in enumerate(order)}
+        for label in classes.tolist():
+            if label not in place_of:
+                raise InputError(f"order must list every class, but lacks {label!r}.")
+        return np.argsort(np.argsort([place_of[label] for label in classes.tolist()])) if len(classes) > 1 else None
+
     def _targets(self, y: Any, weights: np.ndarray) -> Targets:
         classes, labels = encode_labels(y)
-        return Targets(labels, labels, evidence_weights(weights, labels, classes, self.class_weight))
+        grades = self._grades(y, classes)
+        weights = evidence_weights(weights, labels, classes, self.class_weight)
+        return Targets(labels, labels, weights) if grades is None else Targets(grades[labels], labels, weights, True)
 
-    def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> LogLoss:
+    def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> Loss:
         n_classes = targets.values.max() + 1
-        if n_classes > 2 and self._style().unit is not None:
-            raise InputError(f"pdo and base_score need two classes; there are {n_classes}.")
-        return LogLoss(targets.values[rows], n_classes, weights)
+        if (n_classes > 2 or targets.are_grades) and self._style().unit is not None:
+            raise InputError(f"pdo and base_score need two classes with no order; there are {n_classes}.")
+        return (Ordinal if targets.are_grades else LogLoss)(targets.values[rows], n_classes, weights)
 
     def make_engine(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, rows: np.ndarray
@@ -233,6 +278,9 @@ class AQClassifier(RuleClassifier, RefinedRules):
 
     def _ruleset(self, found: Finished, names: tuple[str, ...], y: Any) -> RuleSet:
         classes = tuple(map(plain_value, self.classes_))
+        grades = self._grades(y, self.classes_)
+        if grades is not None:
+            return _graded(found, names, classes, grades)
         points = found.points.round(2) + 0.0
         parts = zip(found.premises[1:], points[1:], found.lifts[1:], strict=True)
         rules = tuple(Rule(premise, _by_class(own, lifts, classes)) for premise, own, lifts in parts)

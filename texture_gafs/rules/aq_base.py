@@ -37,6 +37,7 @@ class Targets(NamedTuple):
     values: np.ndarray
     strata: np.ndarray
     weights: np.ndarray
+    are_grades: bool = False
 
 
 def directions_of(monotonic_cst: Any, table: Encoded) -> dict[str, int]:
@@ -132,7 +133,9 @@ class RefinedRules(RuleLearner):
         """None if there is nothing to learn."""
         table, loss, weights = training
         if limits.directions and len(loss.targets) > 1:
-            raise InputError("A feature can be monotonic for two classes or for a number, but not for more classes.")
+            raise InputError(
+                "A feature can be monotonic for two classes, ordered grades or a number, but not for more classes."
+            )
         columns = make_columns(table, loss.labels, weights, limits.directions)
         if not columns or not np.ptp(loss.labels):
             return None

@@ -1,6 +1,6 @@
 """A rule set as plain data: the one description that predicting, printing and every export start from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -8,8 +8,11 @@ from typing import Literal
 import numpy as np
 
 from texture_gafs.cells import CellFormat
+from texture_gafs.errors import InputError
 from texture_gafs.rules.conditions import Condition, Rule, Tally
 from texture_gafs.values import Value
+
+Link = Literal["identity", "not negative", "log"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +48,13 @@ class Description:
         For a credit score, what is added to the printed total of the commoner class, so that it stands for even odds.
     tallies : dict
         For each feature that has an effect, the rows that were counted in each of its bands.
+    link : {"identity", "not negative", "log"}
+        What a sum is: the prediction, the same but at least 0, or its logarithm.
+    baseline_hazard : tuple
+        For the time to an event: rising times, each with the cumulative hazard up to it of a row whose prediction is 1.
+    grades, steps : tuple
+        The classes from lowest to highest, if they are ordered, and the step from each to the next. A rule then names
+        the highest, and a grade gets its points times the sum of the steps up to that grade.
     """
 
     rules: tuple[Rule, ...]
@@ -62,6 +72,10 @@ class Description:
     special_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
     base_score: float | None = None
     tallies: dict[str, tuple[Tally, ...]] = field(default_factory=dict)
+    link: Link = "identity"
+    baseline_hazard: tuple[tuple[float, float], ...] = ()
+    grades: tuple[Value, ...] = ()
+    steps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         n_classes = len(self.classes)
@@ -75,6 +89,13 @@ class Description:
             raise ValueError("a rule names an unknown feature")
         if {each.feature for each in self.conditions if each.is_numeric} & set(self.vocabularies):
             raise ValueError("a feature is tested both as a number and as a category")
+        if self.grades and (sorted(map(str, self.grades)) != sorted(map(str, self.classes)) or n_classes < 2):
+            raise ValueError("the grades must be the classes, each once")
+        if len(self.steps) != max(len(self.grades) - 1, 0) or min(self.steps, default=1) <= 0:
+            raise ValueError("each grade after the first needs a positive step")
+        rises = np.diff([(0.0, 0.0), *self.baseline_hazard], axis=0)
+        if (rises[:, 0] <= 0).any() or (rises[:, 1] < 0).any():
+            raise ValueError("the baseline hazard needs rising times, and must not fall")
         if self.decision == "best" and not self.rules:
             raise ValueError("the best rule cannot decide where there are no rules")
 
@@ -91,24 +112,39 @@ class Description:
     @property
     def has_one_score(self) -> bool:
         """Whether all points go to one total, whatever the classes."""
-        return self.decision == "sum"
+        return self.decision == "sum" or bool(self.grades)
 
     @cached_property
     def is_scorecard(self) -> bool:
         """Whether it has whole points, and no ramp."""
-        are_whole = not (self.points_matrix % 1).any() and not any(points % 1 for points in self.base_points)
-        return are_whole and not any(condition.is_ramp for condition in self.conditions)
+        return not (self.printed_points % 1).any() and not any(condition.is_ramp for condition in self.conditions)
 
     @property
     def points_to_double(self) -> float:
         """The points that double the odds."""
         return float(f"{np.log(2) / self.unit:.12g}")
 
+    @property
+    def levels(self) -> np.ndarray:
+        """Of ordered grades, in the order of `classes`: how often each gets a rule's points."""
+        return np.cumsum([0.0, *self.steps])[list(map(self.grades.index, self.classes))]
+
+    @cached_property
+    def printed_points(self) -> np.ndarray:
+        """Rules × the totals that are printed: one for a number, two classes or ordered grades, or else one a class."""
+        if self.has_one_score:
+            return np.array([rule.weight for rule in self.rules]).reshape(-1, 1)
+        if self.positive is None:
+            return self.points_matrix
+        return self.points_matrix[:, [self.positive]] - self.points_matrix[:, [1 - self.positive]]
+
     @cached_property
     def points_matrix(self) -> np.ndarray:
         """Rules × classes."""
         position_of = {label: position for position, label in enumerate(self.classes)}
         matrix = np.zeros((len(self.rules), len(self.classes)))
+        if self.grades:
+            return matrix + np.outer([rule.weight for rule in self.rules], self.levels)
         for own, rule in zip(matrix, self.rules, strict=True):
             for label, points in rule.points:
                 own[position_of[label]] = points
@@ -154,11 +190,22 @@ class Description:
 
         One total is enough for them: its points less the other's.
         """
-        if len(self.classes) != 2 or self.decision != "vote":
+        if len(self.classes) != 2 or self.decision != "vote" or self.grades:
             return None
         rarer = int(not self.base_rates or self.base_rates[1] <= self.base_rates[0])
         return rarer if self.base_score is None else 1 - rarer
 
     def terms(self, label: Value) -> list[tuple[int, float]]:
         """The positions of the rules that give points to a class, with those points."""
-        return [(number, own[label]) for number, rule in enumerate(self.rules) if label in (own := dict(rule.points))]
+        points = self.points_matrix[:, self.classes.index(label)]
+        return [(number, points.item(number)) for number in np.flatnonzero(points).tolist()]
+
+    def survival(self, risks: np.ndarray, times: Sequence[float]) -> np.ndarray:
+        """Rows × times: the chance of no event up to each time, for rows with these predictions."""
+        if not self.baseline_hazard:
+            raise InputError("These rules do not predict the time to an event.")
+        known, hazards = np.transpose([(0.0, 0.0), *self.baseline_hazard])
+        wanted = np.atleast_1d(np.asarray(times, float))
+        if not ((wanted >= 0) & (wanted <= known[-1])).all():
+            raise InputError(f"The times must be from 0 to {known[-1]:g}, which is as long as any row was followed.")
+        return np.exp(-np.outer(risks, np.interp(wanted, known, hazards)))

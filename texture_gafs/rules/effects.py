@@ -19,7 +19,7 @@ _DIGITS = 12  # of the largest points; beyond that a sum holds only rounding err
 class Band:
     """Numbers above `low` and up to `high`, some categories, any other category, or a missing value.
 
-    Each class's points run in a straight line from `start` at the low end to `stop` at the high end.
+    The points of each printed total run in a straight line from `start` at the low end to `stop` at the high end.
     """
 
     kind: Literal["numbers", "categories", "other", "missing"]
@@ -66,7 +66,7 @@ class _Sums:
 
     def __init__(self, ruleset: Description, rules: list[int]) -> None:
         self.conditions = [ruleset.rules[rule].conditions[0] for rule in rules]
-        self._points = ruleset.points_matrix[rules]
+        self._points = ruleset.printed_points[rules]
         self._decimals = _DIGITS - int(np.log10(np.abs(self._points).max() or 1))
 
     def __call__(self, counted: list[float]) -> tuple[float, ...]:

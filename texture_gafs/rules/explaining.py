@@ -23,13 +23,15 @@ class Explainer:
         self._ruleset = ruleset
         self._predictor = predictor
         self._points = predictor.points
-        self._name_list = Printer(ruleset).name_list
+        self._printer = Printer(ruleset)
+        self._printed_points = np.vstack([ruleset.printed_points, [points for _, points in self._printer.base]])
+        self._name_list = self._printer.name_list
         self._means = np.array([*(rule.mean_match for rule in ruleset), 1.0])[:, None]
 
     def _contributions(self, matches: np.ndarray, winners: np.ndarray) -> np.ndarray:
-        """Rules × rows: to a regression's total, or to the winner's lead over the next class. The last row is 0."""
+        """Rules × rows: to the one score, or to the winner's lead over the next class. The last row is 0."""
         if self._ruleset.has_one_score:
-            return self._points[:, :1] * (matches - self._means)
+            return self._printed_points * (matches - self._means)
         totals = self._predictor.add_up(matches) + self._predictor.offsets
         totals[winners, np.arange(len(winners))] = -np.inf
         return (self._points[:, winners] - self._points[:, totals.argmax(axis=0)]) * (matches - self._means)
@@ -86,7 +88,7 @@ class Explainer:
     @cached_property
     def _step(self) -> float:
         """What contributions are rounded to: two digits of the largest points, or whole points."""
-        step = 10.0 ** (np.floor(np.log10(np.abs(self._points[:-1]).max(initial=0) or 1)) - 1)
+        step = 10.0 ** (np.floor(np.log10(np.abs(self._printed_points[:-1]).max(initial=0) or 1)) - 1)
         return max(step, 1.0) if self._ruleset.is_scorecard and self._ruleset.base_score is not None else step
 
     def _reason_keys(self, contributions: np.ndarray, winners: np.ndarray) -> np.ndarray:
@@ -154,16 +156,12 @@ class Explainer:
     def ledger(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """`score`, and the entries that sum to it: `base`, `rule 1`, `rule 2` and so on."""
         predictor = self._predictor
-        positive = self._ruleset.positive
         matches = predictor.blockwise(predictor.matches, values)
         if self._ruleset.decision == "best":
             entries = matches * (np.arange(len(matches))[:, None] == matches[:-1].argmax(axis=0))
-        elif self._ruleset.has_one_score:
-            entries = matches * self._points[:, :1]
-        elif positive is None:
-            entries = matches * self._points[:, predictor.positions(values)]
+        elif self._ruleset.has_one_score or self._ruleset.positive is not None:
+            entries = matches * self._printed_points
         else:
-            entries = matches * (self._points[:, [positive]] - self._points[:, [1 - positive]])
-            entries[-1] += self._ruleset.base_score or 0.0
+            entries = matches * self._points[:, predictor.positions(values)]
         rules = {f"rule {number}": entry + 0.0 for number, entry in enumerate(entries[:-1], 1)}
         return {"score": entries.sum(axis=0), "base": entries[-1]} | rules

@@ -7,9 +7,21 @@ from texture_gafs.rules.description import Description
 from texture_gafs.rules.printing import Printer, signed
 from texture_gafs.values import show
 
+NOTHING_FOUND = "Nothing was found: no feature says more than chance would, so every example gets the same answer."
+_PREDICTIONS = {
+    "identity": "Prediction = {}.",
+    "not negative": "Prediction = {}, or 0 if that is negative.",
+    "log": "Prediction = exp({}).",
+}
+_SURVIVAL = (
+    "It is the hazard ratio to an average case. The chance of no event up to a time is exp(-prediction × H), "
+    "where H rises evenly between the times below, from 0 at time 0."
+)
+
 
 def _two_classes(ruleset: Description, printer: Printer, positive: int) -> list[str]:
-    ((own, offset),) = printer.as_printed(ruleset.offsets or (0.0, 0.0))
+    own = ruleset.classes[positive]
+    (offset,) = printer.as_printed(ruleset.offsets or (0.0, 0.0))
     other = ruleset.classes[1 - positive]
     even = ruleset.base_score or 0.0
     reaches = f"{'>' if positive else '>='} {show(exact_sum(even, -offset) + 0.0)}"
@@ -25,16 +37,23 @@ def _scaled_total(ruleset: Description) -> str:
 
 
 def _from_total_to_answer(ruleset: Description, printer: Printer) -> list[str]:
+    total = _scaled_total(ruleset)
     if ruleset.is_regression:
-        return [f"Prediction = {_scaled_total(ruleset)}."]
+        lines = [_PREDICTIONS[ruleset.link].format(total)]
+        return [*lines, _SURVIVAL] if ruleset.baseline_hazard else lines
     if ruleset.positive is not None:
         return _two_classes(ruleset, printer, ruleset.positive)
     lines = ["The highest total wins, or the first base line among equals."]
+    if ruleset.grades:
+        factors = [] if ruleset.unit == 1 else [show(ruleset.unit)]
+        factors += [] if set(ruleset.steps) == {1} else ["its step"]
+        gap = " × ".join([*factors, "(total - its cut point)"]) if factors else "total - its cut point"
+        lines = [f"A grade is exp({gap}) times as likely as the one below it, and the likeliest wins."]
     offsets = zip(ruleset.classes, ruleset.offsets, strict=False)
     shifts = ", ".join(f"{quoted(label)} {signed(offset)}" for label, offset in offsets if offset)
     if shifts:
         lines.append(f"To choose the class, but not for its probability, first add: {shifts}.")
-    return [*lines, f"A class's probability is its share of exp({_scaled_total(ruleset)})."]
+    return lines if ruleset.grades else [*lines, f"A class's probability is its share of exp({total})."]
 
 
 def _how_to_decide(ruleset: Description, printer: Printer) -> list[str]:
@@ -101,5 +120,5 @@ def instructions(ruleset: Description, printer: Printer) -> list[str]:
 def as_text(ruleset: Description) -> str:
     printer = Printer(ruleset)
     parts = ["\n\n".join(map(str, printer.tables())), *instructions(ruleset, printer)]
-    risks = printer.risk_table()
+    risks = printer.last_table()
     return "\n".join(parts if risks is None else [*parts, "", str(risks)])

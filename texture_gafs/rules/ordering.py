@@ -64,7 +64,7 @@ def _column_order(cells: np.ndarray, targets: np.ndarray, weights: np.ndarray, n
         if len(np.unique(keys)) == len(keys):
             break
         row_keys = _row_keys(cells, keys, targets)[1]
-    return np.lexsort((names, keys))
+    return np.lexsort((np.array(names), keys))
 
 
 def canonical_order(table: Encoded, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -72,6 +72,7 @@ class Predictor:
         self.read = Reader(ruleset.feature_names, self.features, self.spellings, ruleset.cells.decimal)
         self.classes = np.array(ruleset.classes)
         self.decision = ruleset.decision
+        self.link = ruleset.link
         self.unit = ruleset.unit
         self.offsets = np.array(ruleset.offsets or [0.0] * len(ruleset.classes))[:, None]
         bounds, sets = (
@@ -167,7 +168,10 @@ class Predictor:
 
     def number(self, totals: np.ndarray) -> np.ndarray:
         """A regression's prediction."""
-        return totals[0] * self.unit
+        scaled = totals[0] * self.unit
+        if self.link == "log":
+            return np.exp(scaled)
+        return np.maximum(scaled, 0.0) if self.link == "not negative" else scaled
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         return self.blockwise(lambda block: self.add_up(self.matches(block)), values)

@@ -14,6 +14,7 @@ from texture_gafs.values import Value, rounded, show
 _LONGEST_LIST = 48  # characters of values within a line; a longer list is given a name
 _MOST_CLASS_COLUMNS = 6
 _MOST_TOTALS = 12
+_GRADE = "higher"
 
 
 class PrintedTable(NamedTuple):
@@ -67,18 +68,25 @@ class Printer:
     def name_list(self, condition: Condition) -> str | None:
         return self.lists.get(condition.values)
 
-    def as_printed(self, points: Sequence[float]) -> list[tuple[Value, float]]:
-        """Each class's points or, with two classes, one number."""
-        classes = self._ruleset.classes
+    @cached_property
+    def labels(self) -> list[Value]:
+        """What each printed total counts for."""
+        ruleset = self._ruleset
+        if ruleset.grades:
+            return [_GRADE]
+        return list(ruleset.classes) if ruleset.positive is None else [ruleset.classes[ruleset.positive]]
+
+    def as_printed(self, points: Sequence[float]) -> list[float]:
+        """From a number for each class. Ordered grades have none, since their cut points take that place."""
         own = self._ruleset.positive
-        if own is None:
-            return list(zip(classes, points, strict=True))
-        return [(classes[own], exact_sum(points[own], -points[1 - own]))]
+        if self._ruleset.grades:
+            return [0.0]
+        return list(points) if own is None else [exact_sum(points[own], -points[1 - own])]
 
     @property
     def base(self) -> list[tuple[Value, float]]:
-        base = self.as_printed(self._ruleset.base_points)
-        return [(label, exact_sum(points, self._ruleset.base_score or 0.0)) for label, points in base]
+        base = (exact_sum(own, self._ruleset.base_score or 0.0) for own in self.as_printed(self._ruleset.base_points))
+        return list(zip(self.labels, base, strict=True))
 
     # Effects
 
@@ -94,26 +102,33 @@ class Printer:
         return f"{text} (with code {', '.join(map(show, band.values))})" if band.values else text
 
     def _points_headings(self) -> list[str]:
+        if self._ruleset.link == "log":
+            return ["points", "hazard ratio" if self._ruleset.baseline_hazard else "factor"]
         labels = [quoted(label) for label, _ in self.base]
         return labels if 1 < len(labels) <= _MOST_CLASS_COLUMNS else ["points"]
 
     def _points_cells(self, band: Band) -> list[str]:
-        pairs = zip(self.as_printed(band.start), self.as_printed(band.stop), strict=True)
-        spans = {quoted(label): _span(start, stop) for (label, start), (_, stop) in pairs}
+        spans = dict(zip(map(quoted, self.labels), map(_span, band.start, band.stop), strict=True))
+        if self._ruleset.link == "log":
+            factors = np.exp(self._ruleset.unit * np.array([*band.start, *band.stop]).clip(-700, 700))
+            return [*spans.values(), " to ".join(dict.fromkeys(f"×{rounded(factor, 3)}" for factor in factors))]
         if len(spans) <= _MOST_CLASS_COLUMNS:
             return list(spans.values())
         return ["; ".join(f"{label} {span}" for label, span in spans.items() if span != "0") or "0"]
 
     def _outcome_heading(self) -> str:
         if self._ruleset.is_regression:
-            return "mean"
+            return "events" if self._ruleset.baseline_hazard else "mean"
         return "mostly" if self._ruleset.positive is None else quoted(self.base[0][0])
+
+    def _mean(self, mean: float) -> str:
+        return f"{mean:.0%}" if self._ruleset.baseline_hazard else rounded(mean)
 
     def _tally_cells(self, tally: Tally | None) -> list[str]:
         if tally is None or not tally.rows:
             return ["", ""]
         if self._ruleset.is_regression:
-            outcome = rounded(tally.share)
+            outcome = self._mean(tally.share)
         elif self._ruleset.positive is None:
             outcome = f"{quoted(tally.label)} {tally.share:.0%}"
         else:
@@ -148,17 +163,19 @@ class Printer:
         ruleset = self._ruleset
         if not ruleset.is_counted or not rule.coverage:
             return ["0" if ruleset.is_counted else "", "", ""]
+        if ruleset.grades:
+            return [f"{rule.coverage:,.0f}", "", ""]
         share = rule.precision if label == rule.label else 1 - rule.precision
         usual = ruleset.base_rates[ruleset.classes.index(label)] if ruleset.base_rates else 0.0
         if ruleset.is_regression:
-            return [f"{rule.coverage:,.0f}", rounded(share), signed(float(rounded(share - usual, 3)))]
+            return [f"{rule.coverage:,.0f}", self._mean(share), signed(float(rounded(share - usual, 3)))]
         return [f"{rule.coverage:,.0f}", f"{share:.0%}", f"{share / usual:.1f}" if usual else ""]
 
     def _rule_rows(self, number: int) -> Iterator[list[str]]:
         """Points for further classes have rows of their own, with nothing else."""
         ruleset = self._ruleset
         rule = ruleset.rules[number]
-        own = rule.points if ruleset.positive is None else self.as_printed(ruleset.points_matrix[number].tolist())
+        own = rule.points if len(self.labels) > 1 else ((self.labels[0], ruleset.printed_points.item(number)),)
         (label, points), *others = own
         if_missing = ""
         if any(condition.is_imputed for condition in rule.conditions):
@@ -170,23 +187,40 @@ class Printer:
 
     def _rules_table(self) -> PrintedTable:
         is_best = self._ruleset.decision == "best"
-        share = "mean" if self._ruleset.is_regression else "share"
+        share = self._outcome_heading() if self._ruleset.is_regression else "share"
         rows = [["rule", "points", "then" if is_best else "for", "rows", share, "lift", "if", "missing"]]
         rows += [row for number in self.other_rules for row in self._rule_rows(number)]
         if not is_best:
             rows += [["base", signed(points), quoted(label), *[""] * 5] for label, points in self.base]
         return PrintedTable(rows, ">><>>><<")
 
-    # Scorecards
+    # From a total to the answer
 
     def _range_of_totals(self) -> tuple[int, int]:
         ruleset = self._ruleset
-        parts = [[self.as_printed(band.start)[0][1] for band in effect.bands] for effect in self.effects]
-        parts += [[0, self.as_printed(ruleset.points_matrix[rule].tolist())[0][1]] for rule in self.other_rules]
+        parts = [[band.start[0] for band in effect.bands] for effect in self.effects]
+        parts += [[0, ruleset.printed_points.item(rule)] for rule in self.other_rules]
         base = self.base[0][1]
         return round(base + sum(map(min, parts))), round(base + sum(map(max, parts)))
 
-    def risk_table(self) -> PrintedTable | None:
+    def last_table(self) -> PrintedTable | None:
+        """The one that leads from a total to the answer, where that takes one."""
+        ruleset = self._ruleset
+        if ruleset.baseline_hazard:
+            times, hazards = zip(*ruleset.baseline_hazard, strict=True)
+            rows = [["time", *map(show, times)], ["H", *map(show, hazards)]]
+            rows.append(["average survival", *(f"{np.exp(-hazard):.0%}" for hazard in hazards)])
+        elif ruleset.grades:
+            bases = [ruleset.base_points[ruleset.classes.index(grade)] for grade in ruleset.grades]
+            cuts = (-np.diff(bases) / ruleset.steps).round(9) + 0.0
+            rows = [["grade", *map(quoted, ruleset.grades)], ["cut point", "", *map(show, cuts)]]
+            if set(ruleset.steps) != {1}:
+                rows.append(["step", "", *map(show, ruleset.steps)])
+        else:
+            return self._risk_table()
+        return PrintedTable(rows, "<" + ">" * (len(rows[0]) - 1))
+
+    def _risk_table(self) -> PrintedTable | None:
         """For a scorecard of two classes: some totals, and the probability of the rarer class at each."""
         ruleset = self._ruleset
         if ruleset.positive is None or not self.effects or not ruleset.is_scorecard:

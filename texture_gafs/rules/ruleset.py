@@ -160,8 +160,7 @@ class RuleSet(Description):
             for number, band in enumerate(effect.bands):
                 ends = (band.low, band.high) if band.kind == "numbers" else (np.nan, np.nan)
                 rows = tallies[number].rows if len(tallies) == len(effect.bands) else np.nan
-                pairs = zip(printer.as_printed(band.start), printer.as_printed(band.stop), strict=True)
-                for (label, start), (_, stop) in pairs:
+                for label, start, stop in zip(printer.labels, band.start, band.stop, strict=True):
                     records.append((effect.feature, printer.band_text(band), start, stop, *ends, label, rows))
         columns = ["feature", "band", "points", "points_at_high", "low", "high", "label", "rows"]
         return pd.DataFrame(records, columns=columns)
@@ -182,7 +181,8 @@ class RuleSet(Description):
     def to_python(self, function_name: str = "predict") -> str:
         """The source of a function that takes a row, as a mapping or a sequence, and needs no import.
 
-        Beside it, one whose name ends in `_proba` gives each class's probability.
+        Beside it, one whose name ends in `_proba` gives each class's probability, and one that ends in
+        `_survival` the chance of no event up to a time.
         """
         return exports.to_python(self, function_name)
 

@@ -23,10 +23,10 @@ _PARENTS = 8  # survivors whose neighbours compete with the offspring
 _ADDITIONS = 16  # neighbours that add a gene
 _NICHE = 3  # survivors differ in more genes than this
 _MUTATION_RATE = 0.3
-_STAGNANT = 100  # subsets without a gain, after which part of each generation explores
-_FAR_SHARE = 0.6
-_FAR_CANDIDATES = 64
-_MOST_FLIPS = 8
+_STAGNANT = 150  # subsets without a gain, after which part of each generation explores
+_FAR_SHARE = 0.4
+_FAR_CANDIDATES = 16
+_FAR_FLIPS = 6
 
 
 class NovelBreeder(Breeder):
@@ -157,12 +157,10 @@ class _GeneticBreeder(NovelBreeder):
         return genes[rows] ^ (np.arange(genes.shape[1]) == flipped[:, None])
 
     def _far_from_the_leader(self) -> np.ndarray:
-        """Survivors with many genes redrawn. On a plateau, single steps lead nowhere."""
+        """Survivors with several genes flipped, whatever their rank. On a plateau, single steps lead nowhere."""
         genes = np.array([each.genes for each in self.population])
         genes = genes[self.rng.integers(len(genes), size=_FAR_CANDIDATES)]
-        n_flips = self.rng.integers(2, _MOST_FLIPS, size=(len(genes), 1))
-        flips = self.rng.exponential(size=genes.shape) / np.where(genes, self.chances.max(), self.chances)
-        return genes ^ (np.argsort(np.argsort(flips, axis=1), axis=1) < n_flips)
+        return genes ^ (self.rng.random(genes.shape) < min(_FAR_FLIPS / genes.shape[1], 0.5))
 
     def _most_promising(self, candidates: np.ndarray, count: int) -> list[Individual]:
         if not len(candidates := self._unseen(candidates)):
@@ -208,8 +206,8 @@ class Genetic(NovelEvolution):
 
     It starts from small subsets that refined rules, mutual information and ReliefF suggest. Each generation tries every
     removal from the leader, and then those offspring and neighbours of the best subsets that a model of the scores so
-    far finds most promising. No subset is proposed twice, and survivors must differ from each other. It ends by trying
-    everything if there are at most 256 subsets.
+    far finds most promising. When that stops bringing gains, it also makes long jumps. No subset is proposed twice,
+    and survivors must differ from each other. It ends by trying everything if there are at most 256 subsets.
 
     Parameters
     ----------

@@ -87,7 +87,7 @@ class ScreenedRun(Run):
         masks = self._allowed([widened(judged.mask, self.space) for judged in self._start.judged])
         self.space.seeds = list(map(self.space.genes, masks))
         self.search = _Seeds()
-        self._scorer = self._bound_to(masks.any(axis=0))
+        self._scorer = self._bound_to(np.asarray(masks.any(axis=0)))
         return super()._search(self._scorer, limits, None)
 
     def _screen(self) -> None:

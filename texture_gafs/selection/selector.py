@@ -24,7 +24,8 @@ from texture_gafs.criteria.fingerprint import fingerprints
 from texture_gafs.criteria.refitting import own_score, weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take
 from texture_gafs.errors import InputError, check_count
-from texture_gafs.rules import AQClassifier, AQRegressor
+from texture_gafs.rules import AQClassifier, AQRegressor, AQSurvival
+from texture_gafs.rules.aq import declared_order
 from texture_gafs.rules.aq_base import RefinedRules
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
 from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
@@ -37,6 +38,7 @@ from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
 from texture_gafs.selection.run import Run
 from texture_gafs.selection.screened_run import ScreenedRun
+from texture_gafs.time_to_event import from_structured
 
 _DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
 
@@ -49,7 +51,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 def _target(estimator: Any, y: Any) -> np.ndarray:
     if not is_classifier(estimator):
-        return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y")
+        return check_array(column_or_1d(from_structured(y), warn=True), ensure_2d=False, input_name="y")
     classes, labels = encode_labels(y)
     if len(classes) < 2:
         raise InputError("Selecting features needs at least two classes; y has 1 class.")
@@ -68,7 +70,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : scikit-learn classifier, regressor or pipeline, optional
-        By default `AQClassifier()`, or `AQRegressor()` if y is a number with many values.
+        By default `AQClassifier()`; `AQRegressor()` if y is a number with many values, and `AQSurvival()` if it holds
+        events and times.
     search : Search, default=Genetic()
     criterion : Criterion, optional
         By default `SmoothAccuracy()` for AQ or an RBF SVM, and `EstimatorScore()` for anything else.
@@ -158,8 +161,15 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return getattr(self, "seeded_estimator_", AQClassifier()) if self.estimator is None else self.estimator
 
     def estimator_for(self, y: Any) -> Any:
-        """The estimator that was given, or the default for such a target."""
-        return self.estimator if self.estimator is not None else AQRegressor() if is_measurement(y) else AQClassifier()
+        """The estimator that was given, or the default for such a target. The order of grades is written into it."""
+        estimator = self.estimator
+        order = declared_order(y)
+        if estimator is None and from_structured(y) is not y:
+            estimator = AQSurvival()
+        elif estimator is None:
+            estimator = AQRegressor() if order is None and is_measurement(y) else AQClassifier()
+        takes_order = isinstance(estimator, AQClassifier) and estimator.order is None and estimator.mode != "classic"
+        return clone(estimator).set_params(order=order) if takes_order and len(order or ()) > 2 else estimator
 
     def set_params(self, **params: Any) -> Self:
         """A setting such as `estimator__penalty` or `search__patience` also reaches a part left at its default."""

@@ -6,9 +6,20 @@ A task is loaded with every model, so each imports what only fitting needs insid
 from texture_gafs.tasks.anomaly import AnomalyDetection
 from texture_gafs.tasks.base import Task
 from texture_gafs.tasks.classification import Classification
+from texture_gafs.tasks.ordinal import Grading
 from texture_gafs.tasks.regression import Regression
 from texture_gafs.tasks.segmentation import Segmentation
+from texture_gafs.tasks.survival import Survival
 
-StoredTask = Classification | Regression | Segmentation | AnomalyDetection
+StoredTask = Classification | Grading | Regression | Survival | Segmentation | AnomalyDetection
 
-__all__ = ["AnomalyDetection", "Classification", "Regression", "Segmentation", "StoredTask", "Task"]
+__all__ = [
+    "AnomalyDetection",
+    "Classification",
+    "Grading",
+    "Regression",
+    "Segmentation",
+    "StoredTask",
+    "Survival",
+    "Task",
+]

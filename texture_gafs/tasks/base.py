@@ -1,7 +1,7 @@
 """What every task does, in the order in which `fit`, `predict`, `evaluate` and `map` ask for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -12,6 +12,7 @@ from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.legend import Legend
 from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty
+from texture_gafs.rules.instructions import NOTHING_FOUND
 from texture_gafs.rules.ruleset import RuleSet
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from texture_gafs.tasks.goals import Goal
 
 Columns = dict[str, np.ndarray]
-NOTHING_FOUND = "Nothing was found: no feature says more than chance would, so every example gets the same answer."
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,20 @@ class Settings:
     plan: "Plan"
     goal: "Goal"
     given: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What `predict` was asked for beyond its usual columns."""
+
+    probabilities: bool = False
+    interval: float | None = None
+    times: Sequence[float] | None = None
+
+    def refuse(self, kind_of_model: str) -> None:
+        for name, value in vars(self).items():
+            if value is not None and value is not False:
+                raise InputError(f"--{name} does not apply to {kind_of_model}.")
 
 
 class Learnt(NamedTuple):
@@ -109,6 +123,10 @@ class Task(ABC):
     def classes_among(self, y: np.ndarray) -> list[Any]:
         return sorted(set(y))
 
+    def aim(self, target: str, y: np.ndarray) -> str:
+        """What is predicted, in words."""
+        return f"{len(self.classes_among(y))} classes of {target}"
+
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         """What the folds are stratified by."""
         return y
@@ -154,8 +172,8 @@ class Task(ABC):
         return ruleset.classes
 
     @abstractmethod
-    def predict(self, model: "Model", X: Any, measurements: Any, probabilities: bool) -> Columns:
-        """A row for each example, with each class's probability if that is asked for."""
+    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+        """A row for each example."""
 
     def predict_proba(self, model: "Model", X: Any, measurements: Any) -> np.ndarray:
         raise InputError("This model labels pixels, so its probabilities are those of `map_strips`.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from texture_gafs.maps.strip import Strip
 from texture_gafs.metrics import LEAST_PROBABILITY, area_under_precision, area_under_roc, class_metrics, mean_of_defined
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, LabelledData, Review, Settings
+from texture_gafs.tasks.base import Columns, Extras, LabelledData, Review, Settings
 from texture_gafs.tasks.calibration import tempered
 from texture_gafs.tasks.labels import positions_among
 from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
@@ -153,7 +153,7 @@ def _event_class(dataset: "Dataset") -> Any:
 class Classification(RowTask):
     kind: Literal["classification"] = "classification"
 
-    estimate_type = ClassificationEstimate
+    estimate_type: ClassVar[type[ClassificationEstimate]] = ClassificationEstimate
     answers_type = ClassAnswers
 
     def comparison_notes(self) -> list[str]:
@@ -284,7 +284,7 @@ class Classification(RowTask):
             counts[label, "precision"] = n_predicted
             counts[label, "recall"] = sizes[label]
         figures = with_intervals(measure, blocks, row_weights, counts, widening)
-        return ClassificationEstimate.of_classes(figures, confusion_of(row_weights), classes, unit)
+        return self.estimate_type.of_classes(figures, confusion_of(row_weights), classes, unit)
 
     def _page_type(self) -> type["ModelPage"]:
         from texture_gafs.report.classification_page import ClassificationPage
@@ -298,7 +298,10 @@ class Classification(RowTask):
         if model.ruleset.is_regression:
             raise ValueError("a classification needs rules that choose a class")
 
-    def _probability_columns(self, answers: Answers) -> Columns:
+    def _extra_columns(self, answers: Answers, extras: Extras) -> Columns:
+        replace(extras, probabilities=False).refuse("a model of classes")
+        if not extras.probabilities:
+            return {}
         names = (f"probability_{as_text(label)}" for label in answers.ruleset.classes)
         return dict(zip(names, answers.probabilities().T, strict=True))
 

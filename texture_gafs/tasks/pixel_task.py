@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import ImageError, PixelFeaturizer
 from texture_gafs.features.stacks import images_of
 from texture_gafs.image import Image
-from texture_gafs.tasks.base import Columns, Task
+from texture_gafs.tasks.base import Columns, Extras, Task
 
 if TYPE_CHECKING:
     from texture_gafs.model import Model
@@ -32,7 +33,8 @@ class PixelTask(Task):
     def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
         """One image's row of `predict`."""
 
-    def predict(self, model: "Model", X: Any, measurements: Any, probabilities: bool) -> Columns:
+    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+        replace(extras, probabilities=False).refuse("a model of pixels")
         rows = []
         for position, image in enumerate(self._images(model, X)):
             try:

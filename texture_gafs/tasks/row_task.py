@@ -13,7 +13,7 @@ from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
 from texture_gafs.overlap import RowSketch
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, FitRun, LabelledData, Learnt, Review, Settings, Task
+from texture_gafs.tasks.base import Columns, Extras, FitRun, LabelledData, Learnt, Review, Settings, Task
 from texture_gafs.tasks.tuning import BANK, ROWS
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class FoldResult(NamedTuple):
     features: list[str]
 
 
-def _pooled(results: list[FoldResult], dataset: "Dataset", augmentation: str = "") -> Outcomes:
+def pooled(results: list[FoldResult], dataset: "Dataset", augmentation: str = "") -> Outcomes:
     """The outcomes of some folds, on the originals or on the copies with one augmentation."""
     outcomes = Outcomes(*map(np.concatenate, zip(*(result.outcomes for result in results), strict=True)))
     times_tested = np.bincount(outcomes.rows)[outcomes.rows]
@@ -197,10 +197,10 @@ class RowTask(Task):
         dataset = run.fold.dataset
         splits = make_folds(len(dataset.y), self.strata(dataset.y), None, FOLDS, ROWS.shuffled_splits, dataset.seed)
         shuffled = replace(dataset, groups=None, times=None, splits=splits)
-        return self._headline(_pooled(run.cross_validate(shuffled), shuffled))
+        return self._headline(pooled(run.cross_validate(shuffled), shuffled))
 
     def _cross_validated(self, results: list[FoldResult], dataset: "Dataset") -> Estimate:
-        outcomes = _pooled(results, dataset)
+        outcomes = pooled(results, dataset)
         blocks = dataset.blocks(outcomes.rows)
         return self.score(outcomes, dataset.classes, blocks, dataset.unit, CROSS_VALIDATION_WIDENING)
 
@@ -218,12 +218,12 @@ class RowTask(Task):
         )
         estimate = replace(
             self._cross_validated(run.results, dataset),
-            spread=evaluation.spread([self._headline(_pooled([result], dataset)) for result in run.results]),
+            spread=evaluation.spread([self._headline(pooled([result], dataset)) for result in run.results]),
             n_splits=len(run.results),
             metric=run.settings.goal.metric or "accuracy",
             split=dataset.split,
             shuffled=self._shuffled_headline(run) if dataset.is_in_doubt else None,
-            changed={name: self._headline(_pooled(run.results, dataset, name)) for name in augmentations},
+            changed={name: self._headline(pooled(run.results, dataset, name)) for name in augmentations},
             frequencies=evaluation.frequencies([result.features for result in run.results]),
             stand_ins=stand_ins(run.fold.X, run.model.ruleset.features_used),
             relevant=dataset.featurizer.relevant_features(run.fold),
@@ -239,7 +239,7 @@ class RowTask(Task):
         view = fold.dataset.examples.view
         truth = self._encode(fold.y, fold.dataset.classes)
         sample = Sample(ruleset.predictor.read(fold.X), truth, lambda row: view(fold.train[row]))
-        rows, truth, predicted, probabilities, *_ = _pooled(run.results, fold.dataset)
+        rows, truth, predicted, probabilities, *_ = pooled(run.results, fold.dataset)
         predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]))
         size_path = None
         if run.settings.plan.classifiers == ("aq",) and ruleset.n_conditions > 1:
@@ -260,20 +260,29 @@ class RowTask(Task):
             model.ruleset, model.novelty, model.featurizer.transform(X, model.needed, measurements)
         )
 
-    def predict(self, model: "Model", X: Any, measurements: Any, probabilities: bool) -> Columns:
+    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
         answers = self._answers(model, X, measurements)
-        return answers.columns() | (self._probability_columns(answers) if probabilities else {})
+        return answers.columns() | self._extra_columns(answers, extras)
 
     @abstractmethod
-    def _probability_columns(self, answers: Answers) -> Columns:
+    def _extra_columns(self, answers: Answers, extras: Extras) -> Columns:
         pass
+
+    def _probabilities_of(self, answers: Answers, n_classes: int) -> np.ndarray:
+        """In the form of `Outcomes.probabilities`."""
+        return answers.probabilities(n_classes)
 
     def _score_answers(self, answers: Answers, data: LabelledData, unit: str) -> tuple[Outcomes, Estimate]:
         truth, classes = answers.truth(data.y)
         weights = np.ones(len(truth)) if data.weights is None else data.weights
         rows = np.arange(len(truth))
         outcomes = Outcomes(
-            rows, truth, answers.predicted(), answers.probabilities(len(classes)), weights, np.zeros_like(rows)
+            rows,
+            truth,
+            answers.predicted(),
+            self._probabilities_of(answers, len(classes)),
+            weights,
+            np.zeros_like(rows),
         )
         return outcomes, self.score(outcomes, classes, data.blocks, unit)
 

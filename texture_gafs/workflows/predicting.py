@@ -22,12 +22,15 @@ def prediction_parts(
     copy: Sequence[str] = (),
     images: str | None = None,
     probabilities: bool = False,
+    interval: float | None = None,
+    times: Sequence[float] | None = None,
     **file_options: Any,
 ) -> Iterator[Columns]:
     """`predict` a few rows at a time, as plain arrays."""
+    extras = {"probabilities": probabilities, "interval": interval, "times": times}
     for batch in read_batches(model, as_paths(data), masks, copy, images, file_options):
         try:
-            columns = batch.names | model.columns(batch.X, batch.measurements, probabilities)
+            columns = batch.names | model.columns(batch.X, batch.measurements, **extras)
         except ImageError as error:
             raise InputError(f"Cannot classify {batch.names['file'][error.position]}: {error.reason}") from error
         yield {
@@ -39,7 +42,8 @@ def predict(model: Model, data: Paths, **options: Any) -> "pd.DataFrame":
     """A row for each image, or for each row of each table or manifest.
 
     `options` are `masks`, `images`, `sheet`, `decimal`, `encoding` and `no_header`; `probabilities`, for a column for
-    each class; and `copy`, which names columns to carry over from a table.
+    each class; `interval` and `times`, as for `Model.predict`; and `copy`, which
+    names columns to carry over from a table.
     """
     import pandas as pd
 

@@ -96,6 +96,9 @@ def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: 
     in_order = labels[order]
     if len(order) < _FEWEST_STEPS or np.count_nonzero(np.diff(in_order)) <= 2 * (labels.max() + 1):
         return False
+    is_commonest = in_order == np.bincount(in_order).argmax()
+    if np.count_nonzero(np.diff(is_commonest)) <= 2:  # as when the rows with no visit or claim come last
+        return False
     if agreement(in_order[:-1], in_order[1:]) < max(0.25, 4 / np.sqrt(len(order))):
         return False
     return measurement_follows_on(order, scores, labels, rng)

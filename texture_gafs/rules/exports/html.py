@@ -21,5 +21,5 @@ def _table(table: PrintedTable) -> str:
 def to_html(ruleset: Description) -> str:
     printer = Printer(ruleset)
     sentences = "<br>".join(map(escape, instructions(ruleset, printer)))
-    risks = printer.risk_table()
+    risks = printer.last_table()
     return f"{''.join(map(_table, printer.tables()))}<p>{sentences}</p>{'' if risks is None else _table(risks)}"

@@ -126,6 +126,8 @@ def _decide(graph: _Graph, predictor: Predictor, matches: str) -> None:
         )
         scores = graph("Mul", totals, predictor.unit)
         if predictor.decision == "sum":
+            if predictor.link != "identity":
+                scores = graph("Exp", scores) if predictor.link == "log" else graph("Max", scores, 0.0)
             graph("Squeeze", scores, [0], name="prediction")
             return
         winner = graph("ArgMax", graph("Add", totals, predictor.offsets), axis=0, keepdims=0)

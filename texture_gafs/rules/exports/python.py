@@ -88,8 +88,19 @@ _TOTALS = """\
         for rule, points in terms:
             totals[position] += matches[rule] * points
 """
+_PREDICTIONS = {"identity": "total", "not negative": "max(total, 0.0)", "log": "2.718281828459045**total"}
+_SURVIVAL = '''
+
+def {name}_survival(row, time):
+    """The chance of no event up to a time."""
+    table = {baseline_hazard!a}
+    for (start, low), (stop, high) in zip(table, table[1:]):
+        if start <= time <= stop:
+            return 2.718281828459045 ** (-_{name}(row) * (low + (high - low) * (time - start) / (stop - start)))
+    raise ValueError(f"The time must be from 0 to {{stop}}.")
+'''
 _ENDINGS = {
-    "sum": _TOTALS + "    return totals[0] * {unit!r}\n",
+    "sum": _TOTALS + "    total = totals[0] * {unit!r}\n    return {prediction}\n",
     "vote": _TOTALS
     + """\
     shifted = [total + offset for total, offset in zip(totals, {offsets!a})]
@@ -125,7 +136,7 @@ def to_python(ruleset: Description, name: str) -> str:
         f"        # {ascii(str(rule))[1:-1][:300]}\n        {' * '.join(map(call, rule.conditions)) or 1.0},"
         for rule in ruleset
     )
-    probabilities = "" if ruleset.is_regression else _PROBABILITIES
+    probabilities = _SURVIVAL if ruleset.baseline_hazard else "" if ruleset.is_regression else _PROBABILITIES
     template = _START + probabilities + _MATCHING + _ENDINGS[ruleset.decision]
     reader = inspect.getsource(read_number).replace(" -> float | None", "")  # which older Pythons lack
     return template.format(
@@ -146,6 +157,8 @@ def to_python(ruleset: Description, name: str) -> str:
         base=list(ruleset.base_points),
         terms=list(map(ruleset.terms, ruleset.classes)),
         unit=ruleset.unit,
+        prediction=_PREDICTIONS[ruleset.link],
+        baseline_hazard=((0.0, 0.0), *ruleset.baseline_hazard),
         offsets=predictor.offsets.ravel().tolist(),
         rule_classes=predictor.rule_classes.tolist(),
         precisions=predictor.precisions.tolist(),

@@ -16,6 +16,7 @@ from texture_gafs.values import Value, as_text
 
 _ROW = "scored_row"
 _MOST_TERMS = 400  # SQLite allows 500 in a UNION, and 1,000 levels in an expression
+_PREDICTIONS = {"identity": "{0}", "not negative": "CASE WHEN {0} > 0 THEN {0} ELSE 0e0 END", "log": "EXP({0})"}
 _LONGEST_NAME = 63  # bytes, at which PostgreSQL cuts a name
 
 
@@ -83,7 +84,8 @@ def _answers(ruleset: Description, predictor: Predictor) -> dict[str, str]:
     window = f"OVER (PARTITION BY {_ROW}"
     unit = _real(ruleset.unit)
     if ruleset.is_regression:
-        return {"answers": f"SELECT {_ROW}, score * {unit} AS prediction FROM candidates"}
+        prediction = _PREDICTIONS[ruleset.link].format(f"score * {unit}")
+        return {"answers": f"SELECT {_ROW}, {prediction} AS prediction FROM candidates"}
     if ruleset.decision == "best":
         trust = f"CASE WHEN laplace * score > {_real(LEAST_TRUST)} THEN laplace * score ELSE {_real(LEAST_TRUST)} END"
         ranked = f"{trust} AS trust, ROW_NUMBER() {window} ORDER BY score DESC, place) AS standing"

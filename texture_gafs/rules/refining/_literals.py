@@ -8,6 +8,7 @@ from texture_gafs._jit import REORDER, helper, kernel
 
 MISSING_CODE = 63
 BLOCK = 256  # rows at a time, which keeps a model's working arrays in the cache
+_VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector loops have no tail
 # A column's quantiles at these normal scores are its knots.
 N_KNOTS = 17
 KNOT_STEP = 0.5
@@ -36,6 +37,14 @@ class Rules(NamedTuple):
 
     first: np.ndarray  # int64
     literals: np.ndarray  # LITERAL
+
+
+def padded(by_row: np.ndarray) -> np.ndarray:
+    """In single precision. The rows are the last axis."""
+    n_rows = by_row.shape[-1]
+    out = np.zeros((*by_row.shape[:-1], n_rows + -n_rows % _VECTOR), np.float32)
+    out[..., :n_rows] = by_row
+    return out
 
 
 @helper

@@ -109,7 +109,7 @@ def _numeric(table: Encoded, features: np.ndarray, weights: np.ndarray, plain: C
     # Quarters, so that no difference overflows.
     gaps = np.diff(ordered / 4, axis=1, prepend=np.nan)
     n_gaps = np.count_nonzero(gaps > 0, axis=1)
-    for place in np.flatnonzero(may_have_codes(ordered, own_weights, len(weights) - is_missing.sum(axis=1))):
+    for place in np.flatnonzero(may_have_codes(ordered, own_weights, len(weights) - is_missing.sum(axis=1))).tolist():
         if n_gaps[place] > 1 and table.names[features[place]] not in plain:
             yield from _code_columns(table, features[place], ordered[place], own_weights[place])
 
@@ -153,7 +153,9 @@ def _categorical(table: Encoded, feature: int, labels: np.ndarray, weights: np.n
 
 def make_columns(table: Encoded, labels: np.ndarray, weights: np.ndarray, plain: Collection[str] = ()) -> list[Column]:
     """Those that vary. The features named in `plain` have no special codes."""
-    columns = [_categorical(table, feature, labels, weights) for feature in np.flatnonzero(table.is_categorical)]
+    columns = [
+        _categorical(table, feature, labels, weights) for feature in np.flatnonzero(table.is_categorical).tolist()
+    ]
     numeric = np.flatnonzero(~table.is_categorical)
     step = _CELLS_AT_ONCE // len(labels) + 1
     for start in range(0, len(numeric), step):

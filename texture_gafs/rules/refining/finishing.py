@@ -31,10 +31,14 @@ class Finished(NamedTuple):
     lifts: np.ndarray  # rules × outputs: the mean target of the rows that a rule matches, less that of all
     special_codes: dict[str, tuple[float, ...]]
     loss: Loss
+    scores: np.ndarray  # outputs × rows: what the points give the training rows, which have these weights
+    weights: np.ndarray
 
     @classmethod
     def constant(cls, loss: Loss, weights: np.ndarray) -> "Finished":
-        return cls([()], loss.base_points(weights)[None], 1.0, np.ones(1), np.zeros(1), np.zeros((1, 1)), {}, loss)
+        points = loss.base_points(weights)
+        scores = np.repeat(points[:, None], len(weights), axis=1)
+        return cls([()], points[None], 1.0, np.ones(1), np.zeros(1), np.zeros((1, 1)), {}, loss, scores, weights)
 
     def renamed(self, new_name: dict[str, str]) -> "Finished":
         premises = [tuple(replace(each, feature=new_name[each.feature]) for each in own) for own in self.premises]
@@ -109,7 +113,7 @@ class Finisher:
 
     def _terms(self, draft: Draft) -> list[_Term]:
         terms = []
-        by_column = defaultdict(list)
+        by_column: dict[int, list[_Term]] = defaultdict(list)
         for body, points in zip(draft.bodies[1:], draft.points[1:], strict=True):
             written = sorted(
                 map(self._writer.write, body), key=lambda each: (each.condition.feature, -each.literal.sign)
@@ -187,4 +191,5 @@ class Finisher:
             if column.special_codes:
                 name = self._table.names[column.feature]
                 codes[name] = codes.get(name, ()) + column.special_codes
-        return Finished(premises, points, unit, means, deviations, lifts, codes, refiner.loss)
+        scores = unit * points.T @ matches
+        return Finished(premises, points, unit, means, deviations, lifts, codes, refiner.loss, scores, refiner.weights)

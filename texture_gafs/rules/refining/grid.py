@@ -5,22 +5,13 @@ from scipy.special import gammaln
 
 from texture_gafs._jit import kernel
 from texture_gafs.rules.refining._growing import N_BINS, N_RAMPS, NUMERIC, UNORDERED, Grid
-from texture_gafs.rules.refining._literals import LITERAL, N_KNOTS, RAMP
+from texture_gafs.rules.refining._literals import LITERAL, N_KNOTS, RAMP, padded
 from texture_gafs.rules.refining.columns import KNOT_SCORES, Column
 from texture_gafs.rules.refining.tuning import Tuning
 
 _EDGE_SCORES = np.linspace(-2.75, 2.75, N_BINS - 1)
 _CENTRES = np.linspace(-2.25, 2.25, N_RAMPS // 4)
 _FEWEST_COLUMNS_PRICED = 20  # so that the few columns which a search has picked come no cheaper
-_VECTOR = 32  # rows are padded to a multiple, with no weight, so that vector loops have no tail
-
-
-def padded(by_row: np.ndarray) -> np.ndarray:
-    """In single precision. The rows are the last axis."""
-    n_rows = by_row.shape[-1]
-    out = np.zeros((*by_row.shape[:-1], n_rows + -n_rows % _VECTOR), np.float32)
-    out[..., :n_rows] = by_row
-    return out
 
 
 def quantiles(knots: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from texture_gafs.rules.refining.pricing import Limits
 from texture_gafs.rules.refining.refiner import Refiner
 from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
 from texture_gafs.rules.refining.steadying import steadied
-from texture_gafs.rules.refining.tuning import CRISP, Tuning
+from texture_gafs.rules.refining.tuning import Tuning, as_crisp
 
 Cover = list[tuple[Condition, ...]]
 _MOST_EXACT_RULES = 32
@@ -56,6 +56,24 @@ def smaller_sizes(n_conditions: int) -> list[int]:
     return sorted((size for size in steps if size < n_conditions), reverse=True)
 
 
+class _Pilot:
+    def __init__(self, refiner: Refiner) -> None:
+        self._refiner = refiner
+        self._draft: Draft | None = None
+        self.n_parameters = 0
+
+    def scores(self, loss: Loss) -> np.ndarray:
+        limits = self._refiner.limits
+        strict = replace(limits, max_rule_length=1, penalty=self._refiner.tuning.strictness * limits.penalty)
+        refiner = self._refiner.with_changes(loss=loss, limits=strict)
+        if self._draft is None:
+            self._draft = refiner.refine([], n_cycles=1)
+        else:
+            self._draft = refiner.converged(self._draft.bodies, self._draft.points)
+        self.n_parameters = 1 + 2 * self._draft.n_rules  # a ramp's two ends are held in part by their prior
+        return refiner.scores(self._draft)
+
+
 class Learning:
     """It needs some column, and the target, to vary. `cover_of` gives AQ's cover of some of the rows.
 
@@ -83,6 +101,9 @@ class Learning:
         self._cover_of = cover_of
         self._whole_cover = cache(lambda: cover_of(np.arange(len(training.weights))))
         self._raw = Refiner(columns, grid, training.loss, training.weights, limits, tuning)
+        loss = training.loss.calibrated(_Pilot(self._raw), training.weights)
+        if loss is not training.loss:
+            self._raw = self._raw.with_changes(loss=loss)
         self.refiner = steadied(self._raw.without_joins())
         self.seeds: list[Body] = []
         self.draft = self.refiner.refine([], n_cycles=1)
@@ -96,9 +117,8 @@ class Learning:
         cover = self._whole_cover() if len(rows) == len(self._raw.weights) else self._cover_of(rows)
         return as_seeds(cover, self._raw.columns, self.table, 0.6 * self._raw.tuning.usual_width)
 
-    def _exact(self) -> Draft | None:
+    def _exact(self, refiner: Refiner) -> Draft | None:
         """The cover itself, if it makes no mistake. Ramps start wide, and may never find so sharp a concept."""
-        refiner = self._raw
         loss = refiner.loss
         bodies = as_bodies(self._whole_cover()[:_MOST_EXACT_RULES], refiner.columns, self.table, 0)
         if not bodies or not all(0 < len(body) <= refiner.limits.max_rule_length for body in bodies):
@@ -117,10 +137,13 @@ class Learning:
         if self.refiner.loss is not raw.loss:
             best = raw.without_joins().refine([], start=raw.converged(best.bodies, best.points))
         found = with_joins(raw, best, self._seeds_for) if raw.limits.max_rule_length > 1 else None
-        exact = self._exact()
+        lenient = raw.with_changes(limits=replace(raw.limits, penalty=raw.tuning.exact_penalty * raw.limits.penalty))
+        exact = self._exact(lenient)
         if exact is not None:
             rival = hardened(raw, found or best, raw.tuning.least_evidence)
-            found = exact if raw.cost(exact) < raw.cost(rival) + raw.prices.unit else found
+            if lenient.cost(exact) < lenient.cost(rival) + raw.prices.unit:
+                found = exact
+                raw = lenient
         if found is not None:
             self.refiner = raw
             self.seeds = self._seeds_for(np.arange(len(raw.weights)))
@@ -160,7 +183,7 @@ class Learning:
         has_ramps = any(literal.kind == RAMP for body in draft.bodies for literal in body)
         if not is_small or not has_ramps or (errors := self._error_rate(draft)) > _CLEAN:
             return None
-        tuning = replace(raw.tuning, usual_width=CRISP.usual_width, width_pull=CRISP.width_pull)
+        tuning = as_crisp(raw.tuning)
         grid = make_grid(raw.columns, tuning)._replace(direction=raw.grid.direction)
         limits = replace(raw.limits, max_rule_length=1, max_conditions=min(most, raw.limits.max_conditions))
         sharp = Refiner(raw.columns, grid, raw.loss, raw.weights, limits, tuning)

@@ -8,9 +8,9 @@ import numpy as np
 
 from texture_gafs.rules.refining._fitting import Problem
 from texture_gafs.rules.refining._growing import Grid
+from texture_gafs.rules.refining._literals import padded
 from texture_gafs.rules.refining.columns import Column
 from texture_gafs.rules.refining.drafts import Body, Draft, fit_draft, matches_of
-from texture_gafs.rules.refining.grid import padded
 from texture_gafs.rules.refining.losses import Loss
 from texture_gafs.rules.refining.moves import NO_RULE, Appraisal, Move
 from texture_gafs.rules.refining.pricing import Limits, Prices, goes_against
@@ -22,6 +22,7 @@ _MOST_MOVES = 64  # that are made together
 _PATIENCE = 2
 _STEPS_A_ROUND = 20
 _STEPS_TO_CONVERGE = 300
+_MANY_CONDITIONS = 100  # from there on a round is slow, and must gain more
 _OVERSHOOT = 1.4  # times a cap, before pruning back to it
 
 
@@ -55,7 +56,12 @@ class Refiner:
         self.prices = Prices(grid, len(loss.targets), total, self.at_stake, limits.penalty, tuning)
 
     def with_changes(self, **changes: Any) -> "Refiner":
-        parts = {"loss": self.loss, "weights": self.weights, "limits": self.limits, "tuning": self.tuning}
+        parts: dict[str, Any] = {
+            "loss": self.loss,
+            "weights": self.weights,
+            "limits": self.limits,
+            "tuning": self.tuning,
+        }
         return Refiner(self.columns, self.grid, **(parts | changes))
 
     def without_joins(self) -> "Refiner":
@@ -190,7 +196,8 @@ class Refiner:
             draft = self._grow_once(draft, proposer)
             best = min(best, draft, key=self._rank)
             cost = self.cost(draft, self.tuning.leniency)
-            n_idle = 0 if cost < least - self.prices.unit * (0.1 + draft.n_conditions / 100) else n_idle + 1
+            least_gain = 0.1 + draft.n_conditions / 100 + max(draft.n_conditions - _MANY_CONDITIONS, 0) / 10
+            n_idle = 0 if cost < least - self.prices.unit * least_gain else n_idle + 1
             least = min(least, cost)
             if n_idle >= _PATIENCE or max(self.limits.excess(draft, _OVERSHOOT)) > 1:
                 break

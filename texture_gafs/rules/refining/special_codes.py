@@ -19,7 +19,7 @@ def _n_past_a_gap(levels: np.ndarray) -> int:
 
 def _n_negative_codes(levels: np.ndarray, mass: np.ndarray) -> int:
     """A few whole negative numbers in a column that is otherwise never negative, unless they continue its scale."""
-    count = np.count_nonzero(levels < 0)
+    count = int(np.count_nonzero(levels < 0))
     if not 0 < count <= min(_MOST_CODES, len(levels) - _FEWEST_MEASURED_LEVELS) or (levels[:count] % 1).any():
         return 0
     has_gap = levels[count] - levels[count - 1] > max(1, 1.5 * np.diff(levels[count : count + 4]).max())
@@ -30,7 +30,7 @@ def _n_negative_codes(levels: np.ndarray, mass: np.ndarray) -> int:
 def _n_nines(levels: np.ndarray) -> int:
     """The last levels that are 97 to 99, 997 to 999 and so on, after a gap."""
     top = 10 ** np.ceil(np.log10(max(levels[-1], 11)))
-    count = np.count_nonzero(np.isin(top - levels[-3:], (1, 2, 3)))
+    count = int(np.isin(top - levels[-3:], (1, 2, 3)).sum())
     measured = levels[: len(levels) - count]
     if not count or len(measured) < _FEWEST_MEASURED_LEVELS:
         return 0

@@ -1,4 +1,4 @@
-"""The refinement's constants. `benchmarks/tuning.py` chose them, on tables that give none of the reported figures."""
+"""The refinement's constants. `benchmarks/tuning.py` shows what each does, on tables that give no reported figure."""
 
 from dataclasses import dataclass, replace
 
@@ -25,6 +25,7 @@ class Tuning:
     # Rules may join features only if that takes so many nats off the loss of a held-out row.
     join_gain: float = 0.008
     least_agreement: float = 0.08  # between a joined rule alone and the targets, as a correlation
+    exact_penalty: float = 0.5  # the share of the prices that a cover with no mistake pays, as it shows no noise
     certain_profit: float = 0.5  # as a share of the rules' whole price; from there on no held-out rows are needed
     # The reference's share of the targets: the most, the rows that halve it, and how a clear signal lowers it.
     most_trust: float = 0.85
@@ -59,6 +60,11 @@ CRISP = Tuning(
     shrinkage=6.0,
 )
 REGRESSION = Tuning(
-    condition_price=2.0, set_price=3.0, price_per_row=6e-4, ridge=2.0, shrinkage=3.0, most_trust=0.6, scepticism=2.0
+    condition_price=1.5, set_price=2.3, price_per_row=4e-4, ridge=2.0, shrinkage=3.0, most_trust=0.7, scepticism=2.0
 )
-CRISP_REGRESSION = replace(REGRESSION, usual_width=CRISP.usual_width, width_pull=CRISP.width_pull)
+SURVIVAL = Tuning(price_per_row=2e-4, ridge=1.0, least_penalty=0.07)
+
+
+def as_crisp(tuning: Tuning) -> Tuning:
+    """With ramps so narrow that little is lost in making them thresholds."""
+    return replace(tuning, usual_width=CRISP.usual_width, width_pull=CRISP.width_pull)

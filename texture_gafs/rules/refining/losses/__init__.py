@@ -4,7 +4,10 @@ Each loss is one file: a `Loss` object, and a `LossKernel` that the compiled cod
 """
 
 from texture_gafs.rules.refining.losses.base import Loss, derivatives
+from texture_gafs.rules.refining.losses.hazards import ProportionalHazards
+from texture_gafs.rules.refining.losses.log_link import Gamma, Poisson
 from texture_gafs.rules.refining.losses.log_loss import LogLoss
+from texture_gafs.rules.refining.losses.ordinal import Ordinal
 from texture_gafs.rules.refining.losses.squared_error import SquaredError
 
-__all__ = ["LogLoss", "Loss", "SquaredError", "derivatives"]
+__all__ = ["Gamma", "LogLoss", "Loss", "Ordinal", "Poisson", "ProportionalHazards", "SquaredError", "derivatives"]

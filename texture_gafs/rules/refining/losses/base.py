@@ -16,7 +16,7 @@ class LossKernel(Protocol):
         """A helper that takes (self, scores, targets, start, weights, spare, hessians).
 
         It gives the loss of the rows from `start` on, whose `scores` (outputs × rows) become its gradients. `hessians`
-        is filled too, unless it has no rows. `spare` has two rows of scratch.
+        is filled too, unless it has no rows. `spare` has three rows of scratch.
         """
 
     @property
@@ -27,17 +27,34 @@ class LossKernel(Protocol):
         """
 
 
+class Pilot(Protocol):
+    """A quick fit of the plainest effects. Its first loss chooses them, and later ones only refit their points."""
+
+    n_parameters: int
+
+    def scores(self, loss: "Loss") -> np.ndarray: ...
+
+
 class Loss(Protocol):
     kernel: LossKernel
     targets: np.ndarray  # outputs × rows
     labels: np.ndarray  # classes for AQ to cover
     favoured: int  # the sign of a single score's effects, as they are printed
+    has_log_link: bool = False
 
     def base_points(self, weights: np.ndarray) -> np.ndarray:
         """The best constant scores."""
 
     def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The loss of each of some rows, given their scores."""
+
+    def calibrated(self, pilot: Pilot, weights: np.ndarray) -> "Loss":
+        """With those of its constants that depend on the fit, such as a dispersion, set from a pilot."""
+        return self
+
+    def in_target_units(self, scores: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        """The offset and the scale that turn a regression's last scores into its target, or its logarithm."""
+        return 0.0, 1.0
 
     def are_wrong(self, scores: np.ndarray) -> np.ndarray:
         """Whether the scores miss each row's class. A number is always missed."""

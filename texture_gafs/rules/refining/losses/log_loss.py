@@ -1,52 +1,15 @@
 """The log loss of a softmax, and its derivatives on a block of rows in single precision."""
 
 from copy import copy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32
-from numba.extending import intrinsic
 from scipy.special import expit, softmax
 
 from texture_gafs._jit import helper
 from texture_gafs.rules.refining._literals import fill
 from texture_gafs.rules.refining.losses.base import Loss, LossKernel
-
-_LOG_2 = np.float32(np.log(2))
-
-
-@intrinsic
-def _from_bits(_: Any, bits: Any) -> Any:
-    return float32(int32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(float32))
-
-
-@intrinsic
-def _to_bits(_: Any, number: Any) -> Any:
-    return int32(float32), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(int32))
-
-
-@helper(fastmath=True)
-def _exp(x: np.float32) -> np.float32:
-    """For x ≤ 0. Unlike the C library's it is vectorised, and it stops short of the slow subnormal numbers."""
-    x = x if x > -25 else np.float32(-25)
-    power = np.int32(x / _LOG_2 - np.float32(0.5))
-    rest = x - np.float32(power) * _LOG_2
-    series = np.float32(1 / 24) + rest * (np.float32(1 / 120) + rest * np.float32(1 / 720))
-    series = np.float32(1) + rest * (
-        np.float32(1) + rest * (np.float32(0.5) + rest * (np.float32(1 / 6) + rest * series))
-    )
-    return series * _from_bits(np.int32((power + 127) << 23))
-
-
-@helper(fastmath=True)
-def _log(x: np.float32) -> np.float32:
-    """For x ≥ 1."""
-    power = np.int32(_to_bits(x * np.float32(np.sqrt(2))) >> 23) - 127
-    rest = _from_bits(np.int32(_to_bits(x) - (power << 23)))
-    ratio = (rest - np.float32(1)) / (rest + np.float32(1))
-    square = ratio * ratio
-    series = np.float32(2) + square * (np.float32(2 / 3) + square * (np.float32(2 / 5) + square * np.float32(2 / 7)))
-    return ratio * series + np.float32(np.int32(power)) * _LOG_2
+from texture_gafs.rules.refining.losses.elementary import exp_of_negative, log_above_one
 
 
 @helper(fastmath=True)
@@ -66,7 +29,7 @@ def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.n
     if has_reference:
         target = targets[0, start:]
         for row in range(n_rows):
-            total[row] = _exp(-highest[row])
+            total[row] = exp_of_negative(-highest[row])
             loss += weights[row] * (np.float32(1) - target[row]) * highest[row]
     for output in range(len(scores)):
         own = scores[output]
@@ -74,10 +37,10 @@ def _log_loss(scores: np.ndarray, targets: np.ndarray, start: int, weights: np.n
         for row in range(n_rows):
             behind = own[row] - highest[row]
             loss -= weights[row] * target[row] * behind
-            own[row] = _exp(behind)
+            own[row] = exp_of_negative(behind)
             total[row] += own[row]
     for row in range(n_rows):
-        loss += weights[row] * _log(total[row])
+        loss += weights[row] * log_above_one(total[row])
         total[row] = np.float32(1) / total[row]
     for output in range(len(scores)):
         own = scores[output]

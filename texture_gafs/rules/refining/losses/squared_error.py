@@ -47,6 +47,13 @@ class SquaredErrorKernel(NamedTuple):
     in_nats = _in_nats  # type: ignore[misc]
 
 
+def low_middle_and_high(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Classes for AQ to cover, which part half a standard deviation either side of the mean."""
+    centred = values - np.average(values, weights=weights)
+    deviation = np.sqrt(np.average(np.square(centred), weights=weights))
+    return np.unique(np.digitize(centred, [-deviation / 2, deviation / 2]), return_inverse=True)[1]
+
+
 class SquaredError(Loss):
     """On the standardised target."""
 
@@ -58,13 +65,16 @@ class SquaredError(Loss):
         size = np.abs(y - self.mean).max() or 1.0  # so that squares cannot overflow
         self.deviation = float(size * np.sqrt(np.average(((y - self.mean) / size) ** 2, weights=weights))) or 1.0
         self.targets = ((y - self.mean) / self.deviation).astype(np.float32)[None]
-        self.labels = np.unique(np.digitize(self.targets[0], [-0.5, 0.5]), return_inverse=True)[1]
+        self.labels = low_middle_and_high(self.targets[0], weights)
 
     def base_points(self, weights: np.ndarray) -> np.ndarray:
         return np.zeros(1)
 
     def of_rows(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return (scores[0] - self.targets[0, rows]) ** 2 / 2
+
+    def in_target_units(self, scores: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        return self.mean, self.deviation
 
     def blended(self, scores: np.ndarray, share: float, weights: np.ndarray) -> "SquaredError":
         """The noise that the blend takes out of the targets is added back to the variance, which keeps a nat a nat."""
