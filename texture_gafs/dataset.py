@@ -1,5 +1,6 @@
 """The one table of labelled examples, and the folds into which cross-validation cuts it."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -187,6 +188,14 @@ class Fold(TrainingSet):
         self.X_test = features.X_test
         self.y_test = dataset.y[test]
         self.weights_test = take_rows(dataset.weights, test)
+
+    def with_features(self, X: pd.DataFrame | None) -> "Fold":
+        """The same split of other features, which have a row for each example. None leaves it as it is."""
+        fold = copy(self)
+        if X is not None:
+            fold.X = X.iloc[self.train]
+            fold.X_test = X.iloc[self.test]
+        return fold
 
     @property
     def blocks(self) -> np.ndarray:

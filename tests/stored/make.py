@@ -6,17 +6,20 @@ python -m tests.stored.make
 import json
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import skimage.data
 from PIL import Image
 
+from tests.scans.files import AFFINE, block, cohort, tissue
 from texture_gafs import SubsetSelector, workflows
 from texture_gafs.report import record
 from texture_gafs.rules import ruleset
 from texture_gafs.search import Exhaustive, checkpoint
 from texture_gafs.storage import model_file
+from texture_gafs.volume import Scan, Volume
 
 HERE = Path(__file__).parent
 TABLE = pd.DataFrame(
@@ -34,6 +37,9 @@ def crops(start):
 
 
 def new_inputs(kind):
+    if kind == "scans":
+        scans = (Scan.of(Volume(tissue(blur=blur), AFFINE), Volume(block() > 0, AFFINE)) for blur in (0.6, 1.2, 2.0))
+        return [{"T1": SimpleNamespace(open=lambda scan=scan: scan)} for scan in scans]
     if kind == "table":
         return TABLE.assign(size=TABLE["size"] + 0.3, verdict=LABELS)[:12]
     return (
@@ -65,6 +71,7 @@ def _datasets(folder):
         "grades": workflows.load(folder / "parts.csv", target="metal", order="iron,tin,zinc"),
         "survival": workflows.load(folder / "parts.csv", target="size", event="metal=tin"),
         "anomaly": workflows.load(folder / "scene.png", one_class=True),
+        "scans": workflows.load(cohort(folder), drop=["age", "T2"]),
         "eigen": workflows.load(folder / "crops", features="eigen", components=3),
     }
 

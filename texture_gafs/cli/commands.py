@@ -91,7 +91,9 @@ def _numbers(joined: list[str] | None, option: str) -> list[float] | None:
 
 
 def _features(given: str) -> str | list[str]:
-    return given.lower() if given.lower() in ("default", "extended", "all", "ibsi", "eigen") else _names([given])
+    return (
+        given.lower() if given.lower() in ("default", "extended", "all", "ibsi", "shape", "eigen") else _names([given])
+    )
 
 
 def _load(data: list[Path] | None, reading: Given, n_jobs: int) -> "Dataset":
@@ -200,7 +202,7 @@ def _rounded(name: str, column: "np.ndarray") -> "np.ndarray":
 
 
 @app.command()
-@with_options(reading=options.MASKS | options.SHEETS)
+@with_options(reading=options.MASKS | options.ROI | options.SHEETS)
 def predict(
     model: ModelFile,
     data: Annotated[list[Path], Argument(help="Images, folders of images, tables or manifests.")],
@@ -231,7 +233,7 @@ def predict(
 
 
 @app.command()
-@with_options(reading=options.TARGETS | options.LABELS | options.MASKS | options.SHEETS)
+@with_options(reading=options.TARGETS | options.LABELS | options.MASKS | options.ROI | options.SHEETS)
 def evaluate(
     model: ModelFile,
     data: Annotated[list[Path], Argument(help="A table or manifest, folders of classes, or images with --labels.")],
@@ -290,11 +292,11 @@ def show(
 
 
 @app.command()
-@with_options(reading=options.TEXTURES | options.MASKS, running=options.RUNNING)
+@with_options(reading=options.TEXTURES | options.MASKS | options.SCANS, running=options.RUNNING)
 def extract(
-    images: Annotated[list[Path], Argument(help="Images, or folders of images.")],
+    images: Annotated[list[Path], Argument(help="Images or scans, folders of them, or a manifest of scans.")],
     features: Annotated[
-        str | None, Option(help="default (the 18), extended, all, ibsi, or names joined by commas.")
+        str | None, Option(help="default (the 18), extended, all, ibsi, shape, or names joined by commas.")
     ] = None,
     model: Annotated[Path | None, Option(help="Extract exactly as this model does.")] = None,
     skip_bad: Annotated[

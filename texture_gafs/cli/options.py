@@ -30,7 +30,14 @@ TEXTURES = _group(
     normalise_lighting=(bool, "Give every patch or image the same mean and contrast."),
 )
 MASKS = _group(
-    "Masks", masks=(Path, "A folder of masks named as the images, or a manifest's column; black pixels are left out.")
+    "Masks", masks=(Path, "Masks or outlines: a folder of them named as the images, one file, or a manifest's column.")
+)
+ROI = _group("Scans", roi=(str, "The outline to use: its name in an RTSTRUCT, or its number in a label volume."))
+SCANS = ROI | _group(
+    "Scans",
+    spacing=(str, "Resample to cubic voxels of so many millimetres, or native (default 1, and 3 for PET)."),
+    bin_width=(float, "Grey levels of this width, instead of --levels (default for CT: 25)."),
+    resegment=(str, "LOW,HIGH: only intensities in this range count (default for CT: -1000,3000)."),
 )
 SHEETS = _group(
     "Tables",
@@ -86,12 +93,13 @@ READING = {
         lighting=(float, "Scale each patch's brightness by up to this share, such as 0.2."),
         robust_to=(
             list[str],
-            "Augment the data with what will vary, joined by commas: lighting, focus, rotation, scale, noise.",
+            "Augment the data with what will vary, joined by commas: lighting, focus, rotation, scale, noise, outline.",
         ),
     ),
     **TEXTURES,
     **LABELS,
     **LEGEND,
+    **SCANS,
     **MASKS,
     **_group(
         "Eigen-features",

@@ -14,11 +14,12 @@ from texture_gafs.datasets.leakage.linking import joined
 from texture_gafs.datasets.loading import table_among
 from texture_gafs.datasets.manifest import file_columns
 from texture_gafs.datasets.options import Options
-from texture_gafs.datasets.prediction_data import check_masks, manifest_images, read_features
+from texture_gafs.datasets.prediction_data import Sources, check_masks, manifest_images, manifest_scans, read_features
 from texture_gafs.datasets.targets import read_targets, read_weights
 from texture_gafs.errors import InputError, listed, notify
-from texture_gafs.features.featurizers import TableFeaturizer
+from texture_gafs.features.featurizers import ScanFeaturizer, TableFeaturizer
 from texture_gafs.features.grey_levels import for_display
+from texture_gafs.features.scans.describing import picture_of
 from texture_gafs.io.annotations.mask_set import read_by_legend
 from texture_gafs.io.folders import find_classes
 from texture_gafs.io.image_files import ImageFiles
@@ -82,22 +83,28 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
     notify(*table.notes, *notes)
     columns = read_features(model, table)
     grouping = _grouping_of(model, table, options)
+    rows = LabelledData(
+        X=columns,
+        y=y,
+        blocks=_blocks(grouping, len(y)),
+        weights=read_weights(table, options.columns),
+        name=lambda row: f"{table.row_word} {table.line_numbers[row]}",
+    )
     if isinstance(model.featurizer, TableFeaturizer):
-        return LabelledData(
-            X=columns,
-            y=y,
-            blocks=_blocks(grouping, len(y)),
-            weights=read_weights(table, options.columns),
-            name=lambda row: f"{table.row_word} {table.line_numbers[row]}",
+        return rows
+    if isinstance(model.featurizer, ScanFeaturizer):
+        sources = Sources(options.pixels.masks, options.manifest.images, options.scans.roi)
+        patients = manifest_scans(model.featurizer, table, sources)
+        column = model.featurizer.sequences[0].column
+        return replace(
+            rows, X=patients, measurements=columns, picture=lambda row: picture_of(patients[row][column].open())
         )
     images = manifest_images(model, table, options.manifest.images, options.pixels.masks)
-    return replace(
-        _of_images(model, images, y, grouping), measurements=columns, weights=read_weights(table, options.columns)
-    )
+    return replace(_of_images(model, images, y, grouping), measurements=columns, weights=rows.weights)
 
 
 def _of_class_folders(model: Model, paths: list[Path], options: Options) -> LabelledData:
-    if isinstance(model.featurizer, TableFeaturizer) or model.ruleset.is_regression:
+    if isinstance(model.featurizer, TableFeaturizer | ScanFeaturizer) or model.ruleset.is_regression:
         raise InputError(f"This model needs a table or manifest with its target, but {listed(paths)} is none.")
     classes, notes = find_classes(paths)
     notify(*notes)

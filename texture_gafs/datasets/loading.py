@@ -12,6 +12,8 @@ from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options
 from texture_gafs.datasets.patches import patch_dataset, wants_patches
 from texture_gafs.datasets.pixel_sampling import anomaly_dataset, segmentation_dataset
+from texture_gafs.datasets.scan_manifest import scan_columns
+from texture_gafs.datasets.scans import scan_dataset
 from texture_gafs.datasets.table import table_dataset, usable_columns
 from texture_gafs.datasets.whole_images import whole_image_dataset
 from texture_gafs.errors import InputError
@@ -39,6 +41,8 @@ def _asks_for_patches(options: Options) -> bool:
 
 
 def _of_images(images: ImageSet, options: Options, n_jobs: int | None) -> Dataset:
+    if "outline" in options.textures.augmentations and (not images.is_masked or wants_patches(images, options)):
+        raise InputError("--robust-to outline needs whole images with --masks, or scans.")
     try:
         if options.form.features == "eigen":
             dataset = eigen_dataset(images, options)
@@ -53,6 +57,8 @@ def _of_images(images: ImageSet, options: Options, n_jobs: int | None) -> Datase
 
 def _of_table(table: Table, options: Options, n_jobs: int | None) -> Dataset:
     names = usable_columns(table, options.columns)
+    if scans := scan_columns(table, names):
+        return scan_dataset(table, names, scans, options, n_jobs)
     files = manifest.file_columns(table, names, options)
     if not files:
         return table_dataset(table, options)

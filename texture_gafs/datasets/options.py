@@ -7,6 +7,7 @@ from typing import Any, Self
 from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.features.augmentation import AUGMENTATIONS
 from texture_gafs.features.pixel_format import checked_range
+from texture_gafs.features.scans.processing import ProcessingRequest
 from texture_gafs.image import Range
 from texture_gafs.io.annotations.mask_set import MaskOptions
 from texture_gafs.io.paths import FilePath
@@ -89,12 +90,13 @@ class PixelOptions(OptionGroup):
 
 @dataclass(frozen=True)
 class TextureOptions(OptionGroup):
-    levels: int = 32
+    levels: int | None = None
     normalise_lighting: bool = False
     robust_to: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        check_count("The number of grey levels", self.levels, 2, 256)
+        if self.levels is not None:
+            check_count("The number of grey levels", self.levels, 2, 256)
         for name in self.augmentations:
             check_choice("Each of --robust-to", name, AUGMENTATIONS)
 
@@ -102,6 +104,18 @@ class TextureOptions(OptionGroup):
     def augmentations(self) -> list[str]:
         joined = self.robust_to if isinstance(self.robust_to, str) else ",".join(self.robust_to)
         return list(dict.fromkeys(joined.lower().replace(",", " ").split()))
+
+
+@dataclass(frozen=True)
+class ScanOptions(OptionGroup):
+    spacing: float | str | None = None
+    bin_width: float | None = None
+    resegment: Range | str | None = None
+    roi: str | None = None
+
+    def request(self, levels: int | None) -> ProcessingRequest:
+        resegment = None if self.resegment is None else checked_range(self.resegment, "--resegment")
+        return ProcessingRequest(self.spacing, levels, self.bin_width, resegment)
 
 
 @dataclass(frozen=True)
@@ -138,6 +152,7 @@ class Options:
     patches: PatchOptions = field(default_factory=PatchOptions)
     textures: TextureOptions = field(default_factory=TextureOptions)
     pixels: PixelOptions = field(default_factory=PixelOptions)
+    scans: ScanOptions = field(default_factory=ScanOptions)
     labels: LabelOptions = field(default_factory=LabelOptions)
     eigen: EigenOptions = field(default_factory=EigenOptions)
     manifest: ManifestOptions = field(default_factory=ManifestOptions)

@@ -7,18 +7,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from texture_gafs.errors import InputError, listed, notify
-from texture_gafs.features.featurizers import TableFeaturizer, TextureFeaturizer
+from texture_gafs.features.featurizers import ScanFeaturizer, TableFeaturizer, TextureFeaturizer
 from texture_gafs.io.paths import FilePath, image_files
 from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
 from texture_gafs.tasks.base import Columns
 
 if TYPE_CHECKING:
+    from texture_gafs.datasets.scan_manifest import Patient
     from texture_gafs.io.image_files import ImageFiles
     from texture_gafs.io.tables import Table
 
 _ROWS_A_BATCH = 50_000
 _IMAGES_A_BATCH = 256
+
+
+class Sources(NamedTuple):
+    """The options that say which images and outlines are meant. `images` is a manifest's column."""
+
+    masks: FilePath | None = None
+    images: str | None = None
+    roi: str | None = None
 
 
 class Batch(NamedTuple):
@@ -33,7 +42,7 @@ class Batch(NamedTuple):
 def read_features(model: Model, table: "Table") -> Columns:
     """The columns of a table, or of a manifest, that the rules use."""
     featurizer = model.featurizer
-    if isinstance(featurizer, TextureFeaturizer):
+    if isinstance(featurizer, TextureFeaturizer | ScanFeaturizer):
         names = list(featurizer.measurements)
     else:
         names = model.ruleset.features_used if isinstance(featurizer, TableFeaturizer) else []
@@ -75,6 +84,27 @@ def manifest_images(model: Model, table: "Table", column: str | None, masks: Fil
     return listed_images(table, column, others, masks)
 
 
+def manifest_scans(featurizer: ScanFeaturizer, table: "Table", sources: Sources) -> list["Patient"]:
+    """From the columns that the model learnt from. Those of a single sequence may be named anew."""
+    from texture_gafs.datasets.scan_manifest import patients_in
+
+    first, *others = featurizer.sequences
+    if sources.images and others:
+        raise InputError("--images cannot stand for several sequences. Name the columns as they were in training.")
+    columns = [(sources.images or each.column, str(sources.masks or each.outlines)) for each in featurizer.sequences]
+    patients = patients_in(table, columns, sources.roi or featurizer.roi)
+    return [{first.column: each[sources.images]} for each in patients] if sources.images else patients
+
+
+def _listed_scans(featurizer: ScanFeaturizer, paths: list[Path], sources: Sources) -> list["Patient"]:
+    from texture_gafs.io.scans.files import scan_files
+
+    columns = [each.column for each in featurizer.sequences]
+    if len(columns) > 1:
+        raise InputError(f"This model needs several sequences, so give a manifest with the columns {listed(columns)}.")
+    return [{columns[0]: file} for file in scan_files(paths, sources.masks, sources.roi or featurizer.roi)]
+
+
 def _some(columns: Columns, rows: slice) -> Columns:
     return {name: column[rows] for name, column in columns.items()}
 
@@ -91,13 +121,20 @@ def _image_batches(model: Model, images: "ImageFiles", measurements: Columns, co
         yield Batch(some, _some(measurements, rows) or None, names, _some(copied, rows))
 
 
-def _table_batches(
-    model: Model, table: "Table", copied: Columns, images: str | None, masks: FilePath | None
-) -> Iterator[Batch]:
+def _scan_batches(patients: list["Patient"], measurements: Columns, copied: Columns) -> Iterator[Batch]:
+    for rows in _batches(len(patients), 1):
+        names = {"file": np.array([str(next(iter(each.values()))) for each in patients[rows]], object)}
+        yield Batch(patients[rows], _some(measurements, rows) or None, names, _some(copied, rows))
+
+
+def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sources) -> Iterator[Batch]:
     notify(*table.notes)
     columns = read_features(model, table)
+    if isinstance(model.featurizer, ScanFeaturizer):
+        yield from _scan_batches(manifest_scans(model.featurizer, table, sources), columns, copied)
+        return
     if not isinstance(model.featurizer, TableFeaturizer):
-        yield from _image_batches(model, manifest_images(model, table, images, masks), columns, copied)
+        yield from _image_batches(model, manifest_images(model, table, sources.images, sources.masks), columns, copied)
         return
     for rows in _batches(len(table), _ROWS_A_BATCH):
         yield Batch(_some(columns, rows), None, {table.row_word: table.line_numbers[rows]}, _some(copied, rows))
@@ -106,12 +143,14 @@ def _table_batches(
 def read_batches(
     model: Model,
     paths: list[Path],
-    masks: FilePath | None,
+    sources: Sources,
     copy: Sequence[str],
-    images: str | None,
     file_options: dict[str, Any],
 ) -> Iterator[Batch]:
-    """From images, tables or manifests. `copy` names columns to carry over, and `images` the column of files."""
+    """From images, scans, tables or manifests. `copy` names columns to carry over."""
+    masks, images, roi = sources
+    if roi is not None and not isinstance(model.featurizer, ScanFeaturizer):
+        raise InputError("--roi applies to a model of scans.")
     is_of_table = isinstance(model.featurizer, TableFeaturizer)
     if is_of_table and (masks is not None or images or not paths):
         raise InputError("This model was fitted on a table: give it a table, and no masks.")
@@ -119,7 +158,10 @@ def read_batches(
     if not is_of_table and others == paths:
         if copy or images or any(file_options.values()):
             raise InputError("This model was fitted on images: options for tables need a manifest.")
-        yield from _image_batches(model, image_files(paths, masks), {}, {})
+        if isinstance(model.featurizer, ScanFeaturizer):
+            yield from _scan_batches(_listed_scans(model.featurizer, paths, sources), {}, {})
+        else:
+            yield from _image_batches(model, image_files(paths, masks), {}, {})
         return
     if others:
         cause = "This model was fitted on a table" if is_of_table else "Manifests and images cannot be mixed"
@@ -130,4 +172,4 @@ def read_batches(
         table = read_table(path, training=model.featurizer.layout, **file_options)
         copied = {"source_file": np.full(len(table), str(path), object)} if len(paths) > 1 else {}
         copied |= {name: table.texts(name) for name in table.find_all(copy)}
-        yield from _table_batches(model, table, copied, images, masks)
+        yield from _table_batches(model, table, copied, sources)

@@ -7,16 +7,16 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from texture_gafs.criteria.relevance import standardise
 from texture_gafs.dataset import Examples
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options
+from texture_gafs.datasets.screening import left_out_ridge
 from texture_gafs.errors import InputError
 from texture_gafs.features.bank import feature_costs, names_for
 from texture_gafs.features.featurizers.texture import WATCHED, TextureFeaturizer
+from texture_gafs.features.scans.processing import DEFAULT_LEVELS
 
 _EXPENSIVE = 5.0  # times the first-order pass
-_MOST_ROWS_TO_TRY = 2000
 _FEW_ERRORS = 0.002  # of the rows; below this, more features could gain nothing that an estimate would show
 _POOLING = 4  # a texture drifts across an image, which leaves a patch model's mistakes in blobs larger than a window
 _COMPUTING = threading.Lock()
@@ -38,7 +38,7 @@ class Pictures(Protocol):
 
 def texture_featurizer(images: ImageSet, options: Options, window: int, by_patches: bool) -> TextureFeaturizer:
     return TextureFeaturizer(
-        levels=options.textures.levels,
+        levels=options.textures.levels or DEFAULT_LEVELS,
         pixel_format=images.pixel_format,
         normalise_lighting=options.textures.normalise_lighting,
         window=window,
@@ -53,13 +53,7 @@ def texture_featurizer(images: ImageSet, options: Options, window: int, by_patch
 
 def _ridge_error(values: np.ndarray, y: np.ndarray) -> float:
     """The leave-one-out error rate of a ridge classifier on these features."""
-    step = -(-len(y) // _MOST_ROWS_TO_TRY)
-    scores = standardise(values[::step]).clip(-4, 4)
-    targets = pd.get_dummies(y[::step]).to_numpy(float)
-    scores = np.column_stack([scores, np.full(len(scores), 10.0)])
-    solved = np.linalg.solve(scores.T @ scores + 10 * np.eye(scores.shape[1]), scores.T)
-    leverages = (scores * solved.T).sum(axis=1, keepdims=True)
-    left_out = targets - (targets - scores @ (solved @ targets)) / (1 - leverages)
+    targets, left_out = left_out_ridge(values, pd.get_dummies(y).to_numpy(float), penalty=10.0)
     return float(np.mean(left_out.argmax(axis=1) != targets.argmax(axis=1)))
 
 
@@ -72,22 +66,23 @@ class TextureTable(Examples):
     names: list[str] | None
     is_bank: bool
     measurements: pd.DataFrame
+    has_shape: bool
     computed: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, images: ImageSet, pictures: Pictures, options: Options) -> "TextureTable":
+    def of(cls, images: ImageSet, pictures: Pictures, options: Options, has_shape: bool = False) -> "TextureTable":
         features = options.form.features
         bands = images.pixel_format.bands
         names = None if features is None else names_for(features, bands)
         measurements = pd.DataFrame()
         if images.manifest is not None:
             measurements = images.manifest.features.iloc[pictures.image_of].reset_index(drop=True)
-        clashes = set(measurements) & {*WATCHED, *(names or names_for("all", bands))}
+        clashes = set(measurements) & {*WATCHED, *names_for("shape", bands), *(names or names_for("all", bands))}
         if clashes:
             raise InputError(
                 f"The column {min(clashes)!r} has the name of a texture feature. Rename it, or give it to --drop."
             )
-        return cls(images, pictures, names, features in (None, "all"), measurements)
+        return cls(images, pictures, names, features in (None, "all"), measurements, has_shape)
 
     def frame(self, names: list[str]) -> pd.DataFrame:
         with _COMPUTING:
@@ -110,6 +105,8 @@ class TextureTable(Examples):
         """Every feature that might be offered, with its cost."""
         bands = self.images.pixel_format.bands
         names = self.names or names_for("all", bands)
+        if self.is_bank and self.has_shape:
+            names = [*names, *names_for("shape", bands)]
         return dict(zip(names, feature_costs(names, bands).tolist(), strict=True)) | dict.fromkeys(
             self.measurements, 1.0
         )

@@ -83,9 +83,9 @@ def dataset_of_images(
     )
 
 
-def _with_copies(dataset: Dataset, pictures: WholeImages) -> Dataset:
+def with_copies(dataset: Dataset, augmentations: list[str]) -> Dataset:
     """The copies of an image follow it into every split."""
-    image_of = pictures.image_of
+    image_of = np.repeat(np.arange(len(dataset.y)), 1 + COPIES * len(augmentations))
     splits = [
         (np.flatnonzero(np.isin(image_of, train)), np.flatnonzero(np.isin(image_of, test)))
         for train, test in dataset.splits
@@ -97,7 +97,7 @@ def _with_copies(dataset: Dataset, pictures: WholeImages) -> Dataset:
         groups=image_of if dataset.groups is None else dataset.groups[image_of],
         times=take_rows(dataset.times, image_of),
         weights=take_rows(dataset.weights, image_of),
-        augmentations=np.tile(["", *np.repeat(pictures.augmentations, COPIES)], len(dataset.y)),
+        augmentations=np.tile(["", *np.repeat(augmentations, COPIES)], len(dataset.y)),
     )
 
 
@@ -106,10 +106,10 @@ def whole_image_dataset(images: ImageSet, options: Options, n_jobs: int | None) 
     options.allow_only("whole images", "features", "whole_images", options.pixels, options.textures, *of_manifest)
     featurizer = texture_featurizer(images, options, int(np.median(images.shapes.min(axis=1))), by_patches=False)
     pictures = WholeImages(images, featurizer, options.textures.augmentations, options.splits.seed, n_jobs)
-    examples = TextureTable.of(images, pictures, options)
+    examples = TextureTable.of(images, pictures, options, has_shape=images.is_masked)
     dataset = dataset_of_images(images, examples, featurizer, f"texture features of {len(images):,} images", options)
     if not options.form.whole_images and len(images) < ENOUGH_IMAGES * len(dataset.classes):
         dataset.notes.append(
             "Learning from whole images, of which there are few. --patch-size would learn from patches."
         )
-    return _with_copies(dataset, pictures) if pictures.augmentations else dataset
+    return with_copies(dataset, pictures.augmentations) if pictures.augmentations else dataset

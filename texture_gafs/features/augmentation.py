@@ -8,14 +8,17 @@ from scipy import ndimage
 from texture_gafs.image import Image
 
 COPIES = 2  # for each change
-# For each change, the spans from which its two copies draw a gain, a blur, an angle, a zoom or a deviation.
+# For each change, the spans from which its two copies draw a gain, a blur, an angle, a zoom, a deviation,
+# or the pixels by which an outline grows.
 AUGMENTATIONS = {
     "lighting": ((0.4, 0.8), (0.7, 1.5)),
     "focus": ((0.5, 1.0), (0.9, 1.6)),
     "rotation": ((0.0, 180.0), (180.0, 360.0)),
     "scale": ((0.65, 0.9), (1.1, 1.5)),
     "noise": ((2.0, 6.0), (6.0, 14.0)),
+    "outline": ((-1.5, -0.5), (0.5, 1.5)),
 }
+_WOBBLE_LENGTH = 4.0  # pixels
 
 
 def _warped(plane: np.ndarray, change: str, amount: float, order: int) -> np.ndarray:
@@ -26,10 +29,22 @@ def _warped(plane: np.ndarray, change: str, amount: float, order: int) -> np.nda
     return ndimage.affine_transform(plane, matrix, middle - matrix @ middle, order=order, mode="reflect")
 
 
+def redrawn(mask: np.ndarray, growth: float, rng: np.random.Generator) -> np.ndarray:
+    """A mask of any number of axes as another hand might draw it: its edge moves by `growth`, give or take a pixel."""
+    depth = np.where(mask, ndimage.distance_transform_edt(mask) - 0.5, 0.5 - ndimage.distance_transform_edt(~mask))
+    wobble = ndimage.gaussian_filter(rng.standard_normal(mask.shape, np.float32), _WOBBLE_LENGTH, mode="wrap")
+    moved = depth + growth + ((wobble - wobble.mean()) / (wobble.std() or 1)).clip(-2, 2) > 0
+    return moved if moved.any() else mask
+
+
 def augmented(image: Image, change: str, copy: int, rng: np.random.Generator) -> Image:
     """Of the same size and type. The image must have its ranges."""
     assert image.ranges is not None
     amount = rng.uniform(*AUGMENTATIONS[change][copy])
+    if change == "outline":
+        if image.valid is None:
+            return image
+        return replace(image, valid=redrawn(image.valid, amount, rng) & np.isfinite(image.pixels).all(axis=-1))
     low, high = np.transpose(image.ranges)
     valid = image.valid
     values = image.pixels.astype(np.float32)

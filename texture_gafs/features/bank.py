@@ -13,7 +13,7 @@ import numpy as np
 from texture_gafs.errors import InputError, check_choice
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.batch import Batch, Pass
-from texture_gafs.features.catalogue import CATALOGUE, EXTENDED, IBSI
+from texture_gafs.features.catalogue import CATALOGUE, EXTENDED, IBSI, SHAPE
 from texture_gafs.features.families import wavelet
 from texture_gafs.features.families.colour import normalised_difference_features
 from texture_gafs.features.families.firstorder import FIRST_ORDER, MOMENTS
@@ -23,7 +23,7 @@ from texture_gafs.image import GREY, RGB, Image
 
 _REDUCTIONS = {"half": 2, "quarter": 4}  # grey at a lower resolution, which serves as a band
 _SATURATION = "saturation"  # and so does HSV's
-BANKS = ("default", "extended", "all", "ibsi")
+BANKS = ("default", "extended", "all", "ibsi", "shape")
 DEFAULT_NAMES = (*FIRST_ORDER, *(f"{stem}_{direction}" for direction in "hv" for stem in COOCCURRENCE))
 # These grow with an image's area, or are constant, so that a model could learn nothing lasting from them.
 _OF_SIZE = {name for name in IBSI if name.endswith("nonuniformity")} | {
@@ -63,6 +63,8 @@ def _derived_names(bands: tuple[str, ...]) -> list[str]:
 
 def _bank(bank: str, bands: tuple[str, ...]) -> list[str]:
     check_choice("The feature bank", bank, BANKS)
+    if bank == "shape":
+        return list(SHAPE)
     if bank == "ibsi":
         return [*(f"{stem}_avg" for stem in (*COOCCURRENCE, *HARALICK) if stem not in ("imc2", "sum_average")), *IBSI]
     known = {"default": {}, "extended": EXTENDED, "all": CATALOGUE}[bank]
@@ -73,7 +75,7 @@ def _bank(bank: str, bands: tuple[str, ...]) -> list[str]:
 
 
 def feature_names(bank: str = "default", colour: bool = False) -> list[str]:
-    """The names in a bank: "default" (the paper's 18), "extended" or "all", which each start with those, or "ibsi"."""
+    """The names in a bank: "default" (the paper's 18), "extended" or "all", which start with those; "ibsi"; "shape"."""
     return _bank(bank, RGB if colour else GREY)
 
 
@@ -90,6 +92,8 @@ def _on_band(plain: Feature, band: str) -> Feature:
 
 def _parsed(name: str, bands: tuple[str, ...]) -> Feature:
     """A name is one of the catalogue's, alone or after a band's, or a moment of two bands' normalised difference."""
+    if name in SHAPE:
+        return SHAPE[name]
     is_picture = bands in (GREY, RGB)
     if is_picture and name in CATALOGUE:
         return CATALOGUE[name]
@@ -123,7 +127,7 @@ def names_for(features: str | Sequence[str], bands: tuple[str, ...]) -> list[str
     """The names in a bank, or the given names, checked. Of many bands, each has a bank of its own, except in "all"."""
     if not isinstance(features, str):
         names = [each.name for each in look_up(features, bands)]
-    elif bands in (GREY, RGB) or features == "all":
+    elif bands in (GREY, RGB) or features in ("all", "shape"):
         names = _bank(features, bands)
     else:
         names = [f"{band}_{name}" for band, name in product(bands, feature_names(features))]

@@ -14,6 +14,7 @@ from texture_gafs.features.families import (
     lbp,
     ngldm,
     ngtdm,
+    shape,
     wavelet,
 )
 from texture_gafs.features.feature import DIRECTIONS, Feature
@@ -53,3 +54,5 @@ EXTENDED |= _by_name(_ratios(EXTENDED))
 IBSI = _by_name(glcm.standard_features(), glrlm.features(), glszm.features(), ngldm.features(), ngtdm.features())
 CATALOGUE = EXTENDED | IBSI | _by_name(wavelet.features(), colour.lab_features())
 CATALOGUE |= _by_name(wavelet.ratios(CATALOGUE))
+# Only a mask has a shape, so these are in no other bank.
+SHAPE = _by_name(shape.features())

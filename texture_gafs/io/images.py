@@ -29,6 +29,7 @@ _REFUSED = {
     (4, b"jP  "): "a JPEG 2000 image",
     (0, b"%PDF"): "a PDF",
 }
+_SCANS = ("a DICOM file", "a NIfTI volume", "an NRRD volume")
 _PNG_DEPTH_BYTE = 24
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L")
 _FEW_BANDS = 16
@@ -130,7 +131,12 @@ def _read(path: Path, as_labels: bool) -> Image:
     if path.name.lower().endswith(".nii.gz"):
         refused.append("a NIfTI volume")
     if refused:
-        raise InputError(f"{path} is {refused[0]}. Export the image, or each slice, as TIFF or PNG.")
+        remedy = (
+            "A scan needs its outline, in a manifest or with --masks."
+            if refused[0] in _SCANS
+            else "Export it as TIFF or PNG."
+        )
+        raise InputError(f"{path} is {refused[0]}. {remedy}")
     if header.startswith(_TIFF_SIGNATURES):
         from texture_gafs.io.tiff import read_tiff
 

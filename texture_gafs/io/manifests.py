@@ -1,6 +1,7 @@
 """A table whose columns name image files."""
 
 import os
+import re
 from pathlib import Path
 
 from texture_gafs.errors import InputError, listed
@@ -18,10 +19,30 @@ def image_columns(table: Table, names: list[str]) -> list[str]:
     return [name for name, first in firsts.items() if first and is_image_name(Path(first))]
 
 
-def _located(cell: str, folder: Path) -> Path | None:
+def _located(cell: str, folder: Path, may_be_folder: bool = False) -> Path | None:
     """Beside the manifest or from the working folder, with either kind of slash."""
     places = (start / name for name in (cell, cell.replace("\\", "/")) for start in (folder, Path()))
-    return next((place for place in places if os.path.isfile(place)), None)
+    return next((place for place in places if (os.path.exists if may_be_folder else os.path.isfile)(place)), None)
+
+
+def first_files(table: Table, names: list[str]) -> dict[str, Path]:
+    """The file or folder that each column starts with, if it names one."""
+    firsts = {name: table.first_text(name) or "" for name in names}
+    found = {
+        name: _located(first, table.path.parent, may_be_folder=True)
+        for name, first in firsts.items()
+        if first.strip("./\\")
+    }
+    return {
+        name: path
+        for name, path in found.items()
+        if path is not None and (path.is_file() or re.search(r"[/\\]", firsts[name]) or not _holds_others(path, found))
+    }
+
+
+def _holds_others(folder: Path, found: dict[str, Path | None]) -> bool:
+    """As a patient's or a class's folder does, whose name is then a column too."""
+    return any(path is not None and folder in path.parents for path in found.values())
 
 
 def has_files(table: Table, name: str) -> bool:
@@ -29,10 +50,10 @@ def has_files(table: Table, name: str) -> bool:
     return any(_located(cell, table.path.parent) for cell in table.text(name).dropna().iloc[:20])
 
 
-def files_in(table: Table, name: str) -> list[Path]:
+def files_in(table: Table, name: str, may_be_folders: bool = False) -> list[Path]:
     found = []
     for row, cell in enumerate(table.text(name)):
-        if cell is None or (path := _located(cell, table.path.parent)) is None:
+        if cell is None or (path := _located(cell, table.path.parent, may_be_folders)) is None:
             raise InputError(
                 f"{table.place(name, row)}: {'it names no file' if cell is None else f'there is no file {cell}'}. "
                 f"Give paths from the table's own folder."

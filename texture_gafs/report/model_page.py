@@ -65,6 +65,7 @@ class ModelPage(ABC):
         predictions: Predictions | None = None,
         size_path: pd.DataFrame | None = None,
         baseline: Estimate | None = None,
+        rivals: dict[str, Estimate] | None = None,
     ) -> None:
         assert model.estimate is not None
         self.model = model
@@ -75,6 +76,7 @@ class ModelPage(ABC):
         self.predictions = predictions
         self.size_path = size_path
         self.baseline = baseline
+        self.rivals = rivals or {}
         self.printer = Printer(model.ruleset)
 
     # What a subclass supplies
@@ -284,6 +286,20 @@ class ModelPage(ABC):
                 )
         return rows
 
+    def _against_rivals(self) -> Iterator[str]:
+        metric = "roc_auc" if "roc_auc" in self.estimate.metrics else self.estimate.name
+        ours, least, _ = self.estimate.metrics[metric]
+        for name, rival in self.rivals.items():
+            theirs = rival.metrics[metric][0]
+            verdict = "does not beat" if ours <= theirs else "does not clearly beat"
+            if least is not None and least > theirs:
+                verdict = "beats"
+            yield (
+                f"The model {verdict} a linear one on {name}: its {NAMES[metric]} is "
+                f"{with_interval(metric, self.estimate.metrics[metric])}, "
+                f"against {with_interval(metric, rival.metrics[metric])}."
+            )
+
     def _by_value(self, name: str, codes: np.ndarray, truth: np.ndarray) -> list[list[str]]:
         """For the commonest values of a categorical feature, how many rows have each, and what their targets are."""
         names = [*map(show, self.ruleset.vocabularies[name]), "(other)", "(missing)"]
@@ -341,6 +357,7 @@ class ModelPage(ABC):
             "estimate": self.estimate,
             "summary": summary if len(self.ruleset) else NOTHING_FOUND,
             "comparison": self._comparison(),
+            "rivals": list(self._against_rivals()),
             "effects": list(self._effects()),
             "n_effects": len(self.printer.effects),
             "n_rules": n_rules,

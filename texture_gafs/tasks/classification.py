@@ -227,7 +227,7 @@ class Classification(RowTask):
 
         return pd.Index(classes).get_indexer(y)
 
-    def _as_series(self, y: np.ndarray) -> np.ndarray:
+    def as_numbers(self, y: np.ndarray) -> np.ndarray:
         return (y[:, None] == np.unique(y)).astype(float)
 
     def _novelty_labels(self, ruleset: RuleSet, y: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class NumberTask(RowTask):
     def _encode(self, y: np.ndarray, classes: list[Any]) -> np.ndarray:
         return y
 
-    def _as_series(self, y: np.ndarray) -> np.ndarray:
+    def as_numbers(self, y: np.ndarray) -> np.ndarray:
         return y[:, None]
 
     def check(self, model: "Model") -> None:

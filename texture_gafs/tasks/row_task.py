@@ -94,8 +94,8 @@ class RowTask(Task):
         """Targets in the form of `Outcomes.truth`."""
 
     @abstractmethod
-    def _as_series(self, y: np.ndarray) -> np.ndarray:
-        """Targets as columns of numbers, whose autocorrelation can be measured."""
+    def as_numbers(self, y: np.ndarray) -> np.ndarray:
+        """Targets as columns of numbers, whose correlations can be measured."""
 
     @abstractmethod
     def _predict_fold(self, ruleset: RuleSet, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +134,7 @@ class RowTask(Task):
         n_copies = 1.0 if augmentations is None else float(1 / np.mean(augmentations == ""))
         if fold.learning_times is None or len(set(fold.y)) < 2:
             return n_copies
-        series = self._as_series(fold.y[np.argsort(fold.learning_times, kind="stable")])
+        series = self.as_numbers(fold.y[np.argsort(fold.learning_times, kind="stable")])
         autocorrelation = 1 - np.square(np.diff(series, axis=0)).mean() / (2 * series.var(axis=0).mean())
         autocorrelation = np.clip(autocorrelation, 0, ROWS.max_autocorrelation)
         return max(n_copies, (1 + autocorrelation) / (1 - autocorrelation))
@@ -204,8 +204,9 @@ class RowTask(Task):
         blocks = dataset.blocks(outcomes.rows)
         return self.score(outcomes, dataset.classes, blocks, dataset.unit, CROSS_VALIDATION_WIDENING)
 
-    def _baseline_estimate(self, dataset: "Dataset") -> Estimate:
-        folds = map(dataset.fold, range(len(dataset.splits)))
+    def _baseline_estimate(self, dataset: "Dataset", X: Any = None) -> Estimate:
+        """On the folds' own features, or on those in X."""
+        folds = (dataset.fold(number).with_features(X) for number in range(len(dataset.splits)))
         results = [FoldResult(self._outcomes(fold, *self._baseline(fold)), []) for fold in folds]
         return self._cross_validated(results, dataset)
 
@@ -247,7 +248,9 @@ class RowTask(Task):
             learner = narrowed(self._learner(fold, run.settings), fold.X, ruleset.features_used).set_params(keep=None)
             size_path = learner.size_path(fold.X[ruleset.features_used], fold.y, cv=splits)
         baseline = self._baseline_estimate(fold.dataset)
-        return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path, baseline)
+        plainer = fold.dataset.featurizer.rivals(fold.dataset.examples)
+        rivals = {name: self._baseline_estimate(fold.dataset, X) for name, X in plainer.items()}
+        return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path, baseline, rivals)
 
     # Using
 

@@ -9,7 +9,6 @@ import numpy as np
 from texture_gafs._atomic import write_atomically
 from texture_gafs.datasets.evaluation_data import read_evaluation_data
 from texture_gafs.datasets.options import Options
-from texture_gafs.errors import InputError
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.features.featurizers import ImageError
 from texture_gafs.io.paths import FilePath, Paths, as_paths
@@ -72,7 +71,7 @@ def evaluate(model: Model, data: Paths, *, report: FilePath | None = None, **opt
     try:
         review = model.task.review(model, examples)
     except ImageError as error:
-        raise InputError(f"Cannot classify {examples.name(error.position)}: {error.reason}") from error
+        raise error.naming(examples.name(error.position)) from error
     assert review.model.estimate is not None
     scorecard = Scorecard(
         estimate=review.model.estimate,

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage
 
 from texture_gafs._parallel import workers_for
+from texture_gafs.datasets.options import ScanOptions
 from texture_gafs.errors import InputError, check_count, notify
 from texture_gafs.features.bank import names_for
 from texture_gafs.features.extractor import Extractor
@@ -19,8 +20,11 @@ from texture_gafs.io.annotations.drawing import Annotation
 from texture_gafs.io.annotations.label_images import apply_mask, read_objects
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
-from texture_gafs.io.paths import FilePath, Paths, image_files
+from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
+from texture_gafs.io.scans.files import are_scans
+from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
+from texture_gafs.workflows.extracting_scans import extract_scans
 
 
 class _Extracted(NamedTuple):
@@ -154,13 +158,24 @@ def extract(
     per_object: bool = False,
     skip_bad: bool = False,
     n_jobs: int | None = None,
+    **scan_options: Any,
 ) -> pd.DataFrame:
     """Texture features: a row for each image or, with `patch_size`, for each patch of a grid over it.
 
     With `per_object`, there is a row for each object of its mask.
 
     With `model`, images are read exactly as it reads them, and the features are its own unless others are named.
+
+    Scans need their outlines as `masks`, or a manifest. They also take `spacing`, `bin_width`, `resegment` and `roi`.
     """
+    paths = as_paths(data)
+    scans = ScanOptions(**scan_options)
+    if are_scans(paths, masks) or any(map(is_table_name, paths)):
+        if patch_size or normalise_lighting or range is not None or per_object:
+            raise InputError("--patch-size, --normalise-lighting, --range and --per-object do not apply to scans.")
+        return extract_scans(paths, masks, features, scans, levels, model, skip_bad, n_jobs)
+    if scans.given:
+        raise InputError(f"--{scans.given[0].replace('_', '-')} applies to scans.")
     if per_object and (masks is None or patch_size):
         raise InputError("--per-object needs --masks, and no --patch-size.")
     learnt = None

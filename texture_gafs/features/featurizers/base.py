@@ -91,6 +91,11 @@ class ImageError(InputError):
         self.position = position
         self.reason = reason
 
+    def naming(self, file: str) -> InputError:
+        return InputError(
+            self.reason if self.reason.startswith("Cannot ") else f"Cannot classify {file}: {self.reason}"
+        )
+
 
 class Featurizer(ABC):
     """Turns examples into named features. Each kind is a frozen dataclass, which the model's file holds as it is."""
@@ -122,6 +127,10 @@ class Featurizer(ABC):
     def relevant_features(self, fold: "Fold") -> tuple[str, ...] | None:
         """All that matter, where that is worth testing. Of an image's features nearly all do."""
         return None
+
+    def rivals(self, examples: Any) -> dict[str, "pd.DataFrame"]:
+        """Plainer features that a model must beat to be of use, under their descriptions."""
+        return {}
 
     def illustrate(self, dataset: "Dataset", subsets: dict[str, np.ndarray]) -> "Illustration":
         """Pictures of the first split's features, and of what some subsets of them keep."""

@@ -5,13 +5,28 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from texture_gafs.errors import InputError, listed
 from texture_gafs.features.featurizers.base import ComparisonDefaults, Features, Featurizer
 from texture_gafs.novelty import Novelty, fit_ranges
+from texture_gafs.rules.columns import by_name
 from texture_gafs.table_layout import TableLayout
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Fold
     from texture_gafs.rules import RuleSet
+
+
+def measured_columns(measurements: Any, names: list[str], n_examples: int) -> dict[str, Any]:
+    """The named columns of a manifest, which go beside the features of its images or scans."""
+    if not names:
+        return {}
+    if measurements is None:
+        raise InputError(f"This model also needs the measurements {listed(names)}: give a manifest that has them.")
+    columns = dict(zip(names, by_name(measurements, names, names), strict=True))
+    for column in columns.values():
+        if len(column) != n_examples:
+            raise InputError(f"There are {len(column)} rows of measurements for {n_examples} images.")
+    return columns
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from texture_gafs.errors import InputError, check_count, listed
+from texture_gafs.errors import InputError, check_count
 from texture_gafs.features.featurizers.base import Features, FoldFeatures, ImageFeaturizer, SearchHints, Windows
-from texture_gafs.features.featurizers.table import TableFeaturizer
+from texture_gafs.features.featurizers.table import TableFeaturizer, measured_columns
 from texture_gafs.features.pixel_format import PixelFormat
 from texture_gafs.image import Image, as_image
-from texture_gafs.rules.columns import by_name
 from texture_gafs.table_layout import TableLayout
 
 if TYPE_CHECKING:
@@ -81,6 +80,12 @@ class TextureFeaturizer(ImageFeaturizer):
     def search_hints(self, examples: "TextureTable") -> SearchHints:
         return SearchHints(examples.costs(), is_bank=examples.is_bank)
 
+    def rivals(self, examples: "TextureTable") -> dict[str, Any]:
+        rivals = {"the area alone": examples.frame(["shape_area"])} if examples.has_shape else {}
+        if self.measurements:
+            rivals["the manifest's columns alone"] = examples.measurements
+        return rivals
+
     def for_comparison(self, examples: "TextureTable") -> "TextureTable":
         return examples.as_published()
 
@@ -105,11 +110,7 @@ class TextureFeaturizer(ImageFeaturizer):
         from texture_gafs.features.patches import cut, spread_corners
 
         textures = self._textures_among(names)
-        measured = [name for name in names if name in self.measurements]
-        if measured and measurements is None:
-            raise InputError(
-                f"This model also needs the measurements {listed(measured)}: give a manifest that has them."
-            )
+        measured = measured_columns(measurements, [name for name in names if name in self.measurements], len(X))
         extractor = self.extractor(textures)
 
         def extract(image: Image) -> np.ndarray:
@@ -119,11 +120,8 @@ class TextureFeaturizer(ImageFeaturizer):
             return extractor.describe(image[None], is_conformed=True)
 
         columns, owners = self._transform_each(X, extract, textures)
-        if measured:
-            for name, column in zip(measured, by_name(measurements, measured, measured), strict=True):
-                if len(column) != len(X):
-                    raise InputError(f"There are {len(column)} rows of measurements for {len(X)} images.")
-                columns[name] = column if owners is None else column.take(owners)
+        for name, column in measured.items():
+            columns[name] = column if owners is None else column.take(owners)
         return Features(columns, owners)
 
     def as_textures(self) -> Self:
@@ -134,7 +132,7 @@ class TextureFeaturizer(ImageFeaturizer):
         return np.rint(centres).astype(int).clip(0, (length - self.window) // step)
 
     def windows(self, image: Any, names: list[str], step: int | None, n_classes: int, n_jobs: int | None) -> Windows:
-        if set(names) & set(self.measurements):
+        if any(name in self.measurements or name.startswith("shape_") for name in names):
             return super().windows(image, names, step, n_classes, n_jobs)
         image = self.checked(as_image(image, self.pixel_format.bands), names)
         if min(image.size) < self.window and not self.by_patches:

@@ -1,0 +1,1 @@
+"""Radiomics: the processing and the three-dimensional features of the IBSI standard."""

@@ -1,0 +1,84 @@
+"""From a scan's files to its features, with copies under other outlines and a picture if they are wanted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import ndimage
+
+from texture_gafs._parallel import one_blas_thread
+from texture_gafs.errors import InputError
+from texture_gafs.features.augmentation import AUGMENTATIONS, redrawn
+from texture_gafs.features.scans.catalogue import compute, margin_for
+from texture_gafs.features.scans.processing import Processing, ProcessingRequest
+from texture_gafs.features.scans.region import Region, region_of
+from texture_gafs.volume import Scan
+
+_REDRAWING_MARGIN = 5  # voxels
+_PICTURE_SIDE = 160
+_PICTURE_MARGIN = 0.2  # of the outline's width
+_OUTLINE_COLOUR = (255, 190, 0)
+
+
+class ScanSource(Protocol):
+    def open(self) -> Scan: ...
+
+
+class Description(NamedTuple):
+    """`values` has a row for the outline as it was drawn, and one for each copy."""
+
+    values: np.ndarray
+    processing: Processing
+    picture: np.ndarray | None
+
+
+def picture_of(scan: Scan) -> np.ndarray:
+    """The axial slice on which the outline is largest, as radiologists see it, with the outline drawn."""
+    layer = int(scan.mask.sum(axis=(1, 2)).argmax())
+    spacing = scan.image.spacing[1:]
+    width = (spacing * scan.mask.shape[1:]).max() * (1 + 2 * _PICTURE_MARGIN)
+    steps = width / _PICTURE_SIDE / spacing
+    start = (np.array(scan.mask.shape[1:]) - 1 - steps * (_PICTURE_SIDE - 1)) / 2
+    shape = (_PICTURE_SIDE, _PICTURE_SIDE)
+    height = scan.corner[0] + layer
+    plane = np.nan_to_num(scan.image.values((slice(height, height + 1),))[0])
+    grey = ndimage.affine_transform(plane, np.diag(steps), start + scan.corner[1:], shape, order=1, mode="nearest")
+    inside = (
+        ndimage.affine_transform(scan.mask[layer], np.diag(steps), start, shape, float, order=1, mode="grid-constant")
+        > 0.5
+    )
+    low, high = np.percentile(grey[inside] if inside.any() else grey, [2, 98])
+    grey = 64 + 128 * (grey - low) / (high - low or 1)
+    picture = np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3)
+    picture[ndimage.binary_dilation(inside, iterations=2) & ~inside] = _OUTLINE_COLOUR
+    return picture
+
+
+def _copies(region: Region, seed: Sequence[int]) -> list[Region]:
+    rng = np.random.default_rng(seed)
+    outlines = [redrawn(region.outline, rng.uniform(*span), rng) for span in AUGMENTATIONS["outline"]]
+    return [region.with_outline(outline) if (outline & region.counted).any() else region for outline in outlines]
+
+
+def describe_scan(
+    source: ScanSource,
+    names: Sequence[str],
+    processing: Processing | ProcessingRequest,
+    redrawing_seed: Sequence[int] | None = None,
+    with_picture: bool = False,
+) -> Description:
+    scan = source.open()
+    if isinstance(processing, ProcessingRequest):
+        processing = processing.for_image(scan.image)
+    elif processing.is_ct and scan.image.modality not in ("", "CT"):
+        raise InputError(f"{source} has the modality {scan.image.modality}, where CT is expected.")
+    spacing = processing.spacing or scan.image.spacing.max()
+    margin = margin_for(names, spacing) + (0 if redrawing_seed is None else _REDRAWING_MARGIN * spacing)
+    try:
+        with one_blas_thread:
+            region = region_of(scan, processing, margin)
+            versions = [region] if redrawing_seed is None else [region, *_copies(region, redrawing_seed)]
+            values = np.array([compute(version, names) for version in versions])
+    except InputError as error:
+        raise InputError(f"Cannot use {source}: {error}") from error
+    return Description(values, processing, picture_of(scan) if with_picture else None)

@@ -1,0 +1,1 @@
+"""Read CT, MR, PET and other volumes, with their outlines. The readers need the extra `medical`."""
