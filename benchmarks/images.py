@@ -1,4 +1,4 @@
-"""Image models: python -m benchmarks.images DATA_FOLDER [accuracy album strangers one_class mosaics]"""
+"""Image models: python -m benchmarks.images DATA_FOLDER [accuracy album strangers mosaics]"""
 
 import shutil
 import tempfile
@@ -9,14 +9,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from sklearn.ensemble import IsolationForest, RandomForestClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks import data
 from benchmarks.measuring import print_table, run_parts
 from texture_gafs import Model, workflows
-from texture_gafs.features.tiles import dense_strips
-from texture_gafs.io import open_image, read_image
+from texture_gafs.io import read_image
 
 
 def _row(title: str, source: Path | list[Path], **options: int) -> list[str]:
@@ -100,29 +98,6 @@ def strangers(folder: Path) -> None:
     print_table(("%", "Flagged", "Wrong and not flagged", "Correct, if fitted for both changes"), rows)
 
 
-def one_class(folder: Path) -> None:
-    """The isolation forest gets the same pixels and features, and each image's greatest blurred score too."""
-    dataset = workflows.load(folder / "magnetic_tiles/free/train/images", one_class=True, n_jobs=-1)
-    model, X = workflows.fit(dataset, n_jobs=-1), dataset.X
-    forest, features = IsolationForest(random_state=0).fit(X.to_numpy()), model.featurizer.look_up(list(X))
-
-    def scores(name: str) -> np.ndarray:
-        found = []
-        for image in map(open_image, sorted((folder / "magnetic_tiles" / name / "test/images").iterdir())):
-            values = np.hstack(list(dense_strips(features, model.featurizer.checked(image, list(X)))))[:, ::2, ::2]
-            heat = -forest.score_samples(values.reshape(len(values), -1).T).reshape(values.shape[1:])
-            found.append((model.columns([image])["score"][0], gaussian_filter(heat, 1).max()))
-        return np.array(found)
-
-    good, areas = scores("free"), {}
-    for name in data.DEFECTS:
-        both = np.vstack([good, scores(name)])
-        areas[name] = [roc_auc_score(np.arange(len(both)) >= len(good), own) for own in both.T]
-    areas["mean"] = np.mean(list(areas.values()), axis=0)
-    print_table(("ROC AUC", "Ours", "Isolation forest"), ([name, *np.round(own, 3)] for name, own in areas.items()))
-    print(f"Good test tiles that are flagged: {np.mean(good[:, 0] > 1):.1%}")
-
-
 def from_patches(images: list[np.ndarray], folder: Path, features: str | None) -> Model:
     """On the left half of each image."""
     (folder / "halves").mkdir(exist_ok=True)
@@ -171,4 +146,4 @@ def mosaics(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, album, strangers, one_class, mosaics)
+    run_parts(__doc__, accuracy, album, strangers, mosaics)

@@ -55,7 +55,7 @@ def seconds(extract: Extract, data: str) -> float:
 
 def main(data: str, python: str = "") -> None:
     warnings.simplefilter("ignore")
-    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", PYTHONPATH="")
     if python == "--pictologics":
         print(seconds(pictologics(), data))
         return

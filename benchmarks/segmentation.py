@@ -2,18 +2,23 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter, label
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import KFold
 
 from benchmarks import data
 from benchmarks.measuring import in_new_process, peak_megabytes, print_table, run_parts, seconds
 from texture_gafs import Model, workflows
 from texture_gafs.io import read_image
+from texture_gafs.tasks.tuning import POSTPROCESSING
 
 _features = partial(multiscale_basic_features, sigma_min=0.5, sigma_max=16, workers=1)
 
@@ -39,6 +44,31 @@ def _by_forest(forest: RandomForestClassifier, image: np.ndarray) -> np.ndarray:
     return forest.predict(_features(image).reshape(image.size, -1)).reshape(image.shape)
 
 
+def _probabilities(forest: RandomForestClassifier, image: np.ndarray) -> np.ndarray:
+    return forest.predict_proba(_features(image).reshape(image.size, -1))[:, 1].reshape(image.shape)
+
+
+def _cleaned(probabilities: np.ndarray, cut: float, least_size: int) -> np.ndarray:
+    objects, _ = label(probabilities > cut, np.ones((3, 3)))
+    return (objects > 0) & (np.bincount(objects.ravel()) >= least_size)[objects]
+
+
+def _tuned_forest(pairs: list[tuple[np.ndarray, np.ndarray]]) -> Callable[[np.ndarray], np.ndarray]:
+    """Its blur, cut and least object are chosen as ours are: by IoU on three folds of the training images."""
+    held_out = [np.empty(0)] * len(pairs)
+    for train, test in KFold(3, shuffle=True, random_state=0).split(pairs):
+        forest = _forest([pairs[position] for position in train])
+        for position in test:
+            held_out[position] = _probabilities(forest, pairs[position][0])
+    blurred = {sigma: [gaussian_filter(each, sigma) for each in held_out] for sigma in POSTPROCESSING.sigmas}
+    choices = product(blurred, np.arange(0.05, 1, 0.025))
+    sigma, cut = max(choices, key=lambda choice: _iou([each > choice[1] for each in blurred[choice[0]]], pairs))
+    sizes = (0, *POSTPROCESSING.least_sizes)
+    least_size = max(sizes, key=lambda size: _iou([_cleaned(each, cut, size) for each in blurred[sigma]], pairs))
+    forest = _forest(pairs)
+    return lambda image: _cleaned(gaussian_filter(_probabilities(forest, image), sigma), cut, least_size)
+
+
 def _iou(maps: list[np.ndarray], pairs: list[tuple[np.ndarray, np.ndarray]]) -> float:
     found, true = (
         np.concatenate([each.ravel() > 0 for each in maps]),
@@ -61,8 +91,8 @@ def tiles(folder: Path) -> None:
                 time.perf_counter(),
             )
             model, taken = _fitted(train), time.perf_counter() - started
-            forest, ours = _forest(_pairs(train)), _iou([model.map(image) for image, _ in test], test)
-            theirs, estimate = _iou([_by_forest(forest, image) for image, _ in test], test), model.estimate.accuracy
+            forest, ours = _tuned_forest(_pairs(train)), _iou([model.map(image) for image, _ in test], test)
+            theirs, estimate = _iou([forest(image) for image, _ in test], test), model.estimate.accuracy
             found.append(
                 [
                     ours,

@@ -1,6 +1,7 @@
 """The commands. Each is a thin layer over `texture_gafs.workflows`."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -44,6 +45,7 @@ Force = Annotated[
     bool,
     Option("--force", help="Replace a file that is not an unchanged output of this kind.", rich_help_panel="Running"),
 ]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Go on past files that cannot be used, and name them.")]
 Report = Annotated[Path | None, Option(help="Also write a page about the model, as HTML.")]
 
 
@@ -195,6 +197,12 @@ def fit(
             write_report(run, report)
 
 
+def _streamed(data: list[Path]) -> Iterator[Path] | None:
+    from texture_gafs.workflows.streaming import paths_in
+
+    return paths_in(sys.stdin.buffer) if data == [Path("-")] else None
+
+
 def _rounded(name: str, column: "np.ndarray") -> "np.ndarray":
     if column.dtype.kind != "f" or name in ("prediction", "lower", "upper"):
         return column
@@ -205,7 +213,9 @@ def _rounded(name: str, column: "np.ndarray") -> "np.ndarray":
 @with_options(reading=options.MASKS | options.ROI | options.SHEETS)
 def predict(
     model: ModelFile,
-    data: Annotated[list[Path], Argument(help="Images, folders of images, tables or manifests.")],
+    data: Annotated[
+        list[Path], Argument(help="Images, scans, folders, tables or manifests; - reads paths from standard input.")
+    ],
     out: Out = None,
     copy: Annotated[list[str] | None, Option(help="Columns of a table to carry over, such as its ids.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
@@ -215,6 +225,7 @@ def predict(
     times: Annotated[
         list[str] | None, Option(help="For survival: the times to give its chance at, joined by commas.")
     ] = None,
+    skip_bad: SkipBad = False,
     force: Force = False,
     *,
     reading: Given,
@@ -228,7 +239,9 @@ def predict(
     with _outputs([model, *data], reading, force) as outputs:
         outputs.claim(out, "table of predictions")
         extras: Given = {"probabilities": probabilities, "interval": interval, "times": _numbers(times, "--times")}
-        parts = prediction_parts(Model.load(model), data, copy=copy or (), **extras, **reading)
+        parts = prediction_parts(
+            Model.load(model), _streamed(data) or data, copy=copy or (), skip_bad=skip_bad, **extras, **reading
+        )
         emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
 
 
@@ -299,9 +312,7 @@ def extract(
         str | None, Option(help="default (the 18), extended, all, ibsi, shape, or names joined by commas.")
     ] = None,
     model: Annotated[Path | None, Option(help="Extract exactly as this model does.")] = None,
-    skip_bad: Annotated[
-        bool, Option("--skip-bad", help="Go on past files that cannot be used, and list them.")
-    ] = False,
+    skip_bad: SkipBad = False,
     per_object: Annotated[bool, Option("--per-object", help="A row for each object of an image's mask.")] = False,
     patch_size: Annotated[int | None, Option(help="A row for each patch of this side, not for each image.")] = None,
     out: Out = None,
@@ -335,7 +346,7 @@ def extract(
 @with_options(running=options.RUNNING)
 def draw_map(
     model: ModelFile,
-    images: Annotated[list[Path], Argument(help="Images, or folders of images, to classify pixel by pixel.")],
+    images: Annotated[list[Path], Argument(help="Images, or folders of images; - reads paths from standard input.")],
     out: Annotated[
         Path, Option("--out", "-o", help="A folder or, for one image, a picture: .png, .jpg, .tif, .pdf or .svg.")
     ],
@@ -348,23 +359,29 @@ def draw_map(
         int | None, Option(help="Pixels between a patch model's windows (default: a tenth of one).")
     ] = None,
     mask: Annotated[Path | None, Option(help="A mask, or a folder of masks, whose black pixels are left out.")] = None,
+    skip_bad: SkipBad = False,
     force: Force = False,
     *,
     running: Given,
 ) -> None:
     """Draw an image coloured by class or, into a folder, write overlays, labels, probabilities and areas."""
     from texture_gafs import Model, workflows
-    from texture_gafs.io.csv_output import to_csv
+    from texture_gafs.io.csv_output import csv_parts, to_csv
     from texture_gafs.report import ClassMap
+    from texture_gafs.workflows.map_folder import map_each
 
+    stream = _streamed(images)
     is_into_folder = out.is_dir() or not out.suffix
-    is_one_image = len(images) == 1 and not images[0].is_dir()
+    is_one_image = len(images) == 1 and not images[0].is_dir() and stream is None
     if (labels or feature) if is_into_folder else not is_one_image:
         raise InputError("A picture, --save-labels and --feature are for one image. For more, give -o a folder.")
     with Outputs([model, *images, mask], force) as outputs, _running(**running) as n_jobs:
-        if is_into_folder:
+        if stream is not None:
+            settings: Given = {"step": step, "masks": mask, "force": force, "n_jobs": n_jobs}
+            emit(csv_parts(map_each(Model.load(model), stream, out, skip_bad, **settings)))
+        elif is_into_folder:
             areas = workflows.map_images(
-                Model.load(model), images, out, step=step, masks=mask, force=force, n_jobs=n_jobs
+                Model.load(model), images, out, step=step, masks=mask, force=force, skip_bad=skip_bad, n_jobs=n_jobs
             )
             emit(to_csv(areas))
             say(f"Wrote the maps of {counted(len(set(areas['file'])), 'image')}, and areas.csv, to {out}.")

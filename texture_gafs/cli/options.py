@@ -64,7 +64,12 @@ TARGETS = _group(
     groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
     weights=(str, "A column of row weights. Whole numbers count as so many rows; other weights are relative."),
 )
-ONE_CLASS = _group("Images", one_class=(bool, "Anomaly detection: learn from good parts alone."))
+ONE_CLASS = _group(
+    "Good parts only",
+    one_class=(bool, "Anomaly detection: learn from good parts alone."),
+    false_alarms=(float, "The share of good images that may be flagged (default 0.05)."),
+    defects=(Path, "A folder with a few defective images, which help to choose the features."),
+)
 GOALS = _group(
     "What to aim at",
     metric=(str, "accuracy (default), balanced_accuracy, f1, roc_auc, average_precision or log_loss."),

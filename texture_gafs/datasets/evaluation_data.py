@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs.datasets.annotated_images import annotated_folders, annotated_manifest
+from texture_gafs.datasets.annotated_images import AnnotatedImages, annotated_folders, annotated_manifest
 from texture_gafs.datasets.image_folders import class_files, title_of
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.linking import joined
@@ -20,13 +20,15 @@ from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import ScanFeaturizer, TableFeaturizer
 from texture_gafs.features.grey_levels import for_display
 from texture_gafs.features.scans.describing import picture_of
+from texture_gafs.io.annotations.label_images import read_objects
 from texture_gafs.io.annotations.mask_set import read_by_legend
+from texture_gafs.io.annotations.pairing import is_good_folder
+from texture_gafs.io.annotations.stray_masks import refuse_masks_among
 from texture_gafs.io.folders import find_classes
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.tables import Table
 from texture_gafs.model import Model
 from texture_gafs.tasks import AnomalyDetection, Segmentation, Survival
-from texture_gafs.tasks.anomaly import NO_ACCURACY
 from texture_gafs.tasks.base import LabelledData
 from texture_gafs.values import as_text, show
 
@@ -115,26 +117,59 @@ def _of_class_folders(model: Model, paths: list[Path], options: Options) -> Labe
     return _of_images(model, images, np.array(labels, object), grouping)
 
 
-def _of_annotated_images(model: Model, paths: list[Path], table: Table | None, options: Options) -> LabelledData:
+def _annotated(paths: list[Path], table: Table | None, options: Options) -> AnnotatedImages:
     if table is not None:
         found = annotated_manifest(table, file_columns(table, table.names, options) or table.names[:1], options)
     elif options.labels.labels is not None:
         found = annotated_folders(paths, options)
     else:
         raise InputError("This model labels pixels: give the label images with --labels.")
-    assert found.annotations is not None
     notify(*found.notes)
+    return found
+
+
+def _of_annotated_images(model: Model, paths: list[Path], table: Table | None, options: Options) -> LabelledData:
+    found = _annotated(paths, table, options)
+    assert found.annotations is not None
     images = found.images
     masks = read_by_legend(found.annotations, model.legend, options.labels)
     labels = _OnDemand(len(images), lambda position: masks.labels(position, images.open(position)))
     return replace(_of_images(model, images, labels, found.grouping), X=_OnDemand(len(images), images.open))
 
 
+def _of_good_and_defective(model: Model, paths: list[Path], table: Table | None, options: Options) -> LabelledData:
+    """A class is good if it is named so. With masks, an image is defective if its mask shows anything."""
+    y: Any
+    if options.labels.labels is not None:
+        found = _annotated(paths, table, options)
+        images, grouping, masks = found.images, found.grouping, found.annotations or []
+        y = _OnDemand(len(images), lambda position: read_objects(images.open(position), masks[position])[0] >= 0)
+    else:
+        if table is None:
+            classes, notes = find_classes(paths)
+            notify(*notes)
+            if len(paths) == 1 and not any(path.is_dir() for path in paths[0].glob("[!.]*")):
+                classes = {paths[0].resolve().name: [file for files in classes.values() for file in files]}
+            images, labels, grouping = class_files(classes, options.pixels.masks)
+            refuse_masks_among(images.paths)
+        else:
+            labels = table.texts(table.find(options.columns.target or table.names[-1])).tolist()
+            images = manifest_images(model, table, options.manifest.images, options.pixels.masks)
+            grouping = given_grouping(table, options.columns)
+        y = np.array([not is_good_folder(str(label)) for label in labels])
+        if y.all():
+            names = listed(sorted(set(map(str, labels))))
+            raise InputError(
+                f"None of the classes is named good, ok, normal or free, as that of good parts must be: {names}."
+            )
+    return replace(_of_images(model, images, y, grouping), X=_OnDemand(len(images), images.open))
+
+
 def read_evaluation_data(model: Model, paths: list[Path], options: Options) -> LabelledData:
-    if isinstance(model.task, AnomalyDetection):
-        raise InputError(NO_ACCURACY)
     table = table_among(paths, options, model.featurizer.layout)
-    if isinstance(model.task, Segmentation):
+    if isinstance(model.task, AnomalyDetection):
+        data = _of_good_and_defective(model, paths, table, options)
+    elif isinstance(model.task, Segmentation):
         data = _of_annotated_images(model, paths, table, options)
     elif options.labels.labels is not None:
         raise InputError("--labels applies to a model that was fitted on pixels.")

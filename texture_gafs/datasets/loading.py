@@ -8,10 +8,11 @@ from texture_gafs.dataset import Dataset
 from texture_gafs.datasets import image_folders, manifest
 from texture_gafs.datasets.aligned_images import eigen_dataset
 from texture_gafs.datasets.annotated_images import annotated_folders, annotated_manifest
+from texture_gafs.datasets.good_parts import anomaly_dataset
 from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options
 from texture_gafs.datasets.patches import patch_dataset, wants_patches
-from texture_gafs.datasets.pixel_sampling import anomaly_dataset, segmentation_dataset
+from texture_gafs.datasets.pixel_sampling import segmentation_dataset
 from texture_gafs.datasets.scan_manifest import scan_columns
 from texture_gafs.datasets.scans import scan_dataset
 from texture_gafs.datasets.table import table_dataset, usable_columns

@@ -79,6 +79,12 @@ class FormOptions(OptionGroup):
 
 
 @dataclass(frozen=True)
+class AnomalyOptions(OptionGroup):
+    false_alarms: float = 0.05
+    defects: FilePath | None = None
+
+
+@dataclass(frozen=True)
 class PixelOptions(OptionGroup):
     range: Range | str | None = None
     masks: FilePath | None = None
@@ -153,6 +159,7 @@ class Options:
     textures: TextureOptions = field(default_factory=TextureOptions)
     pixels: PixelOptions = field(default_factory=PixelOptions)
     scans: ScanOptions = field(default_factory=ScanOptions)
+    anomalies: AnomalyOptions = field(default_factory=AnomalyOptions)
     labels: LabelOptions = field(default_factory=LabelOptions)
     eigen: EigenOptions = field(default_factory=EigenOptions)
     manifest: ManifestOptions = field(default_factory=ManifestOptions)

@@ -21,11 +21,11 @@ _MOST_PIXELS_HELD = 10**8
 
 
 class PixelLabels(Sequence[np.ndarray]):
-    """For each image, each pixel's position among the classes, or −1. Without `masks`, all are of one class."""
+    """For each image, each pixel's position among the classes, or −1."""
 
-    def __init__(self, images: ImageSet, masks: MaskSet | None) -> None:
+    def __init__(self, images: ImageSet, masks: MaskSet) -> None:
         self.images = images
-        self.n_classes = 1 if masks is None else len(masks.legend.entries)
+        self.n_classes = len(masks.legend.entries)
         self._masks = masks
         self._held: dict[int, np.ndarray] = {}
         self._can_hold = images.shapes.prod(axis=1).sum() <= _MOST_PIXELS_HELD
@@ -36,10 +36,7 @@ class PixelLabels(Sequence[np.ndarray]):
     def __getitem__(self, position: Any) -> Any:
         if position in self._held:
             return self._held[position]
-        image = self.images[position]
-        if self._masks is None:
-            return np.zeros(image.size, np.int16) if image.valid is None else image.valid.astype(np.int16) - 1
-        labels = self._masks.labels(position, image)
+        labels = self._masks.labels(position, self.images[position])
         if self._can_hold:
             self._held[position] = labels
         return labels

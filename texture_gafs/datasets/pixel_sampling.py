@@ -1,4 +1,4 @@
-"""Pixels as examples: a weighted sample of those of annotated images, or of good parts alone."""
+"""Pixels as examples: a weighted sample of those of annotated images."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -22,8 +22,7 @@ from texture_gafs.features.tiles import dense_in, dense_strips, tile_slices
 from texture_gafs.image import Image
 from texture_gafs.io.annotations.mask_set import settle_legend
 from texture_gafs.splits import FOLDS, make_folds
-from texture_gafs.tasks import AnomalyDetection, Segmentation, Task
-from texture_gafs.tasks.anomaly import GOOD
+from texture_gafs.tasks import Segmentation, Task
 from texture_gafs.values import counted
 
 # The sample is large enough that each fold can mine its hard pixels from it, and fits in about 100 MB.
@@ -33,16 +32,6 @@ _AREA_EXPONENT = 0.2  # a class's share of the sample is this power of its area
 _SALIENT = ["detail_1_rel", "detail_4_rel"]
 _TILE = 384
 _AROUND = 24  # pixels shown on each side of one
-# What anomaly detection watches: marks and roughness at several scales, for the brightness around them.
-_ANOMALY_FEATURES = (
-    "smooth_16",
-    *(f"detail_{sigma}_vs_mean" for sigma in (1, 2, 4, 8)),
-    *(f"{stem}_vs_mean" for stem in ("black_hat_4", "deviation_4", "deviation_16", "dissimilarity2_12")),
-    "top_hat_4_rel",
-    "isotropy_4",
-    "direction_h2_4",
-)
-_MOST_BAND_PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -80,8 +69,6 @@ class PixelSample(Examples):
 def _chances(image: Image, labels: np.ndarray, n_classes: int, budget: int) -> np.ndarray:
     """Rare classes are drawn far more often. So are pixels that stand out, where a common class is mistaken."""
     sizes = np.bincount(labels.ravel() + 1, minlength=n_classes + 1)[1:]
-    if n_classes == 1:
-        return (labels >= 0) * np.float32(budget / max(sizes.sum(), 1))
     strips = dense_strips(look_up_dense(_SALIENT, image.bands), image)
     salience = np.concatenate([np.square(strip).sum(axis=0) for strip in strips])
     salience = 1 + (salience / (salience.mean() + np.float32(1e-9))).clip(0, 30)
@@ -114,21 +101,17 @@ def _draw(all_labels: PixelLabels, features: list[Dense], seed: int, position: i
     return values, pd.DataFrame(places)
 
 
-def _feature_names(options: Options, bands: tuple[str, ...]) -> list[str]:
+def dense_names(options: Options, bands: tuple[str, ...], longest_reach: float = np.inf) -> list[str]:
     if options.form.features is not None and not isinstance(options.form.features, str):
         return list(options.form.features)
     if options.form.features not in (None, "all"):
         raise InputError(f"--features {options.form.features} is no bank of pixels. Leave it out, or give names.")
-    bank = dense_bank(bands)
-    if not options.form.one_class:
-        return list(bank)
-    band_pairs = [name for name, feature in bank.items() if len(feature.source) == 2 and name.endswith("_1")]
-    return [*_ANOMALY_FEATURES, *band_pairs[:_MOST_BAND_PAIRS]]
+    return [name for name, feature in dense_bank(bands).items() if feature.reach <= longest_reach]
 
 
 def _sample_pixels(labels: PixelLabels, options: Options, n_jobs: int | None) -> PixelSample:
     featurizer = PixelFeaturizer(pixel_format=labels.images.pixel_format)
-    names = _feature_names(options, featurizer.pixel_format.bands)
+    names = dense_names(options, featurizer.pixel_format.bands)
     labels.held_out  # noqa: B018 - settled here, and not by each worker
     draw = partial(_draw, labels, featurizer.look_up(names), options.splits.seed)
     with workers_for(draw, n_jobs, releases_gil=True) as workers:
@@ -202,12 +185,3 @@ def segmentation_dataset(found: AnnotatedImages, options: Options, n_jobs: int |
     names = masks.legend.names
     task = Segmentation(legend=masks.legend)
     return _dataset(PixelLabels(images, masks), names, task, f"{len(names)} classes", options, n_jobs)
-
-
-def anomaly_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None) -> Dataset:
-    """Nothing is cross-validated: the model learns from one split's training part, and the rest sets its limit."""
-    of_manifest = options.of_manifest if found.is_from_manifest else []
-    options.allow_only("one class", "features", "one_class", options.pixels, *of_manifest)
-    labels = PixelLabels(_image_set(found, options, n_jobs), None)
-    dataset = _dataset(labels, (GOOD,), AnomalyDetection(), "good parts", options, n_jobs)
-    return replace(dataset, final_rows=dataset.splits[0][0], splits=[])

@@ -113,9 +113,11 @@ def _batches(length: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, length, size))
 
 
-def _image_batches(model: Model, images: "ImageFiles", measurements: Columns, copied: Columns) -> Iterator[Batch]:
+def _image_batches(
+    model: Model, images: "ImageFiles", measurements: Columns, copied: Columns, singly: bool
+) -> Iterator[Batch]:
     check_masks(model, images)
-    for rows in _batches(len(images), _IMAGES_A_BATCH):
+    for rows in _batches(len(images), 1 if singly else _IMAGES_A_BATCH):
         some = images.some(rows)
         names = {"file": np.array(list(map(str, some.paths)), object)}
         yield Batch(some, _some(measurements, rows) or None, names, _some(copied, rows))
@@ -127,14 +129,16 @@ def _scan_batches(patients: list["Patient"], measurements: Columns, copied: Colu
         yield Batch(patients[rows], _some(measurements, rows) or None, names, _some(copied, rows))
 
 
-def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sources) -> Iterator[Batch]:
+def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sources, singly: bool) -> Iterator[Batch]:
     notify(*table.notes)
     columns = read_features(model, table)
     if isinstance(model.featurizer, ScanFeaturizer):
         yield from _scan_batches(manifest_scans(model.featurizer, table, sources), columns, copied)
         return
     if not isinstance(model.featurizer, TableFeaturizer):
-        yield from _image_batches(model, manifest_images(model, table, sources.images, sources.masks), columns, copied)
+        yield from _image_batches(
+            model, manifest_images(model, table, sources.images, sources.masks), columns, copied, singly
+        )
         return
     for rows in _batches(len(table), _ROWS_A_BATCH):
         yield Batch(_some(columns, rows), None, {table.row_word: table.line_numbers[rows]}, _some(copied, rows))
@@ -146,8 +150,9 @@ def read_batches(
     sources: Sources,
     copy: Sequence[str],
     file_options: dict[str, Any],
+    singly: bool = False,
 ) -> Iterator[Batch]:
-    """From images, scans, tables or manifests. `copy` names columns to carry over."""
+    """From images, scans, tables or manifests. `copy` names columns to carry over. `singly` is for images."""
     masks, images, roi = sources
     if roi is not None and not isinstance(model.featurizer, ScanFeaturizer):
         raise InputError("--roi applies to a model of scans.")
@@ -161,7 +166,7 @@ def read_batches(
         if isinstance(model.featurizer, ScanFeaturizer):
             yield from _scan_batches(_listed_scans(model.featurizer, paths, sources), {}, {})
         else:
-            yield from _image_batches(model, image_files(paths, masks), {}, {})
+            yield from _image_batches(model, image_files(paths, masks), {}, {}, singly)
         return
     if others:
         cause = "This model was fitted on a table" if is_of_table else "Manifests and images cannot be mixed"
@@ -172,4 +177,4 @@ def read_batches(
         table = read_table(path, training=model.featurizer.layout, **file_options)
         copied = {"source_file": np.full(len(table), str(path), object)} if len(paths) > 1 else {}
         copied |= {name: table.texts(name) for name in table.find_all(copy)}
-        yield from _table_batches(model, table, copied, sources)
+        yield from _table_batches(model, table, copied, sources, singly)

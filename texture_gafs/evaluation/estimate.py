@@ -14,6 +14,7 @@ NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "f1": "F1",
     "roc_auc": "ROC AUC",
+    "pixel_roc_auc": "ROC AUC of pixels",
     "average_precision": "average precision",
     "log_loss": "log loss",
     "r2": "R²",

@@ -1,51 +1,66 @@
-"""An anomaly map: how far each pixel's surroundings lie from those in good parts."""
+"""An anomaly map: how far each cell of an image lies from those in good parts, and why."""
 
 from collections.abc import Iterator
-from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from texture_gafs.features.dense import Dense, compute_dense, reach_of
-from texture_gafs.features.planes import radius
-from texture_gafs.features.tiles import TILE, Tile, by_tiles
+from texture_gafs.features.cell_grid import Grid, cell_features
+from texture_gafs.features.dense import look_up_dense
 from texture_gafs.image import Image
-from texture_gafs.maps.segments import blurred, inner
+from texture_gafs.maps.normality import Normality
 from texture_gafs.maps.strip import Strip
-from texture_gafs.novelty import Novelty
 
-_ROWS_AT_ONCE = 8192
-
-
-def anomaly_scores(mixture: Novelty, values: np.ndarray) -> np.ndarray:
-    """For rows × features: the Mahalanobis distance to the nearest Gaussian, as a multiple of the limit."""
-    squares = np.full(len(values), np.inf, np.float32)
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        scaled = mixture.scaled(values[rows])
-        for component in range(len(mixture.centres)):
-            whitened = mixture.whitened(scaled, component)
-            np.minimum(squares[rows], np.einsum("ij,ij->i", whitened, whitened), out=squares[rows])
-    return np.sqrt(squares) / np.float32(mixture.limit)
+_STRIP_ROWS = 512
 
 
-def _score_tile(
-    mixture: Novelty, features: list[Dense], reach: int, smoothing: int, tile: Tile
-) -> tuple[np.ndarray, ...]:
-    values = compute_dense(tile.window, features, reach)
-    scores = anomaly_scores(mixture, values.reshape(len(values), -1).T)
-    (heat,) = blurred(scores.reshape(1, *values.shape[1:]), smoothing)
-    labels = (heat > 1).astype(np.int16)
-    if tile.window.valid is not None:
-        is_left_out = ~inner(tile.window.valid, reach + radius(smoothing))
-        labels[is_left_out] = -1
-        heat[is_left_out] = 0
-    return labels, heat
+class CellScores(NamedTuple):
+    """An image at one resolution. A score above 1 is an anomaly."""
+
+    image: Image
+    normality: Normality
+    cells: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, image: Image, normality: Normality, limit: float) -> Self:
+        cells = cell_features(image, normality.features, Grid(normality.reduction, normality.cell))
+        scores = np.where(np.isnan(cells[..., 0]), 0, normality.scores(cells) / limit)
+        return cls(image, normality, cells, scores.astype(np.float32))
+
+    @property
+    def side(self) -> int:
+        return self.normality.reduction * self.normality.cell
+
+    @property
+    def peak(self) -> float:
+        return float(self.scores.max())
+
+    def reason(self) -> str:
+        """Which measurement departs most, where, and how far."""
+        row, column = map(int, np.unravel_index(self.scores.argmax(), self.scores.shape))
+        name, deviations = self.normality.oddest_feature(self.cells, row, column)
+        meaning = look_up_dense([name], self.image.bands)[0].meaning
+        if self.normality.reduction > 1:
+            meaning = meaning.qualified(f"at 1/{self.normality.reduction} resolution")
+        y, x = np.minimum(np.array([row, column]) * self.side + self.side // 2, np.array(self.image.size) - 1)
+        direction = "above" if deviations > 0 else "below"
+        return (
+            f"near x {x}, y {y}, {name} is {abs(deviations):.1f} standard deviations {direction} "
+            f"the most similar good spot ({meaning})"
+        )
 
 
-def anomaly_strips(
-    mixture: Novelty, features: list[Dense], smoothing: int, image: Image, n_jobs: int | None = None
-) -> Iterator[Strip]:
-    reach = reach_of(features, image)
-    score_tile = partial(_score_tile, mixture, features, reach, smoothing)
-    for labels, heat in by_tiles(score_tile, image, reach + radius(smoothing), TILE, n_jobs):
+def heat_strips(resolutions: list[CellScores], image: Image) -> Iterator[Strip]:
+    """A pixel has the highest score of the cells that it lies in."""
+    height, width = image.size
+    for top in range(0, height, _STRIP_ROWS):
+        rows = np.arange(top, min(top + _STRIP_ROWS, height))
+        heat = np.max(
+            [each.scores[rows // each.side][:, np.arange(width) // each.side] for each in resolutions], axis=0
+        )
+        labels = (heat > 1).astype(np.int16)
+        if image.valid is not None:
+            labels[~image.valid[rows]] = -1
+            heat[~image.valid[rows]] = 0
         yield Strip(labels, heat[None], np.zeros(labels.shape, bool), heat)

@@ -96,3 +96,15 @@ def true_against_predicted(truth: np.ndarray, predicted: np.ndarray) -> Picture:
     axes.plot(*few(predicted, truth), ".", markersize=4, alpha=0.5)
     axes.axline((truth.mean(), truth.mean()), slope=1, color="0.6", linewidth=1)
     return as_picture(axes, "True against predicted; on the line is ideal.")
+
+
+def anomaly_scores(scores: np.ndarray, is_defective: np.ndarray) -> Picture:
+    axes = make_axes("Anomaly score", "Images")
+    edges = np.geomspace(max(min(scores.min(), 0.8), 0.05), max(scores.max(), 1.25), 40)
+    for label, own, colour in (("good", ~is_defective, COLOURS[0]), ("defective", is_defective, COLOURS[1])):
+        if own.any():
+            axes.hist(scores[own].clip(edges[0]), edges.tolist(), color=colour, alpha=0.6, label=label)
+    axes.axvline(1, color="0.2", label="the limit")
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    return as_picture(axes, "The images' scores.")

@@ -2,86 +2,68 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.estimate import Estimate
+from texture_gafs.features.featurizers import ImageError
 from texture_gafs.image import Image
 from texture_gafs.legend import BLACK, RED, Legend, LegendEntry
+from texture_gafs.maps.normality import Normality
 from texture_gafs.maps.strip import Strip
-from texture_gafs.novelty import Novelty, fit_ranges, with_gaussians, with_logarithms
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.tasks.anomaly_scoring import ANOMALOUS, GOOD, AnomalyEstimate, pixel_counts, score_images
 from texture_gafs.tasks.base import FitRun, LabelledData, Learnt, Review, Settings
 from texture_gafs.tasks.pixel_task import PixelTask, pixel_featurizer
-from texture_gafs.tasks.tuning import ANOMALY
-from texture_gafs.values import as_text
+from texture_gafs.values import as_text, counted
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
-    from texture_gafs.datasets.pixel_sampling import PixelSample
+    from texture_gafs.datasets.good_parts import GoodParts
+    from texture_gafs.maps.anomalies import CellScores
     from texture_gafs.model import Model
-    from texture_gafs.report.model_page import ModelPage
+    from texture_gafs.report.anomaly_page import AnomalyPage
 
-GOOD = "good"
-ANOMALOUS = "departs"
-NO_ACCURACY = "A model of one class has no accuracy. `predict` gives each image's score."
-
-
-@dataclass(frozen=True)
-class AnomalyEstimate(Estimate):
-    """`accuracy` is the share of the held-out good images that score at most 1."""
-
-    task: Literal["anomaly"] = "anomaly"
-
-
-def _fit_mixture(names: list[str], values: np.ndarray, seed: int) -> Novelty:
-    """A mixture of Gaussians, by k-means and then a few rounds of hard expectation-maximisation."""
-    from sklearn.cluster import KMeans
-
-    from texture_gafs.criteria.relevance import standardise
-
-    ranges = with_logarithms(fit_ranges(names, values), values)
-    scaled = ranges.scaled(values)
-    n_distinct = len(np.unique(values, axis=0))
-    n_components = int(np.clip(n_distinct // ANOMALY.pixels_per_component, 1, ANOMALY.max_components))
-    components = KMeans(n_components, n_init=1, random_state=seed).fit_predict(standardise(scaled))
-    for _ in range(ANOMALY.em_rounds):
-        mixture = with_gaussians(ranges, values, components, n_components)
-        log_scales = np.log(np.diagonal(mixture.whiteners, axis1=1, axis2=2)).sum(axis=1)
-        surprises = [
-            np.square(mixture.whitened(scaled, component)).sum(axis=1) / 2 - log_scales[component]
-            for component in range(n_components)
-        ]
-        components = np.argmin(surprises, axis=0)
-    return mixture
-
-
-def _mixture(model: "Model") -> Novelty:
-    assert model.novelty is not None
-    return model.novelty
+_NO_ACCURACY = "A model of one class has no accuracy."
 
 
 @dataclass(frozen=True)
 class AnomalyDetection(PixelTask):
-    """The model has no rules. Its `novelty` is a mixture of Gaussians, whose scores are blurred by `smoothing`."""
+    """The model has no rules. A cell's score is its highest at any of the `resolutions`, over the `limit`.
+
+    Attributes
+    ----------
+    false_alarms : the share of good images that the limit was set to flag
+    n_held_out, passed : how many held-out images or parts set it, and the share of them that it passes
+    smoothing : a model of format 2 has no resolutions. Its `novelty` is a mixture of Gaussians, blurred by this.
+    """
 
     kind: Literal["anomaly"] = "anomaly"
-    smoothing: int = ANOMALY.smoothing
+    resolutions: tuple[Normality, ...] = ()
+    limit: float = 1.0
+    false_alarms: float = 0.05
+    n_held_out: int = 0
+    passed: float = 1.0
+    smoothing: int = 2
 
     estimate_type = AnomalyEstimate
     map_scores: ClassVar[str] = "heat"
 
     def __post_init__(self) -> None:
         check_count("smoothing", self.smoothing, 0, 64)
+        if not 0 < self.false_alarms <= 0.5:
+            raise InputError(
+                f"--false-alarms must be a share above 0 and at most 0.5, such as 0.05; got {self.false_alarms:g}."
+            )
+        if not self.limit > 0:
+            raise InputError("The limit must be above 0.")
 
     # Fitting
 
     def settle(self, settings: Settings, dataset: "Dataset") -> Settings:
-        refused = [*settings.given, *settings.goal.given]
+        refused = [name for name in (*settings.given, *settings.goal.given) if name != "report"]
         if settings.plan.methods != ("ga",):
             refused.append("method")
         if settings.plan.classifiers != ("aq",):
@@ -91,68 +73,86 @@ class AnomalyDetection(PixelTask):
         return settings
 
     def learn(self, fold: "Fold", settings: Settings, **search: Any) -> Learnt:
-        names = list(fold.X)
-        step = -(-len(fold.train) // ANOMALY.max_pixels)
-        mixture = _fit_mixture(names, fold.X.iloc[::step].to_numpy(float), fold.seed)
-        ruleset = RuleSet(rules=(), classes=(GOOD,), feature_names=tuple(names), decision="vote", base_points=(0.0,))
-        return Learnt(ruleset, self, fold.train[::step], novelty=mixture)
+        from texture_gafs.tasks.anomaly_learning import AnomalyLearner
+
+        parts: GoodParts = fold.dataset.examples
+        learner = AnomalyLearner(parts.images, parts.folds, parts.defects, fold.seed, search.get("n_jobs"))
+        found = learner.fit(parts.candidates, self.false_alarms)
+        if found is None:
+            raise InputError(f"{fold.dataset.description}: too few pixels count to learn from.")
+        names = tuple(dict.fromkeys(name for each in found.resolutions for name in each.features))
+        ruleset = RuleSet(rules=(), classes=(GOOD,), feature_names=names, decision="vote", base_points=(0.0,))
+        passed = float(np.mean(found.scores <= found.limit))
+        task = replace(
+            self, resolutions=found.resolutions, limit=found.limit, n_held_out=len(found.scores), passed=passed
+        )
+        return Learnt(ruleset, task, fold.train)
 
     def test(self, model: "Model", fold: "Fold") -> Any:
-        raise InputError(NO_ACCURACY)
+        raise InputError(_NO_ACCURACY)
 
     def complete(self, model: "Model", fold: "Fold") -> "Model":
         return model
 
-    def _score_image(self, model: "Model", sample: "PixelSample", position: int) -> float:
-        return self._summary(model, sample.images[position])["score"]
-
     def assess(self, run: FitRun) -> "Model":
-        """The limit is set on the good images that the final fold left out."""
-        sample: PixelSample = run.fold.dataset.examples
-        positions = sample.places["image"].drop(run.fold.train).unique()
-        with workers_for(partial(self._score_image, run.model, sample), run.n_jobs, releases_gil=True) as workers:
-            scores = np.array(list(workers.map(positions)))
-        margin = 1 + 0.5 / len(scores)  # a few images show less than there is
-        limit = np.quantile(scores, ANOMALY.good_share, method="higher") * margin
-        images = "1 good image" if len(scores) == 1 else f"{len(scores)} good images"
-        extent = "whole" if sample.labels.held_out == "images" else "in part"
-        estimate = AnomalyEstimate(
-            accuracy=float(np.mean(scores <= limit)),
-            n_splits=1,
-            unit="images",
-            commonest=1.0,
-            split=f"That limit was set on {images}, held out {extent}.",
+        parts: GoodParts = run.fold.dataset.examples
+        held_out = (
+            counted(self.n_held_out, "held-out good image") if parts.folds.any() else "held-out parts of the images"
         )
-        mixture = replace(_mixture(run.model), limit=float(f"{max(limit, 1):.4g}"))
-        return replace(run.model, novelty=mixture, estimate=estimate)
+        split = f"The limit was set on {held_out}, to flag {100 * self.false_alarms:g}% of new good ones."
+        if self.false_alarms * (self.n_held_out + 1) < 1 or not parts.folds.any():
+            needed = int(np.ceil(1 / self.false_alarms)) - 1
+            split += f" That is an extrapolation, as it takes {needed} different parts to show it."
+        estimate = AnomalyEstimate(accuracy=self.passed, n_splits=1, unit="images", commonest=1.0, split=split)
+        return replace(run.model, estimate=estimate)
 
-    def page(self, run: FitRun) -> "ModelPage":
-        raise InputError("--report does not apply to one class.")
+    def page(self, run: FitRun) -> "AnomalyPage":
+        from texture_gafs.report.anomaly_page import AnomalyPage
+
+        images = run.fold.dataset.examples.images
+        scores = run.model.columns(images)["score"]
+        return AnomalyPage(
+            model=run.model,
+            title=run.fold.dataset.description,
+            scores=scores,
+            is_defective=np.zeros(len(scores), bool),
+            view=lambda position: (images.sources[position].name, images[position]),
+        )
 
     # Using
 
     def check(self, model: "Model") -> None:
         super().check(model)
-        if model.novelty is None or not model.novelty.centres or len(model.ruleset.classes) != 1:
-            raise ValueError("a model of one class needs that class and its Gaussians")
+        has_mixture = model.novelty is not None and model.novelty.centres
+        if not (self.resolutions or has_mixture) or len(model.ruleset.classes) != 1:
+            raise ValueError("a model of one class needs that class and what its good parts look like")
+        pixel_featurizer(model).restrict(self.features_shown(model))
 
     def classes(self, ruleset: RuleSet) -> tuple[Any, ...]:
         return (*ruleset.classes, ANOMALOUS)
 
-    def map_strips(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> Iterator[Strip]:
-        from texture_gafs.maps.anomalies import anomaly_strips
+    def _cell_scores(self, image: Image) -> list["CellScores"]:
+        from texture_gafs.maps.anomalies import CellScores
 
-        featurizer = pixel_featurizer(model)
-        features = featurizer.look_up(list(_mixture(model).features))
-        return anomaly_strips(
-            _mixture(model), features, self.smoothing, featurizer.checked(image, model.needed), n_jobs
-        )
+        return [CellScores.of(image, each, self.limit) for each in self.resolutions]
+
+    def _checked(self, model: "Model", image: Any) -> Image:
+        return pixel_featurizer(model).checked(image, self.features_shown(model))
+
+    def map_strips(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> Iterator[Strip]:
+        from texture_gafs.maps.anomalies import heat_strips
+        from texture_gafs.maps.mixture_scores import mixture_strips
+
+        image = self._checked(model, image)
+        if model.novelty is None:
+            return heat_strips(self._cell_scores(image), image)
+        features = pixel_featurizer(model).look_up(list(model.novelty.features))
+        return mixture_strips(model.novelty, features, self.smoothing, image, n_jobs)
 
     def stored_scores(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
-    def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
-        """The highest score, and where it is."""
+    def _peak_of_mixture(self, model: "Model", image: Image) -> tuple[float, str]:
         peak = 0.0
         place = ""
         top = 0
@@ -162,19 +162,57 @@ class AnomalyDetection(PixelTask):
                 row, column = np.unravel_index(strip.scores.argmax(), strip.labels.shape)
                 place = f"the surroundings of x {column}, y {top + row}"
             top += len(strip.labels)
+        return peak, place
+
+    def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
+        """The highest score and, if it is above 1, where and why."""
+        if model.novelty is None:
+            worst = max(self._cell_scores(self._checked(model, image)), key=lambda each: each.peak)
+            peak = worst.peak
+            reason = worst.reason() if peak > 1 else ""
+        else:
+            peak, reason = self._peak_of_mixture(model, image)
         is_anomalous = peak > 1
         return {
             "prediction": model.classes[1 if is_anomalous else 0],
             "score": peak,
             "unfamiliar": is_anomalous,
-            "out_of_range": place if is_anomalous else "",
+            "out_of_range": reason if is_anomalous else "",
         }
 
+    def _measure(self, model: "Model", data: LabelledData) -> tuple[np.ndarray, np.ndarray, Estimate]:
+        """Each image's score and whether it is defective, and the figures. A label is a class, or a mask of defects."""
+        scores = []
+        is_defective = []
+        pixels = []
+        for position, (image, truth) in enumerate(zip(self._images(model, data.X), data.y, strict=True)):
+            try:
+                scores.append(self._summary(model, image)["score"])
+                if np.ndim(truth) and np.shape(truth) != image.size:
+                    raise InputError("its mask must have its size.")
+            except InputError as error:
+                raise ImageError(position, str(error)) from error
+            if np.ndim(truth):
+                heat = np.concatenate([strip.scores[0] for strip in model.map_strips(image)])
+                counts = np.ones(image.size, bool) if image.valid is None else image.valid
+                pixels.append(pixel_counts(heat[counts], np.asarray(truth)[counts] > 0))
+            is_defective.append(truth != model.classes[0] if isinstance(truth, str) else np.any(np.greater(truth, 0)))
+        found = np.array(scores), np.array(is_defective, bool)
+        return *found, score_images(*found, data.blocks, np.array(pixels) if len(pixels) == len(scores) else None)
+
     def evaluate(self, model: "Model", data: LabelledData) -> Estimate:
-        raise InputError(NO_ACCURACY)
+        return self._measure(model, data)[2]
 
     def review(self, model: "Model", data: LabelledData) -> Review:
-        raise InputError(NO_ACCURACY)
+        scores, is_defective, estimate = self._measure(model, data)
+        measured = replace(model, ruleset=replace(model.ruleset, is_counted=True), estimate=estimate)
+
+        def page() -> "AnomalyPage":
+            from texture_gafs.report.anomaly_page import AnomalyPage
+
+            return AnomalyPage(measured, data.title, scores, is_defective, lambda row: (data.name(row), data.X[row]))
+
+        return Review(measured, has_counts=False, unfamiliar=None, page=page)
 
     # Describing
 
@@ -184,11 +222,13 @@ class AnomalyDetection(PixelTask):
         )
 
     def features_shown(self, model: "Model") -> list[str]:
-        return model.needed
+        return list(dict.fromkeys(name for each in self.resolutions for name in each.features)) or model.needed
 
     def describe(self, model: "Model") -> list[str]:
         lines = ["A score above 1 marks an anomaly: it departs from the good parts."]
-        return lines if model.estimate is None else [*lines, model.estimate.split]
+        if any(each.is_aligned for each in self.resolutions):
+            lines.append("The parts are aligned, so each place is compared with the same place in them.")
+        return lines if model.estimate is None or not model.estimate.split else [*lines, model.estimate.split]
 
     def describe_as_html(self, model: "Model") -> tuple[list[str], str]:
         return str(model).splitlines(), ""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,10 +19,14 @@ if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
     from texture_gafs.evaluation.methods import Plan
     from texture_gafs.model import Model
-    from texture_gafs.report.model_page import ModelPage
     from texture_gafs.tasks.goals import Goal
 
 Columns = dict[str, np.ndarray]
+
+
+class Page(Protocol):
+    def render(self) -> str:
+        """A report, as HTML."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class Review(NamedTuple):
     model: "Model"
     has_counts: bool
     unfamiliar: float | None
-    page: Callable[[], "ModelPage"]
+    page: Callable[[], Page]
 
 
 class Task(ABC):
@@ -158,7 +162,7 @@ class Task(ABC):
         """The model with its estimate."""
 
     @abstractmethod
-    def page(self, run: FitRun) -> "ModelPage":
+    def page(self, run: FitRun) -> Page:
         """The report of a finished run."""
 
     # Using

@@ -16,7 +16,7 @@ from texture_gafs.legend import Legend
 from texture_gafs.maps.areas import areas
 from texture_gafs.maps.strip import Strip
 from texture_gafs.metrics import class_metrics, mean_of_defined, pixel_confusion
-from texture_gafs.novelty import fit_ranges
+from texture_gafs.novelty import Novelty, fit_ranges
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.tasks.base import FitRun, LabelledData, Learnt, Review, Settings
 from texture_gafs.tasks.pixel_task import PixelTask, pixel_featurizer
@@ -65,12 +65,16 @@ def score_pixels(confusions: np.ndarray, legend: Legend, blocks: np.ndarray) -> 
 
 @dataclass(frozen=True, kw_only=True)
 class Segmentation(PixelTask):
-    """Probabilities are blurred by `smoothing`, and objects of under `least_size` pixels become background."""
+    """Probabilities are blurred by `smoothing`, and objects of under `least_size` pixels become background.
+
+    `scenes` is what the blocks of the training images looked like, by which a strange picture is known.
+    """
 
     kind: Literal["segmentation"] = "segmentation"
     legend: Legend
     smoothing: int = 0
     least_size: int = 0
+    scenes: Novelty | None = None
 
     estimate_type = SegmentationEstimate
 
@@ -119,12 +123,15 @@ class Segmentation(PixelTask):
         return FoldResult(np.array(confusions), np.array(parts), model.ruleset.features_used)
 
     def complete(self, model: "Model", fold: "Fold") -> "Model":
+        from texture_gafs.tasks.scenes import fit_scenes
+
         used = model.ruleset.features_used
         if not used:
             raise InputError(
                 f"No rule could be learnt from {fold.dataset.description}. No feature tells the classes apart."
             )
-        return replace(model, novelty=fit_ranges(used, fold.X[used].to_numpy()))
+        scenes = fit_scenes(fold.dataset.examples.images, fold.dataset.examples.images.groups)
+        return replace(model, task=replace(self, scenes=scenes), novelty=fit_ranges(used, fold.X[used].to_numpy()))
 
     def assess(self, run: FitRun) -> "Model":
         from texture_gafs.selection import stand_ins
@@ -184,17 +191,21 @@ class Segmentation(PixelTask):
 
     def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
         """Each class's share, and the largest that is no background."""
+        from texture_gafs.tasks.scenes import strangeness
+
         counts = np.zeros(len(model.classes))
         n_unfamiliar = 0
         for strip in model.map_strips(image):
             counts += areas(strip.labels, len(counts))
             n_unfamiliar += strip.is_unfamiliar[strip.labels >= 0].sum()
         first = self.legend.objects.start if counts[1:].any() else 0
-        is_unfamiliar = bool(n_unfamiliar > counts.sum() / 2)
+        reason = "most pixels" if n_unfamiliar > counts.sum() / 2 else ""
+        if not reason and self.scenes is not None:
+            reason = strangeness(self.scenes, pixel_featurizer(model).checked(image, model.needed))
         summary = {
             "prediction": model.classes[first + counts[first:].argmax()],
-            "unfamiliar": is_unfamiliar,
-            "out_of_range": "most pixels" if is_unfamiliar else "",
+            "unfamiliar": bool(reason),
+            "out_of_range": reason,
         }
         shares = counts / max(counts.sum(), 1)
         return summary | {f"share_{as_text(label)}": share for label, share in zip(model.classes, shares, strict=True)}

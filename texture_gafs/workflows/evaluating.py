@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,8 @@ from texture_gafs.features.featurizers import ImageError
 from texture_gafs.io.paths import FilePath, Paths, as_paths
 from texture_gafs.model import Model
 from texture_gafs.rules import RuleSet
+from texture_gafs.tasks.base import Page
 from texture_gafs.values import aligned, show
-
-if TYPE_CHECKING:
-    from texture_gafs.report.model_page import ModelPage
 
 _MOST_CLASSES_SHOWN = 20
 
@@ -30,7 +28,7 @@ class Scorecard:
     counted: RuleSet | None
     unfamiliar: float | None
     renewed: Model | None
-    page: Callable[[], "ModelPage"] = field(repr=False)
+    page: Callable[[], Page] = field(repr=False)
 
     def __str__(self) -> str:
         lines = [str(self.estimate)]

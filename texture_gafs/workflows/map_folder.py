@@ -3,14 +3,14 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from texture_gafs._atomic import staged_folder, write_atomically
 from texture_gafs._parallel import workers_for
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, notify
 from texture_gafs.io.csv_output import to_csv
 from texture_gafs.io.folders import is_image_name
 from texture_gafs.io.georeference import world_file_of
@@ -21,6 +21,7 @@ from texture_gafs.maps.areas import areas, count_objects
 from texture_gafs.model import Model
 from texture_gafs.overwrite_guard import Outputs, digest_of, recorded_kind
 from texture_gafs.workflows.mapping import MapBuilder
+from texture_gafs.workflows.streaming import answer_each
 
 AREAS = "areas.csv"
 _AREAS_KIND = "table of areas"
@@ -121,6 +122,19 @@ def _as_columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
+def _usable(model: Model, images: ImageFiles) -> ImageFiles:
+    positions = []
+    for position, path in enumerate(images.paths):
+        try:
+            model.map_strips(images.open(position))  # this checks the image, and leaves most of the work undone
+            positions.append(position)
+        except InputError as error:
+            notify(f"Skipped {path}: {error}")
+    if not positions:
+        raise InputError("No image could be used.")
+    return images.some(positions)
+
+
 def map_images(
     model: Model,
     data: Paths,
@@ -129,19 +143,55 @@ def map_images(
     step: int | None = None,
     masks: FilePath | None = None,
     force: bool = False,
+    skip_bad: bool = False,
     n_jobs: int | None = None,
 ) -> dict[str, list[Any]]:
     """Write each image's overlay, labels and probabilities, and add each class's area and objects to areas.csv.
 
     The new rows of that table are returned, as columns. Without `force`, a file is replaced only if it is the unchanged
-    map of the same image.
+    map of the same image. With `skip_bad`, an image that cannot be used is named in a note, and left out.
     """
-    folder = Path(folder)
     images = image_files(data, masks)
+    if skip_bad:
+        images = _usable(model, images)
+    _check_folder(Path(folder), [*as_paths(data), *as_paths(masks or [])], images.paths, force)
+    return _write_maps(model, images, Path(folder), step, force, n_jobs, keeps_areas=True)
+
+
+def map_each(
+    model: Model,
+    paths: Iterator[Path],
+    folder: Path,
+    skip_bad: bool,
+    *,
+    step: int | None,
+    masks: FilePath | None,
+    force: bool,
+    n_jobs: int | None,
+) -> Iterator[dict[str, list[Any]]]:
+    """Map each image as its path arrives, and give its rows of areas. No areas.csv is kept, as that would grow."""
+    judged_folders = set()
+
+    def map_one(path: Path) -> dict[str, list[Any]]:
+        images = image_files(path, masks)
+        if path.parent not in judged_folders:
+            _check_folder(folder, [path, *as_paths(masks or [])], images.paths, force)
+            judged_folders.add(path.parent)
+        return _write_maps(model, images, folder, step, force, n_jobs, keeps_areas=False)
+
+    for path, found in answer_each(map_one, paths, skip_bad):
+        if isinstance(found, InputError):
+            notify(f"Skipped {path}: {found}")
+        else:
+            yield found
+
+
+def _write_maps(
+    model: Model, images: ImageFiles, folder: Path, step: int | None, force: bool, n_jobs: int | None, keeps_areas: bool
+) -> dict[str, list[Any]]:
     stems = _stems(images.paths)
-    _check_folder(folder, [*as_paths(data), *as_paths(masks or [])], images.paths, force)
     with Outputs([], force) as outputs:
-        outputs.claim(folder / AREAS, _AREAS_KIND)
+        outputs.claim(folder / AREAS if keeps_areas else None, _AREAS_KIND)
         for file, stem in zip(images.paths, stems, strict=True):
             source = digest_of(file)[:12]
             for kind, name in _names(model, file, stem).items():
@@ -152,5 +202,6 @@ def map_images(
             with workers_for(map_one, n_jobs if are_many else 1, releases_gil=True) as workers:
                 by_image = zip(images.paths, workers.map(enumerate(stems)), strict=True)
                 rows = [{"file": str(path)} | row for path, own in by_image for row in own]
-            write_atomically(stage / AREAS, to_csv(_as_columns([*_earlier_rows(folder, set(stems)), *rows])))
+            if keeps_areas:
+                write_atomically(stage / AREAS, to_csv(_as_columns([*_earlier_rows(folder, set(stems)), *rows])))
     return _as_columns(rows)

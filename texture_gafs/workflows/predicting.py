@@ -1,21 +1,67 @@
 """`predict`: new files in, predictions out."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from texture_gafs.datasets.prediction_data import Sources, read_batches
-from texture_gafs.features.featurizers import ImageError
+import numpy as np
+
+from texture_gafs.datasets.prediction_data import Batch, Sources, read_batches
+from texture_gafs.errors import InputError
+from texture_gafs.features.featurizers import ImageError, TableFeaturizer
 from texture_gafs.io.paths import FilePath, Paths, as_paths
 from texture_gafs.model import Model
 from texture_gafs.tasks.base import Columns
+from texture_gafs.workflows.streaming import answer_each
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def _answered(model: Model, batch: Batch, extras: dict[str, Any]) -> Columns:
+    try:
+        return model.columns(batch.X, batch.measurements, **extras)
+    except ImageError as error:
+        raise error.naming(batch.names["file"][error.position]) from error
+
+
+def _labelled(batch: Batch, columns: Columns) -> Columns:
+    columns = batch.names | columns
+    return {f"{name} (input)" if name in columns else name: column for name, column in batch.copied.items()} | columns
+
+
+class _Unread(NamedTuple):
+    path: Path
+    error: InputError
+
+
+def _row_past_errors(model: Model, batch: Batch | _Unread, extras: dict[str, Any]) -> Columns:
+    if isinstance(batch, _Unread):
+        return {"file": np.array([str(batch.path)], object), "error": np.array([str(batch.error)], object)}
+    try:
+        return _labelled(batch, _answered(model, batch, extras) | {"error": np.array([""], object)})
+    except InputError as error:
+        return _labelled(batch, {"error": np.array([str(error)], object)})
+
+
+def _with_equal_columns(rows: Iterator[Columns]) -> Iterator[Columns]:
+    """A bad image gets empty cells. The first good one shows the columns, so bad ones before it wait for that."""
+    blank: Columns = {}
+    waiting = []
+    for row in rows:
+        waiting.append(row)
+        if not blank and not row["error"][0]:
+            blank = dict.fromkeys(row, np.array([None]))
+        if blank:
+            yield from (blank | each for each in waiting)
+            waiting.clear()
+    if waiting:
+        raise InputError(f"No image could be used. {waiting[0]['error'][0]}")
+
+
 def prediction_parts(
     model: Model,
-    data: Paths,
+    data: Paths | Iterator[Path],
     *,
     masks: FilePath | None = None,
     copy: Sequence[str] = (),
@@ -24,18 +70,25 @@ def prediction_parts(
     probabilities: bool = False,
     interval: float | None = None,
     times: Sequence[float] | None = None,
+    skip_bad: bool = False,
     **file_options: Any,
 ) -> Iterator[Columns]:
-    """`predict` a few rows at a time, as plain arrays."""
+    """`predict` a few rows at a time, as plain arrays. From an iterator, each path is answered as it comes."""
     extras = {"probabilities": probabilities, "interval": interval, "times": times}
-    for batch in read_batches(model, as_paths(data), Sources(masks, images, roi), copy, file_options):
-        try:
-            columns = batch.names | model.columns(batch.X, batch.measurements, **extras)
-        except ImageError as error:
-            raise error.naming(batch.names["file"][error.position]) from error
-        yield {
-            f"{name} (input)" if name in columns else name: column for name, column in batch.copied.items()
-        } | columns
+    if (skip_bad or isinstance(data, Iterator)) and isinstance(model.featurizer, TableFeaturizer):
+        raise InputError("--skip-bad and paths from standard input apply to a model of images or scans.")
+
+    def batches_of(paths: Paths) -> Iterator[Batch]:
+        return read_batches(model, as_paths(paths), Sources(masks, images, roi), copy, file_options, singly=skip_bad)
+
+    def streamed(paths: Iterator[Path]) -> Iterator[Batch | _Unread]:
+        for path, found in answer_each(lambda path: list(batches_of(path)), paths, skip_bad):
+            yield from [_Unread(path, found)] if isinstance(found, InputError) else found
+
+    batches = streamed(data) if isinstance(data, Iterator) else batches_of(data)
+    if skip_bad:
+        return _with_equal_columns(_row_past_errors(model, batch, extras) for batch in batches)
+    return (_labelled(batch, _answered(model, batch, extras)) for batch in batches if isinstance(batch, Batch))
 
 
 def predict(model: Model, data: Paths, **options: Any) -> "pd.DataFrame":
@@ -43,7 +96,7 @@ def predict(model: Model, data: Paths, **options: Any) -> "pd.DataFrame":
 
     `options` are `masks`, `images`, `roi`, `sheet`, `decimal`, `encoding` and `no_header`; `probabilities`, for a
     column for each class; `interval` and `times`, as for `Model.predict`; and `copy`, which names columns to carry
-    over from a table.
+    over from a table. With `skip_bad`, an image that cannot be used gets empty cells, and its cause under `error`.
     """
     import pandas as pd
 

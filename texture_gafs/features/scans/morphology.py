@@ -1,11 +1,10 @@
 """The IBSI standard's features of a region's shape, from the marching-cubes mesh of its outline."""
 
-from contextlib import suppress
 from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 from scipy.special import eval_legendre
 from skimage.measure import marching_cubes
@@ -38,6 +37,12 @@ SHAPE = {
     "shape_hull_area_density": Meaning("surface over that of the convex hull", "a ragged region"),
     "shape_integrated_intensity": Meaning("mean intensity times volume"),
 }
+_HULL_REACH = 4
+_OFFSETS = np.array(
+    [offset for offset in product(range(-_HULL_REACH, _HULL_REACH + 1), repeat=3) if offset > (0, 0, 0)]
+)
+# The nearest first, as they leave few voxels for the others.
+_HULL_OFFSETS = np.split(_OFFSETS[np.argsort(np.square(_OFFSETS).sum(axis=1), kind="stable")], [1, 3, 13, 62])
 
 
 @cache
@@ -71,26 +76,21 @@ def mesh_volume_and_area(mask: np.ndarray, spacing: np.ndarray) -> tuple[float, 
 
 
 def _convex_hull(mask: np.ndarray, spacing: np.ndarray) -> ConvexHull:
-    """Of the mesh, whose vertices lie half a voxel from the centres. No corner has a neighbour on both sides."""
-    padded = np.pad(mask, 1)
-    is_between = np.zeros(mask.shape, bool)
-    for offset in product((-1, 0, 1), repeat=3):
-        if offset > (0, 0, 0):
-            one, other = (
-                padded[
-                    tuple(
-                        slice(1 + sign * step, 1 + sign * step + size)
-                        for step, size in zip(offset, mask.shape, strict=True)
-                    )
-                ]
-                for sign in (1, -1)
-            )
-            is_between |= one & other
-    centres = np.column_stack(np.unravel_index(np.flatnonzero(mask & ~is_between), mask.shape))
-    with suppress(QhullError):  # they lie in one plane
-        centres = centres[ConvexHull(centres).vertices]
-    half_steps = np.concatenate([np.eye(3), -np.eye(3)]) / 2
-    return ConvexHull((centres[:, None] + half_steps).reshape(-1, 3) * spacing)
+    """Of the mesh, whose vertices lie half a voxel outside the centres.
+
+    A voxel that lies midway between two others is no corner, and leaving those out is far quicker than Qhull.
+    """
+    padded = np.ascontiguousarray(np.pad(mask, _HULL_REACH))
+    filled = padded.ravel()
+    strides = np.array(padded.strides)
+    voxels = np.flatnonzero(filled)
+    for offsets in _HULL_OFFSETS:
+        steps = (offsets @ strides)[:, None]
+        voxels = voxels[~(filled[voxels + steps] & filled[voxels - steps]).any(axis=0)]
+    outwards = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    owners, sides = np.nonzero(~filled[voxels[:, None] + outwards @ strides])
+    centres = np.column_stack(np.unravel_index(voxels[owners], padded.shape))
+    return ConvexHull((centres + outwards[sides] / 2) * spacing)
 
 
 def _moments(weights: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

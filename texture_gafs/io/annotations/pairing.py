@@ -123,8 +123,12 @@ def _folders_beside(folder: Path, masks: Path) -> frozenset[str]:
     )
 
 
+def is_good_folder(name: str) -> bool:
+    return bool(_GOOD_FOLDER.fullmatch(name.casefold()))
+
+
 def _is_good(image: Path) -> bool:
-    return bool(_GOOD_FOLDER.fullmatch(image.parent.name.casefold()))
+    return is_good_folder(image.parent.name)
 
 
 def _own_masks(image: Path, namesakes: list[_Mask], root: Path) -> list[_Mask]:
