@@ -44,7 +44,9 @@ def _deviation(planes: Planes, sigma: float) -> np.ndarray:
 
 
 def _ratio(planes: Planes, part: Recipe, whole: Recipe) -> np.ndarray:
-    return planes.get(*part) / (np.abs(planes.get(*whole)) + _NOISE)
+    divisor = np.abs(planes.get(*whole))
+    divisor += _NOISE
+    return np.divide(planes.get(*part), divisor, out=divisor)
 
 
 def _slope(planes: Planes, sigma: float, down: int, across: int) -> np.ndarray:
@@ -56,19 +58,32 @@ def _gradient(planes: Planes, sigma: float) -> np.ndarray:
 
 
 def _eigenvalues(across: np.ndarray, down: np.ndarray, mixed: np.ndarray) -> np.ndarray:
-    mean = (across + down) * np.float32(0.5)
-    gap = (across - down) * np.float32(0.5)
-    root = np.sqrt(np.square(gap) + np.square(mixed))
-    return np.array([mean + root, mean - root])
+    """The larger and the smaller. The arguments are overwritten, since new planes would fall out of the cache."""
+    out = np.empty((2, len(across)), np.float32)
+    mean = np.add(across, down, out=out[1])
+    mean *= np.float32(0.5)
+    gap = np.subtract(across, down, out=across)
+    gap *= np.float32(0.5)
+    root = np.square(gap, out=gap)
+    root += np.square(mixed, out=mixed)
+    np.sqrt(root, out=root)
+    np.add(mean, root, out=out[0])
+    mean -= root
+    return out
 
 
 def _hessian(planes: Planes, sigma: float) -> np.ndarray:
     smooth = planes.get(_smooth, sigma)
     step = max(int(sigma) // 2, 1)
     across, down, rising, falling = (planes.around(np.add, smooth, step * a, step * b) for a, b in DIRECTIONS.values())
-    twice = smooth + smooth
-    mixed = (falling - rising) * np.float32(0.25)
-    return _eigenvalues(across - twice, down - twice, mixed) * np.float32((sigma / step) ** 2)
+    mixed = np.subtract(falling, rising, out=falling)
+    mixed *= np.float32(0.25)
+    twice = np.add(smooth, smooth, out=rising)
+    across -= twice
+    down -= twice
+    eigenvalues = _eigenvalues(across, down, mixed)
+    eigenvalues *= np.float32((sigma / step) ** 2)
+    return eigenvalues
 
 
 def _tensor(planes: Planes, sigma: float) -> np.ndarray:
@@ -94,11 +109,16 @@ def _pooled(planes: Planes, recipe: Recipe, sign: int, sigma: float) -> np.ndarr
 
 
 def _dissimilarity(planes: Planes, step: int, down: int, across: int, sigma: float) -> np.ndarray:
-    return planes.blur(np.abs(planes.around(np.subtract, planes.values, step * down, step * across)), sigma)
+    differences = planes.around(np.subtract, planes.values, step * down, step * across)
+    return planes.blur(np.abs(differences, out=differences), sigma)
 
 
 def _mean(planes: Planes, *recipes: Recipe) -> np.ndarray:
-    return sum((planes.get(*each) for each in recipes[1:]), planes.get(*recipes[0])) / np.float32(len(recipes))
+    total = planes.get(*recipes[0]) + planes.get(*recipes[1])
+    for recipe in recipes[2:]:
+        total += planes.get(*recipe)
+    total /= np.float32(len(recipes))
+    return total
 
 
 def _filters() -> Iterator[tuple[str, Dense]]:

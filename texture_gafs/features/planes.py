@@ -47,17 +47,24 @@ class Planes:
             self._done[recipe] = function(self, *arguments)
         return self._done[recipe]
 
+    def _unwritten(self, edge: int) -> np.ndarray:
+        """A plane with zeros at the two ends that a filter leaves alone. Clearing the rest would cost a pass."""
+        out = np.empty_like(self.values)
+        out[:edge] = 0
+        out[-edge:] = 0
+        return out
+
     def blur(self, plane: np.ndarray, sigma: float) -> np.ndarray:
         if not sigma:
             return plane
-        out = np.zeros_like(plane)
+        out = self._unwritten((radius(sigma) + 1) * (self.shape[1] + 1) + 2 * convolution.LANES)
         convolution.smooth(plane, self.shape[1], _gaussian(sigma), self._spare, out)
         return out
 
     def around(self, combine: Callable[..., np.ndarray], plane: np.ndarray, down: int, across: int) -> np.ndarray:
         """Combine the pixel that lies so far ahead with the one as far behind."""
         shift = down * self.shape[1] + across
-        out = np.zeros_like(plane)
+        out = self._unwritten(shift)
         combine(plane[2 * shift :], plane[: len(plane) - 2 * shift], out=out[shift:-shift])
         return out
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +10,7 @@ from texture_gafs._parallel import workers_for
 from texture_gafs.features.dense import Dense, compute_dense, reach_of
 from texture_gafs.image import Image
 
-TILE = 512  # pixels a side, about; a tile's planes then stay near the cache
-
-
-class Tile(NamedTuple):
-    """`outside` says how far the window reaches past the image: above, below, left and right."""
-
-    window: Image
-    outside: tuple[int, ...]
+TILE = 256  # pixels a side, about; a tile's planes then stay near the cache
 
 
 def _spans(length: int, side: int) -> list[range]:
@@ -32,7 +24,7 @@ def tile_slices(shape: tuple[int, ...], side: int) -> Iterator[tuple[slice, ...]
         yield tuple(slice(span.start, span.stop) for span in spans)
 
 
-def _with_margin(image: Image, margin: int, spans: Sequence[range | slice]) -> Tile:
+def _with_margin(image: Image, margin: int, spans: Sequence[range | slice]) -> Image:
     """Past its edges, the image is mirrored."""
     inside = tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in spans)
     padding = [
@@ -44,11 +36,11 @@ def _with_margin(image: Image, margin: int, spans: Sequence[range | slice]) -> T
     if np.any(padding):
         pixels = np.pad(pixels, [*padding, (0, 0)], mode="symmetric")
         valid = None if valid is None else np.pad(valid, padding, mode="symmetric")
-    return Tile(Image(pixels, image.bands, valid, image.ranges), (*padding[0], *padding[1]))
+    return Image(pixels, image.bands, valid, image.ranges)
 
 
 def by_tiles(
-    function: Callable[[Tile], tuple[np.ndarray, ...]],
+    function: Callable[[Image], tuple[np.ndarray, ...]],
     image: Image,
     margin: int,
     side: int = TILE,
@@ -68,11 +60,11 @@ def by_tiles(
 def dense_in(image: Image, tile: tuple[slice, ...], features: list[Dense]) -> np.ndarray:
     """Features × rows × columns of one tile."""
     reach = reach_of(features, image)
-    return compute_dense(_with_margin(image, reach, tile).window, features, reach)
+    return compute_dense(_with_margin(image, reach, tile), features, reach)
 
 
-def _dense_of(features: list[Dense], reach: int, tile: Tile) -> tuple[np.ndarray]:
-    return (compute_dense(tile.window, features, reach),)
+def _dense_of(features: list[Dense], reach: int, tile: Image) -> tuple[np.ndarray]:
+    return (compute_dense(tile, features, reach),)
 
 
 def dense_strips(features: list[Dense], image: Image, n_jobs: int | None = None) -> Iterator[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs.features.dense import Dense, compute_dense, reach_of
 from texture_gafs.features.planes import radius
-from texture_gafs.features.tiles import TILE, Tile, by_tiles
+from texture_gafs.features.tiles import TILE, by_tiles
 from texture_gafs.image import Image
 from texture_gafs.maps.segments import blurred, inner
 from texture_gafs.maps.strip import Strip
@@ -29,14 +29,14 @@ def anomaly_scores(mixture: Novelty, values: np.ndarray) -> np.ndarray:
 
 
 def _score_tile(
-    mixture: Novelty, features: list[Dense], reach: int, smoothing: int, tile: Tile
+    mixture: Novelty, features: list[Dense], reach: int, smoothing: int, tile: Image
 ) -> tuple[np.ndarray, ...]:
-    values = compute_dense(tile.window, features, reach)
+    values = compute_dense(tile, features, reach)
     scores = anomaly_scores(mixture, values.reshape(len(values), -1).T)
     (heat,) = blurred(scores.reshape(1, *values.shape[1:]), smoothing)
     labels = (heat > 1).astype(np.int16)
-    if tile.window.valid is not None:
-        is_left_out = ~inner(tile.window.valid, reach + radius(smoothing))
+    if tile.valid is not None:
+        is_left_out = ~inner(tile.valid, reach + radius(smoothing))
         labels[is_left_out] = -1
         heat[is_left_out] = 0
     return labels, heat

@@ -1,13 +1,15 @@
 """Label each pixel by rules on its dense features."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from texture_gafs.features.dense import Dense, compute_dense, reach_of
 from texture_gafs.features.planes import Planes, radius
-from texture_gafs.features.tiles import TILE, Tile, by_tiles
+from texture_gafs.features.tiles import TILE, by_tiles
 from texture_gafs.image import Image
 from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty
@@ -74,10 +76,6 @@ class Segmenter:
     smoothing: int = 0
     least_size: int = 0
 
-    def _margin(self, image: Image) -> int:
-        """An object that reaches from a tile past `least_size` pixels of margin is large enough to stay."""
-        return reach_of(self.features, image) + radius(self.smoothing) + self.least_size
-
     def _unfamiliar(self, values: np.ndarray) -> np.ndarray:
         is_unfamiliar = np.zeros(values.shape[1:], bool)
         if self.novelty is None:
@@ -89,23 +87,36 @@ class Segmenter:
                 is_unfamiliar |= (plane < low) | (plane > high)
         return is_unfamiliar
 
-    def _label_tile(self, tile: Tile) -> tuple[np.ndarray, ...]:
+    def _label_tile(self, tile: Image) -> tuple[np.ndarray, ...]:
         predictor = self.ruleset.predictor
-        reach = reach_of(self.features, tile.window)
+        reach = reach_of(self.features, tile)
         spoilt = reach + radius(self.smoothing)
-        values = compute_dense(tile.window, self.features, reach)
+        values = compute_dense(tile, self.features, reach)
         probabilities = blurred(probabilities_of(predictor, values), self.smoothing)
         labels = likeliest(probabilities, np.exp(predictor.offsets[:, 0] * predictor.unit))
-        if tile.window.valid is not None:
-            labels[~inner(tile.window.valid, spoilt)] = -1
-        above, below, left, right = (max(distance - spoilt, 0) for distance in tile.outside)
-        in_image = slice(above, len(labels) - below), slice(left, labels.shape[1] - right)
-        labels[in_image] = without_specks(labels[in_image], self.least_size)
-        is_unfamiliar = self._unfamiliar(inner(values, radius(self.smoothing) + self.least_size))
-        return inner(labels, self.least_size), inner(probabilities, self.least_size), is_unfamiliar
+        if tile.valid is not None:
+            labels[~inner(tile.valid, spoilt)] = -1
+        return labels, probabilities, self._unfamiliar(inner(values, radius(self.smoothing)))
+
+    def _without_specks(self, strips: Iterator[Strip]) -> Iterator[Strip]:
+        """An object that reaches `least_size` rows past a strip is large enough to stay, so a strip waits for those."""
+        waiting: deque[Strip] = deque()
+        above: list[np.ndarray] = []
+        for arrived in chain(strips, [None]):
+            if arrived is not None:
+                waiting.append(arrived)
+            while waiting:
+                n_below = sum(len(each.labels) for each in waiting) - len(waiting[0].labels)
+                if arrived is not None and n_below < self.least_size:
+                    break
+                strip = waiting.popleft()
+                top = sum(map(len, above))
+                bottom = top + len(strip.labels)
+                rows = np.concatenate([*above, strip.labels, *(each.labels[: self.least_size] for each in waiting)])
+                above = [rows[:bottom][-self.least_size :].copy()]
+                yield strip._replace(labels=without_specks(rows, self.least_size)[top:bottom])
 
     def strips(self, image: Image, n_jobs: int | None = None, side: int = TILE) -> Iterator[Strip]:
-        for labels, probabilities, is_unfamiliar in by_tiles(
-            self._label_tile, image, self._margin(image), side, n_jobs
-        ):
-            yield Strip(labels, probabilities, is_unfamiliar)
+        margin = reach_of(self.features, image) + radius(self.smoothing)
+        strips = (Strip(*parts) for parts in by_tiles(self._label_tile, image, margin, side, n_jobs))
+        return self._without_specks(strips) if self.least_size else strips

@@ -61,6 +61,11 @@ def _table_of(
     return table
 
 
+def _side_by_side(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Without the rows that any of them had to skip."""
+    return (pd.concat(tables, axis=1, join="inner") if tables[1:] else tables[0]).reset_index(drop=True)
+
+
 def _files_by_sequence(paths: list[Path], masks: FilePath | None, roi: str | None) -> dict[str, list[ScanFile]]:
     """Under the name of a manifest's column, or under none."""
     if not is_table_name(paths[0]):
@@ -91,7 +96,7 @@ def extract_scans(
             _table_of(own, features or "ibsi", options.request(levels), skip_bad, n_jobs).add_prefix(prefix)
             for own, prefix in zip(files.values(), prefixes_for(list(files)), strict=True)
         ]
-        return pd.concat(tables, axis=1, join="inner").reset_index(drop=True)
+        return _side_by_side(tables)
     if not isinstance(model.featurizer, ScanFeaturizer):
         raise InputError("These are scans, but the model was not fitted on scans.")
     if levels or set(options.given) - {"roi"}:
@@ -105,4 +110,4 @@ def extract_scans(
             raise InputError(f"This model needs a manifest with the column {column!r}.")
         table = _table_of(files[column], features or used.get(sequence, "ibsi"), sequence.processing, skip_bad, n_jobs)
         tables.append(table.add_prefix(sequence.prefix))
-    return pd.concat(tables, axis=1, join="inner").reset_index(drop=True)
+    return _side_by_side(tables)

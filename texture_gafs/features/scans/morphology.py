@@ -42,7 +42,7 @@ _OFFSETS = np.array(
     [offset for offset in product(range(-_HULL_REACH, _HULL_REACH + 1), repeat=3) if offset > (0, 0, 0)]
 )
 # The nearest first, as they leave few voxels for the others.
-_HULL_OFFSETS = np.split(_OFFSETS[np.argsort(np.square(_OFFSETS).sum(axis=1), kind="stable")], [1, 3, 13, 62])
+_HULL_OFFSETS = np.split(_OFFSETS[np.argsort(np.square(_OFFSETS).sum(axis=1), kind="stable")], [3, 13, 62])
 
 
 @cache
@@ -83,14 +83,14 @@ def _convex_hull(mask: np.ndarray, spacing: np.ndarray) -> ConvexHull:
     padded = np.ascontiguousarray(np.pad(mask, _HULL_REACH))
     filled = padded.ravel()
     strides = np.array(padded.strides)
-    voxels = np.flatnonzero(filled)
+    voxels = np.flatnonzero(filled[1:-1] & ~(filled[:-2] & filled[2:])) + 1  # the ends of the rows
     for offsets in _HULL_OFFSETS:
         steps = (offsets @ strides)[:, None]
         voxels = voxels[~(filled[voxels + steps] & filled[voxels - steps]).any(axis=0)]
     outwards = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
     owners, sides = np.nonzero(~filled[voxels[:, None] + outwards @ strides])
     centres = np.column_stack(np.unravel_index(voxels[owners], padded.shape))
-    return ConvexHull((centres + outwards[sides] / 2) * spacing)
+    return ConvexHull((centres + outwards[sides] / 2) * spacing, qhull_options="Q5")  # no outer planes
 
 
 def _moments(weights: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

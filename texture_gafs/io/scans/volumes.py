@@ -35,20 +35,21 @@ def _read_nifti(path: Path) -> Volume:
     import nibabel
     from isal import igzip
 
-    image: Any = nibabel.load(path)
-    layout = image.dataobj
-    shape = _three_axes(layout.shape)
     # Decompressing is most of a scan's time, and ISA-L does it twice as fast as nibabel's zlib.
     with (igzip.open if has_suffix(path, (".gz",)) else open)(path, "rb") as stream:
-        stream.seek(layout.offset)
-        voxels = np.empty(shape[::-1], layout.dtype)
+        is_second_version = nibabel.Nifti2Header.may_contain_header(stream.read(nibabel.Nifti2Header.sizeof_hdr))
+        stream.seek(0)
+        header: Any = (nibabel.Nifti2Header if is_second_version else nibabel.Nifti1Header).from_fileobj(stream)
+        voxels = np.empty(_three_axes(header.get_data_shape())[::-1], header.get_data_dtype())
+        stream.seek(header.get_data_offset())
         for plane in voxels:
             if stream.readinto(plane) < plane.nbytes:
                 raise InputError("it is cut short.")
         stream.read(1)  # the end of the stream holds the checksum
-    affine = _FROM_RAS @ image.affine
-    affine[:3] *= _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
-    return Volume(voxels.T, affine, float(layout.slope), float(layout.inter))
+    slope, intercept = header.get_slope_inter()
+    affine = _FROM_RAS @ header.get_best_affine()
+    affine[:3] *= _MILLIMETRES.get(header.get_xyzt_units()[0], 1)
+    return Volume(voxels.T, affine, slope or 1.0, intercept or 0.0)
 
 
 def _read_nrrd(path: Path) -> Volume:
