@@ -50,7 +50,11 @@ def test_predicting_a_table_loads_no_heavy_library(tmp_path):
 def test_the_default_comparison(cli):
     ran = cli("compare", "--repeats", 2)
     first, methods = record(), {each["name"]: each for each in record()["methods"]}
-    assert ran.code == 0 and "stand in for the paper's Brodatz" in ran.err and re.search(r"\+[\d.]+ +brick", ran.out)
+    assert (
+        ran.code == 0
+        and "stand in for the paper's Brodatz" in ran.err
+        and re.search(r"base +[-+][\d.]+ +brick", ran.out)
+    )
     assert (first["format"], first["seed"], list(methods)) == (1, 0, ["all", "sbs", "genesis", "random", "ga"])
     assert all(each["accuracy"] > 0.9 for each in methods.values())
     assert methods["ga"]["n_features"] < 10 < methods["all"]["n_features"]

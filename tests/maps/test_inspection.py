@@ -133,3 +133,19 @@ def test_a_strange_picture_or_scale_is_unfamiliar(options, tmp_path):
     enlarged = ndimage.zoom(scene[300:400, 450:600], 3, order=1)
     known = scene[256:, 512:] if options else scene[256:]  # patches give one class to a whole image
     assert model.predict([known, cat, enlarged]).unfamiliar.tolist() == [False, True, True]
+
+
+def test_an_aligned_model_refuses_another_size(folder):
+    with pytest.raises(InputError, match=r"20×20 pixels.*96×96"):
+        Model.load(folder / "model.json").predict([part(0)[:20, :20]])
+
+
+def test_a_masked_model_needs_masks_and_like_masks_make_no_copies(tmp_path):
+    (tmp_path / "kept").mkdir()
+    for seed in range(12):
+        save(tmp_path / f"job/parts/{seed}.png", part(seed, bar=0))
+        save(tmp_path / f"job/kept/{seed}.png", np.pad(np.ones((70, 70), bool), 13))
+    dataset = workflows.load(tmp_path / "job/parts", masks=tmp_path / "job/kept", one_class=True)
+    assert dataset.groups is None
+    with pytest.raises(InputError, match="give their masks"):
+        workflows.predict(workflows.fit(dataset), tmp_path / "job/parts")

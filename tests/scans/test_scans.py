@@ -128,3 +128,12 @@ def test_a_masked_picture_has_a_shape(tmp_path):
     model = workflows.fit(workflows.load(tmp_path / "list.csv", repeats=2))
     assert model.estimate.accuracy == 1 and model.ruleset.features_used[0].startswith("shape_")
     assert TextureFeatures(["shape_area"]).fit_transform([rows + 24.0], masks=[mask])[0, 0] == mask.sum()
+
+
+@pytest.mark.parametrize("rows", [slice(0, 0), slice(None)])
+def test_a_missing_file_never_drops_a_sequence(rows, tmp_path):
+    table = pd.read_csv(cohort(tmp_path, 8))
+    table.loc[rows, "T2"] = "gone.nii.gz"
+    table.to_csv(tmp_path / "scans.csv", index=False)
+    with pytest.raises(InputError, match=r"line 2, column 'T2'.*no file gone"):
+        workflows.load(tmp_path / "scans.csv")

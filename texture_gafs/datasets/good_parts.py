@@ -56,6 +56,7 @@ def anomaly_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None
     featurizer = PixelFeaturizer(pixel_format=images.pixel_format)
     candidates = dense_names(options, images.pixel_format.bands, ANOMALY.longest_reach)
     featurizer.restrict(candidates)
+    is_masked = found.images.masks is not None and all(image.valid is not None for image in images)
     defects = []
     if options.anomalies.defects is not None:
         files = image_files(options.anomalies.defects, None)
@@ -65,7 +66,7 @@ def anomaly_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None
         examples=GoodParts(images, candidates, defects),
         y=np.full(len(images), GOOD, object),
         featurizer=featurizer,
-        task=AnomalyDetection(false_alarms=options.anomalies.false_alarms),
+        task=AnomalyDetection(false_alarms=options.anomalies.false_alarms, is_masked=is_masked),
         splits=[],
         groups=images.groups,
         description=f"{images.title}: good parts, in {counted(len(images), 'image')}",

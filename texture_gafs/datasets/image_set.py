@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter
 
 from texture_gafs._parallel import workers_for
 from texture_gafs.datasets.leakage.grouping import Grouping
@@ -25,6 +26,7 @@ from texture_gafs.image import Image, as_image
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.tasks import Classification, Task
 
+_FILLING = 6  # pixels
 _FEW = 50  # images, which may be too large to hold several of
 
 
@@ -130,7 +132,13 @@ class _Inspection(NamedTuple):
 
 def _grey_of(image: Image) -> np.ndarray:
     grey = plane(PixelFormat.with_range(image.bands, range_of(image)).conform(image), None)
-    return grey if image.valid is None else np.where(image.valid, grey, np.float32(0))
+    if image.valid is None:
+        return grey
+    # Filled smoothly, or the edges of like masks would make any two images seem copies.
+    known = np.where(image.valid, grey, np.float32(0))
+    shares = gaussian_filter(image.valid.astype(np.float32), _FILLING)
+    filling = (gaussian_filter(known, _FILLING) + 1e-3 * known[image.valid].mean()) / (shares + 1e-3)
+    return np.where(image.valid, grey, filling)
 
 
 def _inspect(seeks_duplicates: bool, source: ImageSource) -> _Inspection:

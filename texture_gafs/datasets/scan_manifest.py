@@ -1,12 +1,22 @@
 """The columns of a manifest that name scans and their outlines."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.manifests import files_in, first_files
 from texture_gafs.io.paths import FilePath
 from texture_gafs.io.scans.files import ScanFile
-from texture_gafs.io.scans.names import is_medical, is_stack, names_an_outline, outline_among, subject_of
+from texture_gafs.io.scans.names import (
+    NIFTI,
+    NRRD,
+    has_suffix,
+    is_medical,
+    is_stack,
+    names_an_outline,
+    outline_among,
+    subject_of,
+)
 from texture_gafs.io.tables import Table
 
 Patient = dict[str, ScanFile]  # the files of each column of scans
@@ -18,7 +28,10 @@ def scan_columns(table: Table, names: list[str]) -> list[str]:
     firsts = first_files(table, names) if len(names) <= _MOST_COLUMNS else {}
     medical = [name for name, path in firsts.items() if is_medical(path)]
     stacks = [name for name, path in firsts.items() if path.is_file() and is_stack(path)]
-    return [name for name in firsts if name in medical + stacks] if medical or len(stacks) > 1 else []
+    if not medical and len(stacks) < 2:
+        return []
+    absent = [name for name in names if has_suffix(Path(table.first_text(name) or ""), (*NIFTI, *NRRD))]
+    return [name for name in names if name in medical + stacks + absent]
 
 
 def outline_columns(table: Table, files: list[str], images: str | None, masks: FilePath | None) -> dict[str, str]:

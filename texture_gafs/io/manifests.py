@@ -11,6 +11,7 @@ from texture_gafs.io.paths import FilePath, with_masks
 from texture_gafs.io.tables import Table
 
 _MOST_COLUMNS = 200
+_PATH = re.compile(r"[^\W\d_].*[/\\]|[/\\].*[^\W\d_]|\.[a-z]{2,4}$", re.IGNORECASE)  # and no date
 
 
 def image_columns(table: Table, names: list[str]) -> list[str]:
@@ -25,18 +26,23 @@ def _located(cell: str, folder: Path, may_be_folder: bool = False) -> Path | Non
     return next((place for place in places if (os.path.exists if may_be_folder else os.path.isfile)(place)), None)
 
 
+def _first_file(table: Table, name: str) -> Path | None:
+    """If the first cell looks like a path but names nothing, the next few are tried, as one file may be missing."""
+    first = table.first_text(name) or ""
+    found = _located(first, table.path.parent, may_be_folder=True) if first.strip("./\\") else None
+    if found is not None or not _PATH.search(first):
+        return found
+    places = (_located(cell, table.path.parent, may_be_folder=True) for cell in table.text(name).dropna().iloc[:20])
+    return next(filter(None, places), None)
+
+
 def first_files(table: Table, names: list[str]) -> dict[str, Path]:
-    """The file or folder that each column starts with, if it names one."""
-    firsts = {name: table.first_text(name) or "" for name in names}
-    found = {
-        name: _located(first, table.path.parent, may_be_folder=True)
-        for name, first in firsts.items()
-        if first.strip("./\\")
-    }
+    """A file or folder of each column that names some."""
+    found = {name: _first_file(table, name) for name in names}
     return {
         name: path
         for name, path in found.items()
-        if path is not None and (path.is_file() or re.search(r"[/\\]", firsts[name]) or not _holds_others(path, found))
+        if path is not None and (_PATH.search(table.first_text(name) or "") or not _holds_others(path, found))
     }
 
 
@@ -53,10 +59,11 @@ def has_files(table: Table, name: str) -> bool:
 def files_in(table: Table, name: str, may_be_folders: bool = False) -> list[Path]:
     found = []
     for row, cell in enumerate(table.text(name)):
-        if cell is None or (path := _located(cell, table.path.parent, may_be_folders)) is None:
+        if cell is None:
+            raise InputError(f"{table.place(name, row)} is empty, so it names no file. Fill it in, or drop the row.")
+        if (path := _located(cell, table.path.parent, may_be_folders)) is None:
             raise InputError(
-                f"{table.place(name, row)}: {'it names no file' if cell is None else f'there is no file {cell}'}. "
-                f"Give paths from the table's own folder."
+                f"{table.place(name, row)}: there is no file {cell}. Give paths from the table's own folder."
             )
         found.append(path)
     return found

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from texture_gafs.features.cell_grid import Grid, cell_features
 from texture_gafs.features.dense import look_up_dense
@@ -12,6 +13,7 @@ from texture_gafs.maps.normality import Normality
 from texture_gafs.maps.strip import Strip
 
 _STRIP_ROWS = 512
+_SMEAR = 6  # cells that the widest filter reaches
 
 
 class CellScores(NamedTuple):
@@ -51,14 +53,23 @@ class CellScores(NamedTuple):
         )
 
 
+def _sharpened(coarse: CellScores, fine: CellScores) -> np.ndarray:
+    """On the fine grid, with the same peak. Coarse filters smear a defect, so the fine scores say where it is."""
+    ratio = coarse.side // fine.side
+    rows, columns = (np.arange(length) // ratio for length in fine.scores.shape)
+    nearby = maximum_filter(fine.scores, 2 * _SMEAR * ratio + 1)
+    scores = coarse.scores[rows][:, columns] * fine.scores / nearby.clip(1e-9)
+    return np.asarray(scores * (coarse.peak / max(scores.max(), 1e-9)), np.float32)
+
+
 def heat_strips(resolutions: list[CellScores], image: Image) -> Iterator[Strip]:
     """A pixel has the highest score of the cells that it lies in."""
+    fine, *coarser = resolutions
+    scores = np.max([fine.scores, *(_sharpened(each, fine) for each in coarser)], axis=0)
     height, width = image.size
     for top in range(0, height, _STRIP_ROWS):
         rows = np.arange(top, min(top + _STRIP_ROWS, height))
-        heat = np.max(
-            [each.scores[rows // each.side][:, np.arange(width) // each.side] for each in resolutions], axis=0
-        )
+        heat = scores[rows // fine.side][:, np.arange(width) // fine.side]
         labels = (heat > 1).astype(np.int16)
         if image.valid is not None:
             labels[~image.valid[rows]] = -1

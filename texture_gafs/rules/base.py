@@ -26,7 +26,7 @@ def is_measurement(y: Any) -> bool:
         return False
     counts = np.unique(y, return_counts=True)[1]
     if (y != np.round(y)).any():
-        return len(counts) > _MOST_FRACTIONAL_CLASSES
+        return len(counts) > min(_MOST_FRACTIONAL_CLASSES, max(len(y) - 1, 2))  # classes repeat
     # Classes that are merely numbered each have a fair share of the rows, whereas a count has rare values.
     return len(counts) > _MOST_WHOLE_CLASSES and bool(np.quantile(counts, 0.1) < max(3, np.median(counts) / 4))
 

@@ -50,8 +50,8 @@ class AQSurvival(NumberRules):
     >>> y = np.array([(True, 1 + day % 9 + 20 * (day > 29)) for day in range(60)], [("event", bool), ("time", float)])
     >>> model = AQSurvival().fit(np.arange(60)[:, None] // 30, y)
     >>> model.predict_survival([[0], [1]], [15]).round(1)
-    array([[0.],
-           [1.]])
+    array([[0.1],
+           [0.9]])
     """
 
     @property

@@ -18,7 +18,7 @@ _MOST_SPARSE_COLUMNS = 1000  # that are made dense, to be ranked
 _ROWS_TO_RANK = 50_000
 _ROWS_TO_JUDGE = 4000
 _CELLS_TO_JUDGE = 500_000  # a table with fewer is judged on all its rows
-_NATS_A_ROW = 0.02  # times the parsimony: what a feature must take off the mean loss of refined rules
+_NATS_A_ROW = 0.04  # times the parsimony: what a feature must take off the mean loss of refined rules
 _PATIENCE = 2
 _SURELY_WORTH = 4  # times its price: a feature that seems worth so much is not tried without
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from texture_gafs.report.anomaly_page import AnomalyPage
 
 _NO_ACCURACY = "A model of one class has no accuracy."
+_SIZE_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class AnomalyDetection(PixelTask):
     ----------
     false_alarms : the share of good images that the limit was set to flag
     n_held_out, passed : how many held-out images or parts set it, and the share of them that it passes
+    is_masked, size : whether the good images had masks, and their height and width if they were aligned
     smoothing : a model of format 2 has no resolutions. Its `novelty` is a mixture of Gaussians, blurred by this.
     """
 
@@ -46,6 +48,8 @@ class AnomalyDetection(PixelTask):
     false_alarms: float = 0.05
     n_held_out: int = 0
     passed: float = 1.0
+    is_masked: bool = False
+    size: tuple[int, int] | None = None
     smoothing: int = 2
 
     estimate_type = AnomalyEstimate
@@ -86,6 +90,8 @@ class AnomalyDetection(PixelTask):
         task = replace(
             self, resolutions=found.resolutions, limit=found.limit, n_held_out=len(found.scores), passed=passed
         )
+        if any(each.is_aligned for each in found.resolutions):
+            task = replace(task, size=parts.images[0].size)
         return Learnt(ruleset, task, fold.train)
 
     def test(self, model: "Model", fold: "Fold") -> Any:
@@ -137,7 +143,13 @@ class AnomalyDetection(PixelTask):
         return [CellScores.of(image, each, self.limit) for each in self.resolutions]
 
     def _checked(self, model: "Model", image: Any) -> Image:
-        return pixel_featurizer(model).checked(image, self.features_shown(model))
+        checked = pixel_featurizer(model).checked(image, self.features_shown(model))
+        if self.is_masked and checked.valid is None:
+            raise InputError("this model was fitted on masked images, so give their masks.")
+        if self.size is not None and not np.allclose(checked.size, self.size, rtol=_SIZE_TOLERANCE):
+            sizes = [f"{width}×{height}" for height, width in (checked.size, self.size)]
+            raise InputError(f"it has {sizes[0]} pixels, but the model learnt from aligned parts of {sizes[1]}.")
+        return checked
 
     def map_strips(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> Iterator[Strip]:
         from texture_gafs.maps.anomalies import heat_strips

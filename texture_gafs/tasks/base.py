@@ -14,6 +14,7 @@ from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty
 from texture_gafs.rules.instructions import NOTHING_FOUND
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.values import counted
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
@@ -221,7 +222,7 @@ class Task(ABC):
         """The printed model, after its features."""
         ruleset = model.ruleset
         lines = [
-            f"Rules ({len(ruleset)}, with {ruleset.n_conditions} conditions):",
+            f"Rules ({len(ruleset)}, with {counted(ruleset.n_conditions, 'condition')}):",
             str(ruleset),
             *self.postprocessing(),
         ]

@@ -82,7 +82,7 @@ def _is_ct(image: Volume) -> bool:
 
 def _default_spacing(image: Volume) -> float | None:
     finest = image.spacing.min()
-    if finest < _MICROSCOPIC or not image.is_placed:
+    if finest < _MICROSCOPIC:
         return None
     return 3.0 if finest >= _COARSE else 1.0
 

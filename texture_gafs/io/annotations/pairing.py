@@ -140,6 +140,8 @@ def _own_masks(image: Path, namesakes: list[_Mask], root: Path) -> list[_Mask]:
 
     def is_foreign(mask: _Mask) -> bool:
         others = set(mask.folders) - folders
+        if root.parent == image.parent.parent:  # beside the images, its own name is no class's
+            others.discard(root.name)
         is_in_subfolder = any(not MASK_WORD.search(name) for name in others - {root.name})
         return (_is_good(image) and is_in_subfolder) or bool(others & _folders_beside(image.parent, root))
 

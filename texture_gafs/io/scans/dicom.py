@@ -98,7 +98,11 @@ def read_series(path: Path) -> Volume:
     check_limit("samples", len(slices) * first.Rows * first.Columns, "it")
     voxels = np.empty((len(slices), first.Rows, first.Columns), np.float32)
     for plane, (file, frame, header) in zip(voxels, slices, strict=True):
-        stored = pixel_array(file, index=frame)
+        try:
+            stored = pixel_array(file, index=frame)
+        except (ValueError, RuntimeError, AttributeError) as error:
+            cause = " ".join(str(error).split()).rstrip(".")
+            raise InputError(f"the pixels of {file.name} are cut short, or cannot be decoded ({cause}).") from error
         plane[:] = stored * float(header.get("RescaleSlope") or 1) + float(header.get("RescaleIntercept") or 0)
     affine = np.eye(4)
     affine[:3] = np.column_stack([step, down * row_spacing, across * column_spacing, positions[0]])

@@ -21,6 +21,7 @@ from texture_gafs.io.scans.names import (
 from texture_gafs.io.scans.volumes import read_volume
 from texture_gafs.volume import Scan, Volume, bounding_box
 
+_MOST_LABELS = 255
 _MOST_SHEAR = 0.02  # the cosine between two axes
 
 
@@ -32,9 +33,11 @@ def _naming(what: object) -> Iterator[None]:
         raise
     except ImportError as error:
         raise InputError(f"Reading {what} needs more: pip install 'texture-gafs[medical]'.") from error
+    except InputError as error:
+        raise InputError(f"Cannot use {what}: {error}") from error
     except Exception as error:  # each reader has exceptions of its own
-        reason = " ".join(str(error).split()).rstrip(".") or "it is damaged"
-        raise InputError(f"Cannot use {what}: {reason}.") from error
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"Cannot use {what}: it is damaged, cut short or of an unknown kind ({reason}).") from error
 
 
 def _is_in_dicom(path: Path) -> bool:
@@ -68,6 +71,8 @@ def _outline_of(labels: Volume, roi: str | None) -> Volume:
     if roi is not None and roi.isdigit():
         mask = values == int(roi)
     elif inside.size and inside.max() > max(inside.min(), 1):
+        if len(np.unique(inside)) > _MOST_LABELS:
+            raise InputError("it has too many values for an outline. Were the scan and the outline swapped?")
         raise InputError(f"choose one of its labels with --roi: {listed([f'{each:g}' for each in np.unique(inside)])}.")
     if not mask.any():
         raise InputError("the outline is empty." if not inside.size else f"no voxel has the label {roi}.")

@@ -49,7 +49,9 @@ def _read_nifti(path: Path) -> Volume:
     slope, intercept = header.get_slope_inter()
     affine = _FROM_RAS @ header.get_best_affine()
     affine[:3] *= _MILLIMETRES.get(header.get_xyzt_units()[0], 1)
-    return Volume(voxels.T, affine, slope or 1.0, intercept or 0.0)
+    return Volume(
+        voxels.T, affine, slope or 1.0, intercept or 0.0, is_placed=bool(header["sform_code"] or header["qform_code"])
+    )
 
 
 def _read_nrrd(path: Path) -> Volume:

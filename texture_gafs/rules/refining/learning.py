@@ -137,13 +137,11 @@ class Learning:
         if self.refiner.loss is not raw.loss:
             best = raw.without_joins().refine([], start=raw.converged(best.bodies, best.points))
         found = with_joins(raw, best, self._seeds_for) if raw.limits.max_rule_length > 1 else None
-        lenient = raw.with_changes(limits=replace(raw.limits, penalty=raw.tuning.exact_penalty * raw.limits.penalty))
-        exact = self._exact(lenient)
+        exact = self._exact(raw)
         if exact is not None:
             rival = hardened(raw, found or best, raw.tuning.least_evidence)
-            if lenient.cost(exact) < lenient.cost(rival) + raw.prices.unit:
+            if raw.cost(exact) < raw.cost(rival) + raw.prices.unit:
                 found = exact
-                raw = lenient
         if found is not None:
             self.refiner = raw
             self.seeds = self._seeds_for(np.arange(len(raw.weights)))

@@ -25,7 +25,6 @@ class Tuning:
     # Rules may join features only if that takes so many nats off the loss of a held-out row.
     join_gain: float = 0.008
     least_agreement: float = 0.08  # between a joined rule alone and the targets, as a correlation
-    exact_penalty: float = 0.5  # the share of the prices that a cover with no mistake pays, as it shows no noise
     certain_profit: float = 0.5  # as a share of the rules' whole price; from there on no held-out rows are needed
     # The reference's share of the targets: the most, the rows that halve it, and how a clear signal lowers it.
     most_trust: float = 0.85
