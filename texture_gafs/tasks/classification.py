@@ -266,7 +266,7 @@ class Classification(RowTask):
             confusion = confusion_of(weights)
             by_class = class_metrics(confusion)
             curves = [ranking.curve(weights) for ranking in rankings]
-            curves = [(found, false) for found, false in curves if false[-1]]  # a fold of one class ranks nothing
+            curves = [curve for curve in curves if curve[1][-1]]  # a fold with no negative ranks nothing
             figures: Figures = {
                 (None, "accuracy"): confusion.trace() / confusion.sum(),
                 (None, "balanced_accuracy"): mean_of_defined(by_class["recall"]),
