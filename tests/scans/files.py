@@ -103,3 +103,21 @@ def cohort(folder, count=30):
         )
     pd.DataFrame(rows, columns=["T1", "T2", "mask", "age", "grade"]).to_csv(folder / "scans.csv", index=False)
     return folder / "scans.csv"
+
+
+def enhanced(path, voxels):
+    """All frames in one file, from the last slice to the first."""
+    dataset = _dataset(pydicom.uid.EnhancedMRImageStorage, Modality="MR", SeriesInstanceUID="1.2.6")
+    dataset.set_pixel_data((2 * voxels[::-1]).astype(np.uint16), "MONOCHROME2", 16)
+    shared = _item(
+        PlaneOrientationSequence=[_item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+        PixelMeasuresSequence=[_item(PixelSpacing=SPACING[1:].tolist())],
+        PixelValueTransformationSequence=[_item(RescaleSlope=0.5, RescaleIntercept=0)],
+    )
+    dataset.SharedFunctionalGroupsSequence = [shared]
+    dataset.PerFrameFunctionalGroupsSequence = [
+        _item(PlanePositionSequence=[_item(ImagePositionPatient=(AFFINE @ [layer, 0, 0, 1])[:3].tolist())])
+        for layer in reversed(range(len(voxels)))
+    ]
+    dataset.save_as(path, enforce_file_format=True)
+    return path

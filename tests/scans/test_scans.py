@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tests.scans.files import AFFINE, block, cohort, nifti, series, structure, tissue
+from tests.scans.files import AFFINE, block, cohort, enhanced, nifti, series, structure, tissue
 from texture_gafs import InputError, Model, TextureFeatures, workflows
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
@@ -137,3 +137,20 @@ def test_a_missing_file_never_drops_a_sequence(rows, tmp_path):
     table.to_csv(tmp_path / "scans.csv", index=False)
     with pytest.raises(InputError, match=r"line 2, column 'T2'.*no file gone"):
         workflows.load(tmp_path / "scans.csv")
+
+
+def test_workers_change_nothing(tmp_path):
+    from distributed import Client
+    from joblib import parallel_config
+
+    manifest = cohort(tmp_path, 10)
+    alone = workflows.load(manifest).X
+    pd.testing.assert_frame_equal(workflows.load(manifest, n_jobs=2).X, alone)
+    with Client(processes=False, n_workers=2, dashboard_address=None), parallel_config(backend="dask"):
+        model = workflows.fit(dataset := workflows.load(manifest, repeats=2, n_jobs=-1), n_jobs=-1)
+    pd.testing.assert_frame_equal(dataset.X, alone)
+    assert model.ruleset == workflows.fit(workflows.load(manifest, repeats=2)).ruleset
+
+
+def test_an_enhanced_dicom_file_equals_its_series(plain, tmp_path):
+    np.testing.assert_allclose(features(enhanced(tmp_path / "one.dcm", tissue()), plain[1]), features(*plain))

@@ -53,6 +53,8 @@ class Feature:
         """A rule compares a feature with a number, never with another feature, so the telling ratios are offered."""
         own_cost = 0 if name.endswith("_vs_avg") else self.cost  # the average computes each direction anyway
         meaning = self.meaning.qualified(f"relative to {words}")
+        if name.endswith("_vs_avg"):
+            meaning = meaning._replace(high_for="a texture that changes most in that direction")
         return replace(self, name=name, divisor=divisor, cost=divisor.cost + own_cost, meaning=meaning)
 
 

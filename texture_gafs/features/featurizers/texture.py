@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from texture_gafs.errors import InputError, check_count
+from texture_gafs.errors import InputError, check_count, listed
 from texture_gafs.features.featurizers.base import Features, FoldFeatures, ImageFeaturizer, SearchHints, Windows
 from texture_gafs.features.featurizers.table import TableFeaturizer, measured_columns
 from texture_gafs.features.pixel_format import PixelFormat
@@ -83,7 +83,7 @@ class TextureFeaturizer(ImageFeaturizer):
     def rivals(self, examples: "TextureTable") -> dict[str, Any]:
         rivals = {"the area alone": examples.frame(["shape_area"])} if examples.has_shape else {}
         if self.measurements:
-            rivals["the manifest's columns alone"] = examples.measurements
+            rivals[f"the columns {listed(self.measurements)} alone"] = examples.measurements
         return rivals
 
     def for_comparison(self, examples: "TextureTable") -> "TextureTable":
