@@ -65,6 +65,11 @@ class Image:
         parts = self.pixels[..., ::16, ::16, :], self.pixels  # a sample nearly always settles it
         return self.bands == RGB and any((each[..., 1:] != each[..., :1]).any() for each in parts)
 
+    def middle(self, side: int) -> "Image":
+        """At most `side` pixels each way."""
+        top, left = (max(length - side, 0) // 2 for length in self.size)
+        return self[top : top + side, left : left + side]
+
     def within(self, region: Any) -> "Image":
         """The same image, in which only the pixels of `region` count."""
         if region is None or region.all():

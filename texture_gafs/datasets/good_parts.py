@@ -1,16 +1,16 @@
 """Images of good parts as a dataset, for anomaly detection."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from texture_gafs.dataset import Dataset, Examples
 from texture_gafs.datasets.annotated_images import AnnotatedImages
-from texture_gafs.datasets.image_set import ImageSet, inspect_images, sources_of
+from texture_gafs.datasets.image_set import ImageSet
 from texture_gafs.datasets.options import Options
-from texture_gafs.datasets.pixel_sampling import dense_names
+from texture_gafs.datasets.pixel_sampling import dense_names, unlabelled_image_set
 from texture_gafs.features.featurizers import PixelFeaturizer
 from texture_gafs.image import Image
 from texture_gafs.io.paths import image_files
@@ -51,8 +51,7 @@ def anomaly_dataset(found: AnnotatedImages, options: Options, n_jobs: int | None
     """It has no outer splits, since good parts give no accuracy. The task cross-validates its limit."""
     of_manifest = options.of_manifest if found.is_from_manifest else []
     options.allow_only("one class", "features", "one_class", options.pixels, options.anomalies, *of_manifest)
-    sources = sources_of(found.images, [""] * len(found.images))
-    images = replace(inspect_images(sources, found.title, found.grouping, options, n_jobs), notes=found.notes)
+    images = unlabelled_image_set(found, options, n_jobs)
     featurizer = PixelFeaturizer(pixel_format=images.pixel_format)
     candidates = dense_names(options, images.pixel_format.bands, ANOMALY.longest_reach)
     featurizer.restrict(candidates)

@@ -170,7 +170,7 @@ def _dataset(
     )
 
 
-def _image_set(found: AnnotatedImages, options: Options, n_jobs: int | None) -> ImageSet:
+def unlabelled_image_set(found: AnnotatedImages, options: Options, n_jobs: int | None) -> ImageSet:
     sources = sources_of(found.images, [""] * len(found.images))
     return replace(inspect_images(sources, found.title, found.grouping, options, n_jobs), notes=found.notes)
 
@@ -179,7 +179,7 @@ def segmentation_dataset(found: AnnotatedImages, options: Options, n_jobs: int |
     assert found.annotations is not None
     of_manifest = options.of_manifest if found.is_from_manifest else []
     options.allow_only("pixels", "features", options.pixels, options.labels, *of_manifest)
-    images = _image_set(found, options, n_jobs)
+    images = unlabelled_image_set(found, options, n_jobs)
     masks = settle_legend(found.annotations, images, options.labels, found.where)
     images = replace(images, notes=[*images.notes, *masks.notes, *masks.legend_notes(found.where)])
     names = masks.legend.names

@@ -91,7 +91,7 @@ class ScanTable(Examples):
     def worth_computing(self, train: np.ndarray, y: np.ndarray) -> list[str]:
         if not self.tries_filters:
             return self.names
-        targets = self.task.as_numbers(y).reshape(len(y), -1)
+        targets = self.task.as_numbers(y)
         plain = [name for name in self.names if name not in self.featurizer.measurements]
 
         def error_with(more: list[str]) -> float:

@@ -182,8 +182,7 @@ class AnomalyLearner:
     def _sample(self, position: int) -> Image:
         """The middle of a very large image serves to choose features."""
         image = self._images[position]
-        top, left = (max(length - ANOMALY.sample_side, 0) // 2 for length in image.size)
-        middle = image[top : top + ANOMALY.sample_side, left : left + ANOMALY.sample_side]
+        middle = image.middle(ANOMALY.sample_side)
         return middle if middle.valid is None or middle.valid.mean() > 0.1 else image
 
     def _sample_cells(self, names: list[str], grid: Grid, position: int) -> np.ndarray:
@@ -237,7 +236,8 @@ class AnomalyLearner:
             return None
         names = self._choose(candidates, grid)
         grids = self._each(partial(self._cells, names, grid), positions.tolist())
-        is_aligned = self._folds.any() and _are_aligned([np.log(each + _shifts(grids[:5])) for each in grids[:200]])
+        shifts = _shifts(grids[:5])
+        is_aligned = bool(self._folds.any()) and _are_aligned([np.log(each + shifts) for each in grids[:200]])
         items, folds = self._held_out_items(grids, self._folds[positions])
         counts = np.array([not np.isnan(item).all() for item in items])
         if len(set(folds[counts])) < 2:
@@ -245,11 +245,11 @@ class AnomalyLearner:
         scores = np.full(len(items), np.nan)
         for fold in np.unique(folds[counts]):
             others = [items[each] for each in np.flatnonzero(counts & (folds != fold))]
-            normality = _fit(others, names, grid, bool(is_aligned), self._seed)
+            normality = _fit(others, names, grid, is_aligned, self._seed)
             for each in np.flatnonzero(counts & (folds == fold)):
                 scores[each] = normality.scores(items[each]).max()
         usual = _stored(max(np.nanquantile(scores, ANOMALY.usual_share), 0.1))
-        return replace(_fit(grids, names, grid, bool(is_aligned), self._seed), usual=usual), scores / usual
+        return replace(_fit(grids, names, grid, is_aligned, self._seed), usual=usual), scores / usual
 
     @one_blas_thread
     def fit(self, candidates: list[str], false_alarms: float) -> Limit | None:

@@ -34,9 +34,7 @@ _MARGIN = 1.15  # on the farthest of the held-out images
 
 
 def _blocks_of(image: Image) -> np.ndarray:
-    top, left = (max(length - _LONGEST_SIDE, 0) // 2 for length in image.size)
-    middle = image[top : top + _LONGEST_SIDE, left : left + _LONGEST_SIDE]
-    blocks = cell_features(middle, _WATCHED, _BLOCKS).reshape(-1, len(_WATCHED))
+    blocks = cell_features(image.middle(_LONGEST_SIDE), _WATCHED, _BLOCKS).reshape(-1, len(_WATCHED))
     return blocks[~np.isnan(blocks[:, 0])].astype(float)
 
 
