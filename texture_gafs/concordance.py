@@ -3,7 +3,7 @@
 import numpy as np
 
 from texture_gafs._jit import helper, kernel
-from texture_gafs.time_to_event import times_and_events
+from texture_gafs.time_to_event import COMPETING, EVENT
 
 _TIED = 1e-8  # risks that differ by no more are tied, as in scikit-survival
 
@@ -34,10 +34,14 @@ def _count_pairs(steps: np.ndarray, weights: np.ndarray, tree: np.ndarray) -> tu
 
 
 class Concordance:
-    """Sorted once, for many weightings. An event is compared with later rows, and with censored ones of its time."""
+    """Sorted once, for many weightings. An event is compared with later rows, and with censored ones of its time.
 
-    def __init__(self, signed_times: np.ndarray, risks: np.ndarray) -> None:
-        times, events = times_and_events(signed_times)
+    A row with a competing event never has the event, so it outlasts all (Wolbers and others, 2009).
+    """
+
+    def __init__(self, y: np.ndarray, risks: np.ndarray) -> None:
+        times = np.where(y["status"] == COMPETING, np.inf, y["time"])
+        events = y["status"] == EVENT
         levels, ranks = np.unique(risks, return_inverse=True)
         self._n_levels = len(levels)
         entries = np.c_[np.arange(len(times)), ranks, np.zeros((len(times), 2), int)]

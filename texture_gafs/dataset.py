@@ -12,6 +12,8 @@ from sklearn.base import clone
 from texture_gafs.cells import CellFormat
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take_rows
+from texture_gafs.rules.weighting import RowWeights
+from texture_gafs.sample_design import SampleDesign, draw_cases
 from texture_gafs.selection import SubsetSelector
 from texture_gafs.splits import Split, make_folds, quantile_bins
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from texture_gafs.tasks import Task
 
 _TIME_BLOCKS = 10
+_MOST_CASES = 20_000
 
 
 class Examples(Protocol):
@@ -47,6 +50,7 @@ class Dataset:
     featurizer, task : how the examples become features, and what is to be learnt from those
     splits : the training and test rows of each outer fold
     groups, times, weights : of each example, where there are any. A split keeps a group whole, and tests later times.
+    parts : if the weights count cases, the random part of the cases that each row belongs to
     augmentations : what was done to each augmented copy; empty for an original
     final_rows : those that train the model that is kept, if not all do
     hold_outs, hold_out_folds : for the published methods, which validate on one hold-out of the training rows: either
@@ -66,6 +70,7 @@ class Dataset:
     groups: np.ndarray | None = field(default=None, repr=False)
     times: np.ndarray | None = field(default=None, repr=False)
     weights: np.ndarray | None = field(default=None, repr=False)
+    parts: np.ndarray | None = field(default=None, repr=False)
     augmentations: np.ndarray | None = field(default=None, repr=False)
     final_rows: np.ndarray | None = field(default=None, repr=False)
     hold_outs: list[Split] | None = field(default=None, repr=False)
@@ -110,7 +115,14 @@ class Dataset:
             return self.groups[rows]
         if self.times is not None:
             return quantile_bins(self.times[rows], _TIME_BLOCKS)
-        return rows
+        return rows if self.parts is None else self.parts[rows]
+
+    def design(self, rows: np.ndarray) -> SampleDesign:
+        """An example that is among the rows several times still counts once."""
+        shares = 1 / np.bincount(rows)[rows]
+        weights = shares if self.weights is None else shares * self.weights[rows]
+        is_clustered = self.groups is not None or self.times is not None
+        return SampleDesign(self.blocks(rows), weights, shares if self.parts is None else weights, is_clustered)
 
 
 def _if_varied(values: np.ndarray | None) -> np.ndarray | None:
@@ -124,7 +136,10 @@ def narrowed(estimator: Any, X: pd.DataFrame, columns: list[str]) -> Any:
 
 
 class TrainingSet:
-    """Features and targets to learn from, with all that an inner cross-validation must respect."""
+    """Features and targets to learn from, with all that an inner cross-validation must respect.
+
+    `weights` are relative unless they `are_counts`. The folds keep `parts` whole where there are no groups.
+    """
 
     def __init__(
         self,
@@ -134,6 +149,8 @@ class TrainingSet:
         groups: np.ndarray | None = None,
         times: np.ndarray | None = None,
         weights: np.ndarray | None = None,
+        are_counts: bool = False,
+        parts: np.ndarray | None = None,
         seed: int = 0,
         guides_learning: bool = True,
     ) -> None:
@@ -144,10 +161,13 @@ class TrainingSet:
         self.learning_groups = self.groups if guides_learning else None
         self.learning_times = self.times if guides_learning else None
         self.weights = weights
+        self.are_counts = are_counts
+        self.parts = _if_varied(parts) if self.groups is None and self.times is None else None
         self.seed = seed
 
     def inner_splits(self, strata: np.ndarray | None, n_folds: int) -> list[Split]:
-        return make_folds(len(self.y), strata, self.groups, n_folds, n_folds, self.seed, self.times)
+        groups = self.groups if self.parts is None else self.parts
+        return make_folds(len(self.y), strata, groups, n_folds, n_folds, self.seed, self.times)
 
     @property
     def hold_out(self) -> Split:
@@ -158,11 +178,22 @@ class TrainingSet:
         """A copy of the estimator, fitted on all of the features and rows or on some."""
         X = self.X if columns is None else self.X[columns]
         estimator = estimator if columns is None else narrowed(estimator, self.X, columns)
-        parts = [X, self.y, self.learning_groups, self.learning_times, self.weights]
-        X, y, groups, times, weights = parts if rows is None else (take_rows(part, rows) for part in parts)
-        if isinstance(estimator, SubsetSelector):
-            return clone(estimator).fit(X, y, groups=groups, sample_weight=weights, times=times)
-        return clone(estimator).fit(X, y, **weight_arguments(estimator, weights))
+        groups = self.learning_groups if self.parts is None else self.parts
+        by_row = [X, self.y, groups, self.learning_times, self.weights]
+        X, y, groups, times, weights = by_row if rows is None else (take_rows(each, rows) for each in by_row)
+        dependence = {"groups": groups, "times": times} if isinstance(estimator, SubsetSelector) else {}
+        return clone(estimator).fit(X, y, **dependence, **weight_arguments(estimator, weights, self.are_counts))
+
+    @property
+    def row_weights(self) -> RowWeights:
+        sample_weight, counts = (None, self.weights) if self.are_counts else (self.weights, None)
+        return RowWeights.of(sample_weight, counts, len(self.y))
+
+    def cases(self) -> np.ndarray | slice:
+        """For what takes no weights: a row for each of a sample of the cases, if the rows are counted."""
+        if self.weights is None or not self.are_counts:
+            return slice(None)
+        return draw_cases(self.weights, _MOST_CASES, self.seed)
 
 
 class Fold(TrainingSet):
@@ -176,6 +207,8 @@ class Fold(TrainingSet):
             groups=take_rows(dataset.groups, train),
             times=take_rows(dataset.times, train),
             weights=take_rows(dataset.weights, train),
+            are_counts=dataset.parts is not None,
+            parts=take_rows(dataset.parts, train),
             seed=dataset.seed + (number or 0),
             guides_learning=dataset.guides_learning,
         )
@@ -188,6 +221,16 @@ class Fold(TrainingSet):
         self.X_test = features.X_test
         self.y_test = dataset.y[test]
         self.weights_test = take_rows(dataset.weights, test)
+        self.design_effect = 1.0  # until its task has measured it
+
+    def testing(self, rows: np.ndarray) -> "Fold":
+        """With some of its training rows in place of the test rows, for an inner split."""
+        fold = copy(self)
+        fold.test = self.train[rows]
+        fold.X_test = self.X.iloc[rows]
+        fold.y_test = self.y[rows]
+        fold.weights_test = take_rows(self.weights, rows)
+        return fold
 
     def with_features(self, X: pd.DataFrame | None) -> "Fold":
         """The same split of other features, which have a row for each example. None leaves it as it is."""

@@ -118,7 +118,7 @@ class Model:
         if n_examples != len(y):
             raise InputError(f"There are {len(y)} labels for {n_examples} examples.")
         blocks = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        return self.task.evaluate(self, LabelledData(X, y, blocks, measurements))
+        return self.task.evaluate(self, LabelledData(X, y, blocks, measurements, is_clustered=groups is not None))
 
     def map_strips(self, image: Any, step: int | None = None, n_jobs: int | None = None) -> Iterator[Strip]:
         """`map` a few rows at a time, with each class's probabilities and what is unfamiliar."""

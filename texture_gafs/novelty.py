@@ -106,11 +106,11 @@ def _rounded(numbers: np.ndarray) -> tuple:
     return tuple(float(f"{each:.6g}") if np.ndim(each) == 0 else _rounded(each) for each in numbers)
 
 
-def fit_ranges(names: Sequence[str], values: np.ndarray) -> Novelty:
+def fit_ranges(names: Sequence[str], values: np.ndarray, n_rows: float = 0) -> Novelty:
     """The range of each column, widened at each end, and by more for few rows."""
     low = np.nan_to_num(np.fmin.reduce(values, axis=0)).astype(float)
     high = np.nan_to_num(np.fmax.reduce(values, axis=0)).astype(float)
-    room = np.minimum((high / 2 - low / 2) * 2 * (_SLACK + 10 / len(values)), 1e300)
+    room = np.minimum((high / 2 - low / 2) * 2 * (_SLACK + 10 / (n_rows or len(values))), 1e300)
     room += 1e-5 * np.maximum(-low, high)  # more than rounding the ends can take
     return Novelty(tuple(names), _rounded((low - room).clip(-1e307)), _rounded((high + room).clip(None, 1e307)))
 

@@ -17,6 +17,7 @@ class TableLayout:
     has_header : False if its columns are known only by their positions
     groups : the column whose rows were kept on one side of every split
     event : for a time to an event, the column and the value that said it happened, as COLUMN=VALUE
+    competing : that column's values for competing events
     """
 
     target: str = ""
@@ -26,3 +27,4 @@ class TableLayout:
     has_header: bool = True
     groups: str | None = None
     event: str | None = None
+    competing: tuple[str, ...] = ()

@@ -61,8 +61,10 @@ TARGETS = _group(
     "Tables",
     target=(str, "The column to predict (default: the last)."),
     event=(str, "COLUMN[=VALUE] says whether the event happened; the target is then the time to it."),
+    censored=(list[str], "The values of --event that mean no event yet. Any other value is a competing event."),
     groups=(str, "A column whose equal values mark rows that belong together, such as a patient's."),
-    weights=(str, "A column of row weights. Whole numbers count as so many rows; other weights are relative."),
+    weights=(str, "A column of row weights, such as a survey's. They are relative, whatever their scale."),
+    counts=(str, "A column that says how many cases each row stands for."),
 )
 ONE_CLASS = _group(
     "Good parts only",

@@ -17,15 +17,19 @@ from texture_gafs.rules.base import RuleLearner, encode_labels
 from texture_gafs.rules.encoding import Encoded, column_names, encode
 from texture_gafs.rules.ordering import canonical_order
 from texture_gafs.rules.units import without_units
-from texture_gafs.rules.weighting import as_counts, sample_rows
+from texture_gafs.rules.weighting import RowWeights, sample_rows
 from texture_gafs.splits import Split, quantile_bins
+from texture_gafs.time_to_event import as_plain_target
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Data, an estimator and fixed splits. `costs` has one entry for each column."""
+    """Data, an estimator and fixed splits. `costs` has one entry for each column.
+
+    `sample_weight` has a mean of 1, unless the weights `are_counts`.
+    """
 
     X: Any
     y: np.ndarray
@@ -33,6 +37,7 @@ class Problem:
     splits: list[Split]
     sample_weight: np.ndarray | None = None
     costs: np.ndarray | None = None
+    are_counts: bool = False
 
     def narrowed_to(self, mask: np.ndarray) -> "Problem":
         X = take(self.X, slice(None), mask)
@@ -65,11 +70,16 @@ class Problem:
         """For a regressor, the target is cut at its quintiles, which is what the filters need."""
         if is_classifier(self.estimator):
             return encode_labels(self.y)
-        return encode_labels(quantile_bins(self.y, 5, self.weights))
+        return encode_labels(quantile_bins(as_plain_target(self.y), 5, self.weights))
 
     @cached_property
     def weights(self) -> np.ndarray:
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """What each row is worth, in rows of equal weight."""
+        return self.weights if self.are_counts else RowWeights.of(self.weights, None, len(self.y)).evidence
 
     @cached_property
     def component_worth(self) -> np.ndarray:
@@ -81,7 +91,7 @@ class Problem:
     def n_validated(self) -> float:
         """How many rows the splits score on. Each counts once, or as its weight says."""
         rows = np.unique(np.concatenate([validation for _, validation in self.splits]))
-        return float(as_counts(self.weights)[rows].sum())
+        return float(self.evidence[rows].sum())
 
     def merged(self, most_rows: int, seed: int) -> "Problem":
         """Each different row of a sample once, with its copies' weight. The splits no longer apply."""
@@ -89,7 +99,9 @@ class Problem:
         _, rows, weights = canonical_order(self.unitless_table, labels, self.weights)
         sampled, weights = sample_rows(labels[rows], weights, most_rows, np.random.RandomState(seed))
         rows = rows[sampled]
-        return replace(self, X=take_rows(self.X, rows), y=self.y[rows], splits=[], sample_weight=weights)
+        return replace(
+            self, X=take_rows(self.X, rows), y=self.y[rows], splits=[], sample_weight=weights, are_counts=True
+        )
 
 
 class FoldScorer:

@@ -115,7 +115,7 @@ class CompiledScorer(FoldScorer):
         classes, labels = problem.classes_and_labels
         prepare: Any = partial(_SVMFold, problem, margins_only=margins_only)
         if isinstance(problem.estimator, ScoresMasks):
-            prepare = partial(problem.estimator.prepare_fold, problem.unitless_table, classes, labels, problem.weights)
+            prepare = partial(problem.estimator.prepare_fold, problem.unitless_table, classes, labels, problem.evidence)
         return cls([(prepare(split), labels[split[1]], weigh_rows(split[1])) for split in problem.splits], measure)
 
     @property

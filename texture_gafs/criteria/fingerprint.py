@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 
 from texture_gafs.criteria.base import Criterion, Problem
+from texture_gafs.time_to_event import as_plain_target
 
 _NO_EFFECT = ("n_jobs", "verbose")
 
@@ -52,7 +53,7 @@ def _digest(problem: Problem, criterion: Any, seed: int) -> str:
     else:
         digest.update(_describe(problem.table.categories).encode())
         columns = problem.table.values.T
-    digest.update("\n".join(pd.Series(problem.y).astype(str)).encode())
+    digest.update("\n".join(pd.Series(as_plain_target(problem.y)).astype(str)).encode())
     for numbers in (*columns, problem.weights, *(rows for split in problem.splits for rows in split)):
         digest.update(np.nan_to_num(numbers.astype("<f8"), nan=np.inf).tobytes() + b"|")
     return digest.hexdigest()

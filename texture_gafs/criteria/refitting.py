@@ -20,18 +20,23 @@ from texture_gafs.search import SearchResult
 Measure = Callable[..., float]  # scikit-learn's scorer signature: (fitted, X, y, sample_weight=...)
 
 
-def weight_arguments(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
-    """How to hand sample weights to `fit`. A pipeline gives them to its last step."""
+def weight_arguments(estimator: Any, weights: np.ndarray | None, are_counts: bool = False) -> dict[str, np.ndarray]:
+    """How to hand weights to `fit`. A pipeline gives them to its last step.
+
+    scikit-learn's own estimators take counts as sample weights.
+    """
     if weights is None:
         return {}
     if isinstance(estimator, Pipeline):
         if get_config()["enable_metadata_routing"]:
             return {"sample_weight": weights}
-        inner = weight_arguments(estimator[-1], weights)
+        inner = weight_arguments(estimator[-1], weights, are_counts)
         return {f"{estimator.steps[-1][0]}__{name}": value for name, value in inner.items()}
     if isinstance(estimator, BaseSearchCV):
         is_routed = get_config()["enable_metadata_routing"]
-        return {"sample_weight": weights} if is_routed else weight_arguments(estimator.estimator, weights)
+        return {"sample_weight": weights} if is_routed else weight_arguments(estimator.estimator, weights, are_counts)
+    if are_counts and has_fit_parameter(estimator, "counts"):
+        return {"counts": weights}
     if not has_fit_parameter(estimator, "sample_weight"):
         raise InputError(f"{type(estimator).__name__} takes no sample weights.")
     return {"sample_weight": weights}
@@ -57,6 +62,7 @@ class RefittingScorer(FoldScorer):
         self._X = problem.X
         self._y = problem.y
         self._weights = problem.sample_weight
+        self._are_counts = problem.are_counts
         self._splits = problem.splits
         weight_arguments(self._estimator, self._weights)
         estimator_for(self._estimator, self._names, np.arange(len(self._names)) > 0)  # refuses what cannot follow
@@ -76,7 +82,9 @@ class RefittingScorer(FoldScorer):
         fit_weights, score_weights = (take_rows(self._weights, rows) for rows in (train, validation))
         with config_context(skip_parameter_validation=number > 0):
             model = estimator_for(self._estimator, self._names, mask)
-            model.fit(take(self._X, train, mask), self._y[train], **weight_arguments(model, fit_weights))
+            model.fit(
+                take(self._X, train, mask), self._y[train], **weight_arguments(model, fit_weights, self._are_counts)
+            )
             arguments = {} if score_weights is None else {"sample_weight": score_weights}
             return float(self._measure(model, take(self._X, validation, mask), self._y[validation], **arguments))
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.datasets.annotated_images import AnnotatedImages, annotated_folders, annotated_manifest
+from texture_gafs.datasets.events import EventCoding
 from texture_gafs.datasets.image_folders import class_files, title_of
 from texture_gafs.datasets.leakage.grouping import Grouping, given_grouping
 from texture_gafs.datasets.leakage.linking import joined
@@ -15,7 +16,8 @@ from texture_gafs.datasets.loading import table_among
 from texture_gafs.datasets.manifest import file_columns
 from texture_gafs.datasets.options import Options
 from texture_gafs.datasets.prediction_data import Sources, check_masks, manifest_images, manifest_scans, read_features
-from texture_gafs.datasets.targets import read_targets, read_weights
+from texture_gafs.datasets.row_weights import deal_cases, read_weights
+from texture_gafs.datasets.targets import read_targets
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import ScanFeaturizer, TableFeaturizer
 from texture_gafs.features.grey_levels import for_display
@@ -67,6 +69,7 @@ def _of_images(model: Model, images: ImageFiles, y: Any, grouping: Grouping) -> 
         X=images,
         y=y,
         blocks=_blocks(grouping, len(images)),
+        is_clustered=grouping.groups is not None,
         name=lambda row: str(images.paths[row]),
         picture=lambda row: for_display(model.featurizer.conform(images.open(row))),
     )
@@ -77,18 +80,27 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
     target = table.find(options.columns.target or (table.names[-1] if layout is None else layout.target))
     if options.columns.event is not None and not isinstance(model.task, Survival):
         raise InputError("--event applies to a model of the time to an event.")
+    if options.columns.counts is not None and not isinstance(model.featurizer, TableFeaturizer):
+        raise InputError("--counts applies to a table of measurements. For images or scans, give --weights.")
+    coding = None
     if isinstance(model.task, Survival) and layout is not None:
         kind = {"event": options.columns.event or layout.event}
+        if layout.event is not None and options.columns.event is None and not options.columns.censored:
+            coding = EventCoding(layout.event, layout.competing)
     else:
         kind = {"task": "regression" if model.ruleset.is_regression else "classification"}
-    y, _, notes, _ = read_targets(table, target, replace(options.columns, **kind), list(map(as_text, model.classes)))  # type: ignore[arg-type]
+    deal_cases(table, options.columns, options.splits.seed)
+    known = list(map(as_text, model.classes))
+    y, _, notes, _ = read_targets(table, target, replace(options.columns, **kind), known, coding)  # type: ignore[arg-type]
     notify(*table.notes, *notes)
     columns = read_features(model, table)
     grouping = _grouping_of(model, table, options)
     rows = LabelledData(
         X=columns,
         y=y,
-        blocks=_blocks(grouping, len(y)),
+        blocks=table.parts if table.parts is not None and grouping.groups is None else _blocks(grouping, len(y)),
+        is_clustered=grouping.groups is not None,
+        are_counts=table.counts is not None,
         weights=read_weights(table, options.columns),
         name=lambda row: f"{table.row_word} {table.line_numbers[row]}",
     )

@@ -1,14 +1,42 @@
-"""A table's times to an event: a column of times, and one that says whether the event happened."""
+"""A table's times to an event: a column of times, and one that says how each row's follow-up ended."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.tables import Table
+from texture_gafs.time_to_event import CENSORED, COMPETING, EVENT
 from texture_gafs.values import label_key
 
-_HAPPENED = {"1", "true", "t", "yes", "y", "event", "dead", "died", "death", "deceased", "failed", "relapse"}
-_CENSORED = {"0", "false", "f", "no", "n", "none", "censored", "alive", "living", "survived"}
+_YES = {"1", "true", "t", "yes", "y"}
+_NO = {"0", "false", "f", "no", "n"}
+_HAPPENED = _YES | {"event", "dead", "died", "death", "deceased", "failed", "relapse"}
+_STILL_WITHOUT = r"(?<![a-z])(c[ae]ns|cnsr|alive|living|surviv(ed|or|es)|free|(no|non|not) ?(event|dead)|lost|withdr)"
+
+
+class EventCoding(NamedTuple):
+    """What the values of a column mean. `event` is COLUMN=VALUE, and a value that does not compete is censored."""
+
+    event: str
+    competing: tuple[str, ...] = ()
+
+
+def _key(text: str) -> str:
+    return label_key(text.strip()).casefold()
+
+
+def _says_no_event(text: str) -> bool:
+    """As a value or a column's name such as censored, is_alive or CNSR does."""
+    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
+    return bool(re.search(_STILL_WITHOUT, words) or "censor" in words)
+
+
+def _is_censored(value: str) -> bool:
+    return value in _NO or value == "none" or _says_no_event(value)
 
 
 def event_column(table: Table, option: str) -> str:
@@ -16,35 +44,68 @@ def event_column(table: Table, option: str) -> str:
     return table.find(option if option in table.names or "=" not in option else option.rpartition("=")[0])
 
 
-def _value_of_event(values: list[str]) -> str | None:
+def _cells(table: Table, name: str) -> pd.Series:
+    return table.nominal(name).map(_key, na_action="ignore")
+
+
+def _named_values(given: str | Sequence[str], values: list[str]) -> list[str]:
+    """Several may be joined by commas, unless a cell has that very text."""
+    texts = [given] if isinstance(given, str) else given
+    return [_key(part) for text in texts for part in ([text] if _key(text) in values else text.split(","))]
+
+
+def _value_of_event(name: str, values: list[str]) -> str | None:
     """Of one or two values, the one that means the event, if that is plain. It need not be among them."""
-    if sorted(values) == ["1", "2"]:  # as R's survival package writes them
+    if len(values) > 2 or (_says_no_event(name) and set(values) <= _YES | _NO | {"2"}):
+        return None  # studies write a column named censored both ways round
+    if values == ["1", "2"]:  # as R's survival package writes them
         return "2"
     happened = [value for value in values if value in _HAPPENED]
-    others = [value for value in values if value not in _CENSORED]
+    others = [value for value in values if not _is_censored(value)]
     if len(happened) == 1 or (len(others) == 1 and len(values) == 2):
         return (happened or others)[0]
     return None if others else "1"
 
 
-def read_events(table: Table, option: str) -> tuple[pd.Series, str]:
-    """Whether each row had the event (None where that is not said), and the option with its value spelt out."""
+def find_coding(table: Table, option: str, censored: str | Sequence[str]) -> EventCoding:
+    """From --event and --censored, and from the column's values where those are plain."""
     name = event_column(table, option)
-    cells = table.nominal(name).map(lambda text: label_key(text).casefold(), na_action="ignore")
-    values = sorted(cells.dropna().unique())
-    where = f"Column {name!r} of {table.path}"
+    values = sorted(_cells(table, name).dropna().unique())
+    where = f"Column {name!r} of {table.path} has {listed(values)}."
+    without_event = _named_values(censored, values)
+    if absent := [value for value in without_event if value not in values]:
+        raise InputError(f"{where} --censored names {absent[0]}, which is none of them.")
+    remaining = [value for value in values if value not in without_event]
+
     if option not in table.names and "=" in option:
-        value: str | None = label_key(option.rpartition("=")[2].strip()).casefold()
-    elif len(values) > 2:
-        raise InputError(
-            f"{where} must have two values, for an event and for none, but has {listed(values)}. "
-            f"Give --event {name}=VALUE to count all but one as censored."
-        )
-    else:
-        value = _value_of_event(values)
-    if value is None:
-        raise InputError(f"{where} has {listed(values)}. Say which is the event, with --event {name}=VALUE.")
-    return (cells == value).astype(object).where(cells.notna(), None), f"{name}={value}"
+        given = option.rpartition("=")[2]
+    elif without_event and len(remaining) == 1:
+        given = remaining[0]
+    elif (given := _value_of_event(name, values) or "") == "":
+        raise InputError(f"{where} Say which is the event, with --event {name}=VALUE.")
+    events = _named_values(given, values)
+    if set(events) & set(without_event):
+        raise InputError(f"{listed(events)} cannot be both the --event and --censored.")
+
+    others = [value for value in values if value not in events]
+    if not without_event:
+        without_event = list(filter(_is_censored, others))
+        if not without_event and len(others) > 1 and set(events) <= set(values):
+            raise InputError(
+                f"{where} Say which of them mean that there was no event yet, with --censored VALUE. "
+                "Any other is then a competing event."
+            )
+    competing = [value for value in others if value not in without_event] if without_event else []
+    return EventCoding(f"{name}={','.join(events)}", tuple(competing))
+
+
+def read_statuses(table: Table, coding: EventCoding) -> np.ndarray:
+    """NaN where the cell is empty."""
+    cells = _cells(table, event_column(table, coding.event))
+    events = _named_values(coding.event.rpartition("=")[2], list(cells.dropna().unique()))
+    return np.select(
+        [cells.isna(), cells.isin(events), cells.isin(coding.competing)], [np.nan, EVENT, COMPETING], CENSORED
+    )
 
 
 def check_times(table: Table, target: str, times: np.ndarray) -> None:

@@ -47,9 +47,11 @@ class ColumnOptions(OptionGroup):
     order: Sequence[str] = ()
     loss: str | None = None
     event: str | None = None
+    censored: Sequence[str] = ()
     groups: str | None = None
     time: str | None = None
     weights: str | None = None
+    counts: str | None = None
     drop: Sequence[str] = ()
     nominal: Sequence[str] = ()
     use: Sequence[str] = ()
@@ -59,6 +61,8 @@ class ColumnOptions(OptionGroup):
             check_choice("--task", self.task, ("classification", "ordinal", "regression"))
         if self.loss is not None:
             check_choice("--loss", self.loss, ("squared_error", "poisson", "gamma"))
+        if self.weights is not None and self.counts is not None:
+            raise InputError("Give --weights or --counts, not both.")
         implied = (self.task, self.order and "ordinal", self.loss and "regression", self.event and "survival")
         if len(set(filter(None, implied))) > 1:
             raise InputError("--task, --order, --loss and --event ask for different kinds of target. Give one kind.")

@@ -15,14 +15,19 @@ from texture_gafs.datasets.leakage.identifiers import screen
 from texture_gafs.datasets.leakage.oversampling import interpolated_rows
 from texture_gafs.datasets.leakage.target_leaks import target_leaks
 from texture_gafs.datasets.options import ColumnOptions, Options
-from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets, read_weights
+from texture_gafs.datasets.row_weights import deal_cases, read_weights
+from texture_gafs.datasets.targets import check_targets, note_lone_classes, one_spelling, read_targets
 from texture_gafs.datasets.task_choice import settled
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.featurizers import TableFeaturizer
 from texture_gafs.io.tables import Table
+from texture_gafs.sample_design import draw_cases
 from texture_gafs.splits import quantile_bins
 from texture_gafs.tasks import Task
+from texture_gafs.time_to_event import as_plain_target
 from texture_gafs.values import counted, word
+
+_CASES_TO_JUDGE = 20_000  # what kind of column or target it is, where the rows are counted
 
 
 @dataclass(frozen=True)
@@ -78,10 +83,11 @@ def _in_declared_order(column: pd.Series, order: list[str] | None) -> pd.Series:
 
 
 def usable_columns(table: Table, options: ColumnOptions) -> list[str]:
-    """All but those that are dropped, or that give the groups, the time, the weights or the events."""
+    """All but those that are dropped, or that give the groups, the time, the weights, the counts or the events."""
     set_aside = set(table.declared(table.grid.ignored)) - set(table.find_all(options.use))
     set_aside.update(table.find_all(options.drop))
-    set_aside.update(table.find(name) for name in (options.groups, options.time, options.weights) if name is not None)
+    named = (options.groups, options.time, options.weights, options.counts)
+    set_aside.update(table.find(name) for name in named if name is not None)
     if options.event is not None:
         set_aside.add(event_column(table, options.event))
     names = [name for name in table.names if name not in set_aside]
@@ -100,8 +106,12 @@ def _find_target(table: Table, names: list[str], options: ColumnOptions) -> str:
 def read_rows(table: Table, names: list[str], options: Options, has_images: bool = False) -> TableRows:
     """`names` are the usable columns. Identifiers and dates are left out, but may say how to split."""
     target = _find_target(table, names, options.columns)
+    if has_images and options.columns.counts is not None:
+        raise InputError("--counts applies to a table of measurements. For images or scans, give --weights.")
+    deal_cases(table, options.columns, options.splits.seed)
     targets = read_targets(table, target, options.columns)
     y = targets.y
+    cases = slice(None) if table.counts is None else draw_cases(table.counts, max(len(y), _CASES_TO_JUDGE), 0)
     remark = "" if options.columns.target else ", the target unless --target names another,"
     check_targets(y, f"Column {target!r} of {table.path}{remark}")
 
@@ -110,10 +120,10 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
     missing = {spelling for spelling in table.missing_spellings if spelling.lower() != "none"}  # often a real category
     columns = {name: _without_missing_spellings(column, missing) for name, column in columns.items()}
 
-    labels = pd.factorize(y if y.dtype == object else quantile_bins(y, 3), sort=True)[0]
+    labels = pd.factorize(y if y.dtype == object else quantile_bins(as_plain_target(y), 3), sort=True)[0]
     trusted = table.find_all(options.columns.use)
-    doubted = {name: column for name, column in columns.items() if name not in trusted}
-    screened = screen(doubted, labels, is_only_evidence=len(columns) == 1 and not has_images)
+    doubted = {name: column.iloc[cases] for name, column in columns.items() if name not in trusted}
+    screened = screen(doubted, labels[cases], is_only_evidence=len(columns) == 1 and not has_images)
     kept = {name: one_spelling(column) for name, column in columns.items() if name not in screened.left_out}
     if not kept and not has_images:
         remedy = (
@@ -131,10 +141,11 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         trusted=trusted,
         shuffle=options.splits.shuffle,
         has_images=has_images,
+        lines=None if table.counts is None else table.line_numbers,
     )
     X = X.drop(columns=leakage.left_out)
-    y, task, notes, event = settled(targets, table, target, X, options.columns)
-    leaks = target_leaks(X, np.abs(y) if event else y, task.classes_among(y))
+    y, task, notes, coding = settled(targets, table, target, X, options.columns, cases)
+    leaks = target_leaks(X.iloc[cases], (y["time"] if coding else y)[cases], task.classes_among(y))
     for name in table.declared(table.grid.ordered):
         if name in X:
             X[name] = _in_declared_order(X[name], table.order_of(name))
@@ -145,7 +156,8 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         missing=tuple(sorted(missing)),
         has_header=table.grid.has_header,
         groups=leakage.grouping.group_column,
-        event=event,
+        event=None if coding is None else coding.event,
+        competing=() if coding is None else coding.competing,
     )
     cells = table.cell_format(X, [name for name, dtype in X.dtypes.items() if dtype.kind == "f"])
     notes = [*table.notes, *notes, *screened.notes, *leakage.notes, *leaks]
@@ -154,7 +166,8 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
 
 def _are_measured(rows: TableRows, options: Options) -> np.ndarray:
     """False for the rows that oversampling made up. The gaps of a series may be filled in the same way, and stay."""
-    if options.splits.shuffle or rows.grouping.is_given or rows.grouping.times is not None or rows.y.dtype != object:
+    is_settled = options.splits.shuffle or options.columns.counts is not None or rows.grouping.is_given
+    if is_settled or rows.grouping.times is not None or rows.y.dtype != object:
         return np.ones(len(rows.y), bool)
     return ~interpolated_rows(rows.features, pd.factorize(rows.y)[0])
 
@@ -164,7 +177,9 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     rows = read_rows(table, usable_columns(table, options.columns), options)
     grouping = rows.grouping
     notes = rows.notes + note_lone_classes(rows.y, grouping.groups, table.path, grouping.description)
-    splits = grouping.splits(len(rows.y), rows.task.strata(rows.y), options.splits)
+    is_by_parts = table.parts is not None and grouping.groups is None and grouping.times is None
+    splitter = Grouping(table.parts) if is_by_parts else grouping
+    splits = splitter.splits(len(rows.y), rows.task.strata(rows.y), options.splits)
     is_measured = _are_measured(rows, options)
     if not is_measured.all():
         splits = [(train[is_measured[train]], test[is_measured[test]]) for train, test in splits]
@@ -172,7 +187,10 @@ def table_dataset(table: Table, options: Options) -> Dataset:
             f"{np.count_nonzero(~is_measured):,} rows lie exactly between two others, as oversampling (SMOTE) makes "
             "them, and are not used. To favour a rare class give --metric balanced_accuracy; to use them, --shuffle."
         )
-    size = f"{counted(len(rows.y), 'row')}, {counted(rows.features.shape[1], 'feature')}"
+    size = counted(len(rows.y), "row")
+    if table.counts is not None:
+        size = f"{counted(int(table.counts.sum()), 'case')} in {counted(len(np.unique(table.line_numbers)), 'row')}"
+    size += f", {counted(rows.features.shape[1], 'feature')}"
     return Dataset(
         examples=TableExamples(rows.features, table.row_word, table.line_numbers),
         y=rows.y,
@@ -183,8 +201,9 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         groups=grouping.groups,
         times=grouping.times,
         weights=rows.weights,
+        parts=table.parts,
         description=f"{table.path.name}: {rows.aim}, {size}",
-        unit="rows",
+        unit="rows" if table.counts is None else "cases",
         target=rows.featurizer.target,
         notes=notes,
         split=grouping.description,

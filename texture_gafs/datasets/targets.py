@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from texture_gafs.datasets.events import check_times, read_events
+from texture_gafs.datasets.events import EventCoding, check_times, find_coding, read_statuses
 from texture_gafs.datasets.options import ColumnOptions
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.limits import check_limit
 from texture_gafs.io.tables import Table
 from texture_gafs.rules.base import is_measurement
 from texture_gafs.tasks import Classification, Regression, Survival, Task
-from texture_gafs.tasks.survival import usual_times
-from texture_gafs.time_to_event import signed_times
+from texture_gafs.time_to_event import as_plain_target, follow_up
 from texture_gafs.values import label_key, word
 
 _NO_LABEL = {"?", "#N/A"}
@@ -26,12 +25,12 @@ _MOST_CODES = 20
 
 
 class Targets(NamedTuple):
-    """`y` holds floats for a number or a signed time to an event, and otherwise the labels as they were typed."""
+    """`y` holds floats for a number, records for a time to an event, and otherwise the labels as they were typed."""
 
     y: np.ndarray
     task: Task
     notes: list[str]
-    event: str | None = None
+    coding: EventCoding | None = None
 
 
 def one_spelling(column: pd.Series, key: Callable[[str], str] = word) -> pd.Series:
@@ -79,32 +78,37 @@ def _spellings_of_no_label(labels: set[str], known_classes: Collection[str] | No
 
 
 def read_targets(
-    table: Table, target: str, options: ColumnOptions, known_classes: Collection[str] | None = None
+    table: Table,
+    target: str,
+    options: ColumnOptions,
+    known_classes: Collection[str] | None = None,
+    coding: EventCoding | None = None,
 ) -> Targets:
-    """Rows that have no target are taken out of the table. `known_classes` are those of a model."""
+    """Rows that have no target are taken out of the table. `known_classes` and `coding` are a model's."""
     numbers = _numbers(table, target, options)
     if numbers is None:
         column = table.text(target)
         column = column.where(~column.isin(_spellings_of_no_label(set(column.dropna().unique()), known_classes)), None)
     else:
         column = numbers
-    events, event = (None, None) if options.event is None else read_events(table, options.event)
-    if events is not None:
-        column = column.where(events.notna())
+    if options.event is not None:
+        coding = coding or find_coding(table, options.event, options.censored)
+        column = column.where(~np.isnan(read_statuses(table, coding)))
+    elif options.censored:
+        raise InputError("--censored needs --event, the column whose values it names.")
     if column.isna().all():
         raise InputError(f"Column {target!r} of {table.path} is empty.")
     notes = []
     if column.isna().any():
-        lacking = target if event is None else f"{target} or no {event.rpartition('=')[0]}"
-        notes.append(
-            f"Left out, as they have no {lacking}: {table.row_word} {listed(list(column.index[column.isna()]))}."
-        )
+        lacking = target if coding is None else f"{target} or no {coding.event.rpartition('=')[0]}"
+        lines = list(column.index[column.isna()].unique())
+        notes.append(f"Left out, as they have no {lacking}: {table.row_word} {listed(lines)}.")
         table.keep_rows(column.notna().to_numpy())
         column = column.dropna()
-    if events is not None:
+    if coding is not None:
         check_times(table, target, column.to_numpy())
-        y = signed_times(column.to_numpy(), events.loc[column.index].to_numpy(bool))
-        return Targets(y, Survival(times=usual_times(y)), notes, event)
+        y = follow_up(read_statuses(table, coding), column.to_numpy())
+        return Targets(y, Survival(), notes, coding)
     if numbers is not None:
         return Targets(column.to_numpy(), Regression(), notes)
     labels = one_spelling(column, label_key)
@@ -115,20 +119,6 @@ def read_targets(
     return Targets(labels.to_numpy(object), Classification(), notes)
 
 
-def read_weights(table: Table, options: ColumnOptions) -> np.ndarray | None:
-    """Those of --weights, or else those that the file itself gives."""
-    if options.weights is None:
-        return table.weights
-    name = table.find(options.weights)
-    weights = table.numeric(name).to_numpy()
-    is_unusable = ~(weights >= 0)
-    if is_unusable.any():
-        raise InputError(f"{table.place(name, int(is_unusable.argmax()))}: a weight must be a number, at least 0.")
-    if not weights.any():
-        raise InputError(f"Every weight in column {name!r} of {table.path} is 0.")
-    return weights
-
-
 def check_classes(classes: Sequence[Any], where: object) -> None:
     check_limit("classes", len(classes), where)
     if len(classes) < 2:
@@ -137,7 +127,7 @@ def check_classes(classes: Sequence[Any], where: object) -> None:
 
 
 def check_targets(y: np.ndarray, where: str) -> None:
-    values = pd.unique(y)
+    values = pd.unique(as_plain_target(y))
     if y.dtype != object:
         return check_classes(values[:2].tolist(), where)
     if len(values) > max(len(y) / 2, 10):

@@ -6,12 +6,15 @@ import pandas as pd
 from texture_gafs.datasets.options import ColumnOptions
 from texture_gafs.datasets.target_kinds import kind_of_whole_numbers, order_in_the_data
 from texture_gafs.datasets.targets import Targets
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, listed
 from texture_gafs.io.tables import Table
 from texture_gafs.rules.regressor import loss_for, unusable_for
 from texture_gafs.tasks import Grading, Regression, Survival
-from texture_gafs.time_to_event import times_and_events
+from texture_gafs.tasks.survival import usual_times
+from texture_gafs.time_to_event import EVENT
 from texture_gafs.values import label_key, show
+
+Rows = np.ndarray | slice
 
 
 def _as_numbers(labels: np.ndarray) -> np.ndarray | None:
@@ -25,7 +28,7 @@ def _as_numbers(labels: np.ndarray) -> np.ndarray | None:
 def _number(y: np.ndarray, table: Table, target: str, loss: str | None, was_in_doubt: bool) -> Targets:
     notes = []
     if loss is None:
-        loss = "poisson" if was_in_doubt else loss_for(y)
+        loss = "poisson" if was_in_doubt else loss_for(y, table.counts)
         if loss != "squared_error":
             what = "counts" if loss == "poisson" and not (y % 1).any() else "a skewed amount"
             remedy = "--loss squared_error or --task classification" if was_in_doubt else "--loss squared_error"
@@ -43,7 +46,7 @@ def _in_given_order(y: np.ndarray, order: list[str], where: str) -> list[str]:
     return sorted(set(y), key=lambda label: place_of[label_key(label)])
 
 
-def _grades(y: np.ndarray, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions) -> Targets:
+def _grades(y: np.ndarray, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions, cases: Rows) -> Targets:
     given = [options.order] if isinstance(options.order, str) else list(options.order)
     order = [part for text in given for part in ([text] if text in set(y) else text.split(","))] or table.order_of(
         target
@@ -56,36 +59,52 @@ def _grades(y: np.ndarray, table: Table, target: str, X: pd.DataFrame, options: 
         grades = list(pd.unique(y[np.argsort(numbers)]))
     else:
         classes, labels = np.unique(y, return_inverse=True)
-        grades = classes[order_in_the_data(X, labels)].tolist()
+        grades = classes[order_in_the_data(X.iloc[cases], labels[cases])].tolist()
         remedy = " That order is the one that the features suggest; give --order to set it."
     note = f"{show(target)} is taken as ordered grades: {' < '.join(map(show, grades))}.{remedy}"
     return Targets(y, Grading(grades=tuple(grades)), [note])
 
 
-def _settled(targets: Targets, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions) -> Targets | None:
+def _settled(
+    targets: Targets, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions, cases: Rows
+) -> Targets | None:
     y = targets.y
     if isinstance(targets.task, Regression):
         return _number(y, table, target, options.loss, was_in_doubt=False)
     if options.task == "ordinal" or options.order:
-        return _grades(y, table, target, X, options)
+        return _grades(y, table, target, X, options, cases)
     if options.task or target in table.find_all(options.nominal):
         return None
     if table.order_of(target) is not None:
-        return _grades(y, table, target, X, options) if len(set(y)) > 2 else None
+        return _grades(y, table, target, X, options, cases) if len(set(y)) > 2 else None
     numbers = _as_numbers(y)
-    kind = "classes" if numbers is None else kind_of_whole_numbers(numbers, X)
+    kind = "classes" if numbers is None else kind_of_whole_numbers(numbers[cases], X.iloc[cases])
     if kind == "counts" and numbers is not None:
         return _number(numbers, table, target, None, was_in_doubt=True)
-    return _grades(y, table, target, X, options) if kind == "grades" else None
+    return _grades(y, table, target, X, options, cases) if kind == "grades" else None
 
 
-def settled(targets: Targets, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions) -> Targets:
+def _time_to_event(targets: Targets, table: Table, cases: Rows) -> Targets:
+    assert targets.coding is not None
+    event, competing = targets.coding
+    is_event = targets.y["status"] == EVENT
+    n_events = int(is_event.sum() if table.counts is None else is_event @ table.counts)
+    if n_events < 2:
+        raise InputError(f"{table.path} has {n_events or 'no'} rows with {event}: too few events to learn from.")
+    note = f"The event is {event}, and there are {n_events:,}; other rows are censored."
+    if competing:
+        note = (
+            f"The event is {event}, and there are {n_events:,}. Taken for competing events, which rule it out: "
+            f"{listed(competing)}. So the risk is its cumulative incidence. Undo with --censored."
+        )
+    return targets._replace(task=Survival(times=usual_times(targets.y["time"][cases])), notes=[*targets.notes, note])
+
+
+def settled(
+    targets: Targets, table: Table, target: str, X: pd.DataFrame, options: ColumnOptions, cases: Rows
+) -> Targets:
+    """`cases` are the rows to judge by."""
     if isinstance(targets.task, Survival):
-        n_events = np.count_nonzero(times_and_events(targets.y)[1])
-        if n_events < 2:
-            raise InputError(
-                f"{table.path} has {n_events or 'no'} rows with {targets.event}: too few events to learn from."
-            )
-        return targets._replace(notes=[*targets.notes, f"The event is {targets.event}; other rows are censored."])
-    found = _settled(targets, table, target, X, options)
+        return _time_to_event(targets, table, cases)
+    found = _settled(targets, table, target, X, options, cases)
     return targets if found is None else found._replace(notes=[*targets.notes, *found.notes])

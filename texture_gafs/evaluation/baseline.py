@@ -16,8 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.dataset import Fold
-from texture_gafs.rules.refining.losses import ProportionalHazards
-from texture_gafs.time_to_event import times_and_events
+from texture_gafs.risk_sets import RiskSets
 
 _MOST_ROWS = 20_000
 _INNER_FOLDS = 3
@@ -65,15 +64,14 @@ def cox_regression(fold: Fold, horizon: float) -> tuple[np.ndarray, np.ndarray]:
     weights = np.ones(len(rows)) if fold.weights is None else fold.weights[rows]
     prepare = on_numbers("passthrough")
     design = prepare.fit_transform(fold.X.iloc[rows])
-    times, events = times_and_events(fold.y[rows])
-    cox = ProportionalHazards(times, events, weights)
-    ridge = max(1.0, design.shape[1] ** 2 / events.sum())
+    cox = RiskSets(fold.y[rows], weights)
+    ridge = max(1.0, design.shape[1] ** 2 / cox.n_events.sum())
 
     def objective(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradients = cox.partial_loss(design @ coefficients, weights)
+        value, gradients = cox.partial_loss(design @ coefficients)
         return value + ridge * coefficients @ coefficients / 2, gradients @ design + ridge * coefficients
 
     coefficients = minimize(objective, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
-    hazards = np.append(0, cox.cumulative_hazard(design @ coefficients, weights))
+    hazards = np.append(0, cox.cumulative_hazard(design @ coefficients))
     risks = np.exp((prepare.transform(fold.X_test) @ coefficients).clip(-25, 25))
     return risks, np.exp(-risks * hazards[np.searchsorted(cox.times, horizon, "right")])

@@ -1,6 +1,6 @@
 """Run every method on every split, and sum the outcomes up as one record of plain data."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -43,13 +43,15 @@ class Comparison:
     outcomes: dict[tuple[str, str], list[Outcome]]
 
     def _confusion(self, outcomes: list[Outcome]) -> list[list[int]] | None:
-        pairs: Counter[tuple[Any, Any]] = Counter()
+        pairs: dict[tuple[Any, Any], float] = defaultdict(float)
         for outcome, (_, test) in zip(outcomes, self.dataset.splits, strict=True):
             if outcome.predicted is None:
                 return None
-            pairs.update(zip(self.dataset.y[test].tolist(), outcome.predicted.tolist(), strict=True))
+            weights = np.ones(len(test)) if self.dataset.weights is None else self.dataset.weights[test]
+            for truth, predicted, weight in zip(self.dataset.y[test], outcome.predicted, weights, strict=True):
+                pairs[truth, predicted] += weight
         classes = self.dataset.classes
-        return [[pairs[truth, predicted] for predicted in classes] for truth in classes]
+        return [[round(pairs[truth, predicted]) for predicted in classes] for truth in classes]
 
     def _against_others(self, classifier: str, outcomes: list[Outcome]) -> dict[str, Any]:
         found: dict[str, Any] = {"gain": None, "gain_interval": None, "regret": None}

@@ -4,6 +4,7 @@ import time
 import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,8 @@ def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bo
     model = fitted.estimator_ if is_selector else fitted
     mask = fitted.support_ if is_selector else np.ones(fold.X.shape[1], bool)
     predicted = model.predict(fold.X_test.loc[:, mask])
-    on_hold_out = Problem(fold.X, fold.y, classifier, [fold.hold_out])
+    problem = partial(Problem, sample_weight=fold.weights, are_counts=fold.are_counts)
+    on_hold_out = problem(fold.X, fold.y, classifier, [fold.hold_out])
     outcome = Outcome(
         accuracy=float(np.average(predicted == fold.y_test, weights=fold.weights_test)),
         n_features=int(mask.sum()),
@@ -89,7 +91,7 @@ def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bo
         outcome.n_evaluated = fitted.result_.n_evaluated
         outcome.stop_reason = fitted.result_.stop_reason
         if shows_own_accuracy:
-            own = Problem(fold.X.loc[:, mask], fold.y, classifier, fitted.splits_)
+            own = problem(fold.X.loc[:, mask], fold.y, classifier, fitted.splits_)
             outcome.search_accuracy = float(EstimatorScore("accuracy").bind(own)(mask[None, mask])[0])
         if fold.number == 0:
             outcome.details = _details(fitted, on_hold_out)

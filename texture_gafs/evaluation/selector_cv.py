@@ -19,6 +19,7 @@ from texture_gafs.evaluation.nested_cv import NestedCV, uninterrupted
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 from texture_gafs.rules.encoding import as_table, column_names
 from texture_gafs.rules.protocols import ScoresMasks
+from texture_gafs.rules.weighting import RowWeights
 from texture_gafs.selection import SubsetSelector
 from texture_gafs.splits import Split, given_folds, make_folds
 
@@ -96,7 +97,7 @@ def evaluate_selection(
     estimator = selector.estimator_for(y)
     selector = clone(selector).set_params(estimator=estimator)
     y = np.asarray(y)
-    weights = None if sample_weight is None else np.asarray(sample_weight)
+    weights = None if sample_weight is None else RowWeights.of(sample_weight, None, len(y)).tally
     check_consistent_length(X, y, groups, times, sample_weight)
     if selector.checkpoint is not None or isinstance(selector.cv, list | tuple):
         raise InputError("A checkpoint or a list of splits fits one set of rows, so it cannot serve every outer split.")

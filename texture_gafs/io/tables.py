@@ -68,7 +68,10 @@ class Table:
         self.grid = grid
         self.notes = list(grid.notes)
         self.missing_spellings: set[str] = set()  # met so far among numbers
+        self.counts: np.ndarray | None = None  # of the cases that each row stands for
+        self.parts: np.ndarray | None = None  # the random part of all cases that those belong to
         self._rows = np.arange(len(grid.lines))
+        self._has_all_rows = True
         self._given_decimal = cast(DecimalMark | None, decimal)
         self._training = training or TableLayout()
         self._evidence: dict[str, numbers.DecimalEvidence] = {}
@@ -134,15 +137,20 @@ class Table:
         names = [names] if isinstance(names, str) else names
         return [self.find(part) for name in names for part in ([name] if name in self._counts else name.split(","))]
 
-    def keep_rows(self, is_kept: np.ndarray) -> None:
-        self._rows = self._rows[is_kept]
+    def keep_rows(self, kept: np.ndarray) -> None:
+        """By a mask, or by positions, which may repeat."""
+        self._rows = self._rows[kept]
+        self._has_all_rows = False
+        if self.counts is not None and self.parts is not None:
+            self.counts = self.counts[kept]
+            self.parts = self.parts[kept]
         self.line_numbers = self.grid.lines[self._rows]
         self._evidence = {}
 
     def _cells(self, name: str) -> Cells:
         with _naming(self.path):
             cells = self.grid.column(self._position_of[name])
-        return cells if len(self) == len(self.grid.lines) else cells.take(self._rows)
+        return cells if self._has_all_rows else cells.take(self._rows)
 
     def refuse_repeats(self, names: Sequence[str]) -> None:
         for name in names:

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.cells import read_number
 from texture_gafs.errors import listed
 from texture_gafs.report import model_plots
 from texture_gafs.report.effect_plots import EffectPlots
+from texture_gafs.report.effect_sentences import Outcome
 from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.values import rounded, show
+from texture_gafs.rules.printing import signed
+from texture_gafs.values import as_text, rounded, show
 
 
 class ClassificationPage(ModelPage):
@@ -42,14 +45,11 @@ class ClassificationPage(ModelPage):
     def _effect(self, rule: Rule) -> str:
         if self.ruleset.decision == "best":
             return f"the class is {show(rule.label)}"
+        # Other rules on the same features may outweigh this one, so nothing is said of the odds.
         if self.ruleset.grades:
-            return f"that {'raises' if rule.weight > 0 else 'lowers'} the grade ({rule.weight:+g})"
-        effects = []
-        for verb, sign in (("raises", 1), ("lowers", -1)):
-            classes = [f"{show(label)} ({points:+g})" for label, points in rule.points if sign * points > 0]
-            if classes:
-                effects.append(f"{verb} the odds of {listed(classes, 4)}")
-        return f"that {' and '.join(effects) or 'changes nothing'}"
+            return f"the rule gives {signed(rule.weight)} points towards a higher grade"
+        points = [f"{signed(own)} to {show(label)}" for label, own in rule.points]
+        return f"the rule gives {listed(points, 6)}"
 
     def _evidence(self, rule: Rule, usual: float) -> list[str]:
         covered = f"{rule.coverage:,.0f} {self.estimate.unit}"
@@ -60,8 +60,8 @@ class ClassificationPage(ModelPage):
             sentences.append("So it says little alone, and serves to correct other rules.")
         return sentences
 
-    def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
-        return {self._classes[label]: f"{np.mean(truth == label):.0%}" for label in self._colour_of}
+    def _summary_of(self, truth: np.ndarray, weights: np.ndarray) -> dict[str, str]:
+        return {self._classes[label]: f"{np.average(truth == label, weights=weights):.0%}" for label in self._colour_of}
 
     def _rows_by_colour(self, truth: np.ndarray) -> dict[str, np.ndarray]:
         rows_of = {}
@@ -69,20 +69,20 @@ class ClassificationPage(ModelPage):
             rows_of[model_plots.OTHERS] = ~np.isin(truth, list(self._colour_of))
         return rows_of | {colour: truth == label for label, colour in self._colour_of.items()}
 
-    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
-        return model_plots.histograms(values, self._rows_by_colour(truth), conditions)
+    def _distribution(self, values: np.ndarray, sample: Sample, conditions: list[Condition]) -> Picture:
+        return model_plots.histograms(values, sample.weights, self._rows_by_colour(sample.truth), conditions)
 
     def _effect_plots(self, sample: Sample) -> EffectPlots:
         ruleset = self.ruleset
-        plots = EffectPlots(ruleset, sample.values, self._rows_by_colour(sample.truth))
+        plots = EffectPlots(ruleset, sample.values, sample.weights, self._rows_by_colour(sample.truth))
         probabilities = ruleset.predictor.probabilities(sample.values)
         if ruleset.grades:
             variances = ruleset.levels**2 @ probabilities - np.square(ruleset.levels @ probabilities)
-            plots.add_curve("#333333", ruleset.printed_points[:, 0], variances * ruleset.unit**2)
+            plots.add_curve("#333333", ruleset.printed_points[:, 0], sample.evidence * variances * ruleset.unit**2)
             return plots
         for label, points in zip(self.printer.labels, ruleset.printed_points.T, strict=True):
             position = ruleset.classes.index(label)
-            curvatures = probabilities[position] * (1 - probabilities[position]) * ruleset.unit**2
+            curvatures = sample.evidence * probabilities[position] * (1 - probabilities[position]) * ruleset.unit**2
             plots.add_curve(self._colour_of.get(position, model_plots.OTHERS), points, curvatures)
         return plots
 
@@ -94,6 +94,23 @@ class ClassificationPage(ModelPage):
     def _size_of(self, points: float) -> str:
         return f"by a factor of {rounded(np.exp(min(points * self.ruleset.unit, 99)), 2)}"
 
+    def _has_even_points(self) -> bool:
+        return set(self.ruleset.steps) <= {1}
+
+    def _outcome(self) -> Outcome:
+        ruleset = self.ruleset
+        probabilities = ruleset.predictor.probabilities
+        if not ruleset.grades:
+            name = f"the probability of {show(self.printer.base[0][0])}"
+            return Outcome(name, lambda values: probabilities(values)[ruleset.positive], "{:.1%}".format)
+        name = "the grade"
+        numbers = np.array([read_number(as_text(grade), ".") for grade in ruleset.grades], float)
+        if not (np.diff(numbers) > 0).all():
+            name = f"the grade (counting {show(ruleset.grades[0])} as 1)"
+            numbers = np.arange(1, len(numbers) + 1)
+        by_class = numbers[list(map(ruleset.grades.index, ruleset.classes))]
+        return Outcome(name, lambda values: by_class @ probabilities(values), lambda grade: rounded(grade, 3))
+
     def _outcome_of(self, values: np.ndarray) -> str:
         predictor = self.ruleset.predictor
         winner = int(predictor.positions(values)[0])
@@ -103,8 +120,10 @@ class ClassificationPage(ModelPage):
 
     def _prediction_plots(self, predictions: Predictions) -> list[Picture]:
         return [
-            model_plots.precision_recall(predictions.truth, predictions.probabilities, self._colour_of),
-            model_plots.calibration(predictions.truth, predictions.probabilities),
+            model_plots.precision_recall(
+                predictions.truth, predictions.probabilities, predictions.weights, self._colour_of
+            ),
+            model_plots.calibration(predictions.truth, predictions.probabilities, predictions.weights),
         ]
 
     def _badness(self, predictions: Predictions) -> np.ndarray:

@@ -30,16 +30,20 @@ def has_numeric_axis(effect: Effect) -> bool:
 class EffectPlots:
     """`values` are some rows as the predictor reads them, and `rows_of` those that each colour stands for."""
 
-    def __init__(self, ruleset: RuleSet, values: np.ndarray, rows_of: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self, ruleset: RuleSet, values: np.ndarray, weights: np.ndarray, rows_of: dict[str, np.ndarray]
+    ) -> None:
         self._ruleset = ruleset
         self._values = values
+        self._weights = weights
         self._rows_of = rows_of
         self._stride = values.shape[1] // _MOST_ROWS + 1
         self._matches = ruleset.predictor.blockwise(ruleset.predictor.matches, values[:, :: self._stride])
+        self._mean_matches = np.average(self._matches, axis=1, weights=weights[:: self._stride] + 1e-12)
         self.curves: list[Curve] = []
 
     def add_curve(self, colour: str, points: np.ndarray, curvatures: np.ndarray) -> None:
-        """`curvatures` is the loss's second derivative in each row's total. The covariance is Laplace's."""
+        """`curvatures` is the weighted loss's second derivative in each row's total. The covariance is Laplace's."""
         is_free = np.append(points != 0, True)
         matches = self._matches[is_free]
         information = self._stride * (matches * curvatures[:: self._stride]) @ matches.T
@@ -55,7 +59,7 @@ class EffectPlots:
         values[predictor.features.index(effect.feature)] = at
         rules = list(effect.rules)
         matches = predictor.matches(values)[rules]
-        centred = matches - self._matches[rules].mean(axis=1)[:, None]
+        centred = matches - self._mean_matches[rules, None]
         lines = []
         for colour, points, covariance in self.curves:
             if points[rules].any():
@@ -102,7 +106,7 @@ class EffectPlots:
     ) -> None:
         bottom = np.zeros(len(edges) - 1)
         for colour, rows in self._rows_of.items():
-            counts = np.bincount(bins[rows & is_shown], minlength=len(bottom))
+            counts = np.bincount(bins[rows & is_shown], self._weights[rows & is_shown], len(bottom))
             axes.bar((edges[:-1] + edges[1:]) / 2, counts, fill * np.diff(edges), bottom, color=colour, alpha=0.75)
             bottom += counts
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from texture_gafs.errors import listed
 from texture_gafs.evaluation.estimate import NAMES, Estimate, with_interval
 from texture_gafs.report import model_plots
 from texture_gafs.report.conditions import premise_in_words
 from texture_gafs.report.effect_plots import EffectPlots, has_numeric_axis
+from texture_gafs.report.effect_sentences import Outcome, average_sentence, classes_sentence, exact_sentence
 from texture_gafs.report.page import commonest_confusions, fill
+from texture_gafs.report.partial_dependence import PartialDependence
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.rules.effects import Band, Effect
 from texture_gafs.rules.instructions import NOTHING_FOUND, instructions
 from texture_gafs.rules.printing import Printer, signed
 from texture_gafs.values import counted, rounded, show
@@ -37,11 +37,16 @@ _ROWS_SEARCHED = 5000
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows that illustrate the rules. `values` is what the predictor reads, and `truth` numbers or positions."""
+    """Rows that illustrate the rules. `values` is what the predictor reads, and `truth` numbers or positions.
+
+    `weights` are what the rows count for, and `evidence` what they are worth in independent rows.
+    """
 
     values: np.ndarray
     truth: np.ndarray
     view: View
+    weights: np.ndarray
+    evidence: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Predictions:
     predicted: np.ndarray
     probabilities: np.ndarray
     view: View
+    weights: np.ndarray
 
 
 class ModelPage(ABC):
@@ -106,6 +112,14 @@ class ModelPage(ABC):
         """What so many points of a single total amount to."""
 
     @abstractmethod
+    def _outcome(self) -> Outcome:
+        """What is averaged, where a single total's points do not amount to the same for every example."""
+
+    def _has_even_points(self) -> bool:
+        """Whether a point always amounts to the same."""
+        return True
+
+    @abstractmethod
     def _outcome_of(self, values: np.ndarray) -> str:
         """The answer for one row, as a sentence."""
 
@@ -114,11 +128,11 @@ class ModelPage(ABC):
         """What the examples that a rule covers are like, where `usual` is the same figure for all."""
 
     @abstractmethod
-    def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
+    def _summary_of(self, truth: np.ndarray, weights: np.ndarray) -> dict[str, str]:
         """The targets of some rows, as the cells of a table under their headings."""
 
     @abstractmethod
-    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
+    def _distribution(self, values: np.ndarray, sample: Sample, conditions: list[Condition]) -> Picture:
         pass
 
     @abstractmethod
@@ -164,34 +178,15 @@ class ModelPage(ABC):
             premise = rule.premise(self.printer.name_list)
             yield {"number": number + 1, "premise": premise, "words": self._words(rule), "most": most, "least": least}
 
-    def _class_effect_in_words(self, bands: list[Band]) -> str:
-        sentences = []
-        for side, points in (("Low", bands[0].start), ("High", bands[-1].stop)) if bands[0].kind == "numbers" else ():
-            pairs = sorted(zip(points, map(show, self.ruleset.classes), strict=True), key=lambda pair: -abs(pair[0]))
-            sides = {"add points to": [label for own, label in pairs if own > 0]}
-            sides["take points from"] = [label for own, label in pairs if own < 0]
-            if parts := [f"{verb} {listed(labels, 4)}" for verb, labels in sides.items() if labels]:
-                sentences.append(f"{side} values {', and '.join(parts)}.")
-        return " ".join(sentences)
-
-    def _effect_in_words(self, effect: Effect) -> str:
-        measured = [band for band in effect.bands if band.kind == "categories" or band.kind == "numbers"]
-        if len(measured) > 2 and measured[0].kind == "numbers":
-            measured = [band for band in measured if not band.values or band.start != band.stop] or measured
+    def _effect_in_words(self, name: str, is_joined: bool) -> str:
+        if self.sample is None:
+            return ""
+        dependence = PartialDependence.of(self.ruleset, name, self.sample.values, self.sample.weights)
         if len(self.printer.base) > 1:
-            return self._class_effect_in_words(measured)
-        points = [own[0] for band in measured for own in (band.start, band.stop)]
-        steps = np.diff(points)
-        if not steps.any():
-            return f"Only a missing value or a special code changes {self._moved()}."
-        size = self._size_of(np.ptp(points))
-        if measured[0].kind == "categories":
-            highest, lowest = (self.printer.band_text(measured[pick(points) // 2]) for pick in (np.argmax, np.argmin))
-            return f"Against “{lowest}”, “{highest}” raises {self._moved()} {size}."
-        if steps.min() < 0 < steps.max():
-            first, then = ("raises", "lowers") if steps[steps != 0][0] > 0 else ("lowers", "raises")
-            return f"A higher value first {first} {self._moved()}, and a still higher one {then} it: in all {size}."
-        return f"A higher value {'raises' if steps.sum() > 0 else 'lowers'} {self._moved()}: from end to end {size}."
+            return classes_sentence(dependence, list(map(show, self.ruleset.classes)))
+        if is_joined or not self._has_even_points():
+            return average_sentence(dependence, self._outcome(), self.estimate.unit)
+        return exact_sentence(dependence, self._moved(), self._size_of)
 
     def _about(self, name: str) -> dict[str, Any]:
         frequencies = self.estimate.frequencies
@@ -215,7 +210,7 @@ class ModelPage(ABC):
                 position = self.ruleset.predictor.features.index(effect.feature)
                 highest, lowest = self._examples(self.sample, itemgetter(position))
             yield self._about(effect.feature) | {
-                "words": self._effect_in_words(effect),
+                "words": self._effect_in_words(effect.feature, effect.feature in joined),
                 "is_joined": effect.feature in joined,
                 "plot": None if plots is None else plots.picture(effect),
                 "table": table,
@@ -300,13 +295,15 @@ class ModelPage(ABC):
                 f"against {with_interval(metric, rival.metrics[metric])}."
             )
 
-    def _by_value(self, name: str, codes: np.ndarray, truth: np.ndarray) -> list[list[str]]:
+    def _by_value(self, name: str, codes: np.ndarray, sample: Sample) -> list[list[str]]:
         """For the commonest values of a categorical feature, how many rows have each, and what their targets are."""
         names = [*map(show, self.ruleset.vocabularies[name]), "(other)", "(missing)"]
         codes = np.nan_to_num(codes, nan=-1).astype(int)
-        rows = [["value", "rows", *self._summary_of(truth)]]
-        for code, count in pd.Series(codes).value_counts().iloc[:_MOST_VALUES].items():
-            rows.append([names[code], f"{count:,}", *self._summary_of(truth[codes == code]).values()])
+        rows = [["value", "rows", *self._summary_of(sample.truth, sample.weights)]]
+        sizes = pd.Series(sample.weights).groupby(codes).sum()
+        for code, size in sizes[sizes > 0].nlargest(_MOST_VALUES).items():
+            summary = self._summary_of(sample.truth[codes == code], sample.weights[codes == code])
+            rows.append([names[code], f"{size:,.0f}", *summary.values()])
         return rows
 
     def _features(self) -> Iterator[dict[str, Any]]:
@@ -319,10 +316,10 @@ class ModelPage(ABC):
             if self.sample is not None:
                 values = self.sample.values[ruleset.predictor.features.index(name)]
                 if name in ruleset.vocabularies:
-                    entry["table"] = self._by_value(name, values, self.sample.truth)
+                    entry["table"] = self._by_value(name, values, self.sample)
                 else:
                     conditions = [each for each in ruleset.conditions if each.feature == name and each.is_numeric]
-                    entry["plot"] = self._distribution(values, self.sample.truth, conditions)
+                    entry["plot"] = self._distribution(values, self.sample, conditions)
             yield entry
 
     def _plots(self) -> Iterator[Picture]:
@@ -336,8 +333,14 @@ class ModelPage(ABC):
         if self.predictions is None:
             return
         badness = self._badness(self.predictions)
-        for row in np.argsort(-badness, kind="stable")[: min(_MOST_MISTAKES, np.count_nonzero(badness))].tolist():
+        shown: set[str] = set()  # an example may be tested several times
+        for row in np.argsort(-badness, kind="stable")[: np.count_nonzero(badness)].tolist():
             name, pixels = self.predictions.view(row)
+            if len(shown) == _MOST_MISTAKES:
+                return
+            if name in shown:
+                continue
+            shown.add(name)
             truth = self._label(self.predictions.truth[row])
             said = self._answer(self.predictions.predicted[row], badness[row])
             picture = None

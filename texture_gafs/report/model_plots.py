@@ -37,15 +37,17 @@ def _with_conditions(axes: Axes, conditions: list[Condition]) -> Picture:
     return as_picture(axes, "Distribution")
 
 
-def histograms(values: np.ndarray, rows_of: dict[str, np.ndarray], conditions: list[Condition]) -> Picture:
+def histograms(
+    values: np.ndarray, weights: np.ndarray, rows_of: dict[str, np.ndarray], conditions: list[Condition]
+) -> Picture:
     """One for each colour's rows."""
     axes = make_axes("", "Share of the class", 2.3)
     low, high = _span(values, conditions)
     is_known = np.isfinite(values)
     edges = np.linspace(low, high, int(np.clip(np.sqrt(is_known.sum()), 8, 36)))
     for colour, rows in rows_of.items():
-        counts = np.histogram(values[rows & is_known].clip(low, high), edges)[0]
-        axes.stairs(counts / max(counts.sum(), 1), edges, color=colour, linewidth=1.6, alpha=0.75, zorder=3)
+        counts = np.histogram(values[rows & is_known].clip(low, high), edges, weights=weights[rows & is_known])[0]
+        axes.stairs(counts / (counts.sum() or 1), edges, color=colour, linewidth=1.6, alpha=0.75, zorder=3)
     return _with_conditions(axes, conditions)
 
 
@@ -66,27 +68,30 @@ def size_path(path: pd.DataFrame, n_conditions: int, name: str) -> Picture:
     return as_picture(axes, f"{caption} The features were chosen on the same data, so it may run high.")
 
 
-def precision_recall(truth: np.ndarray, probabilities: np.ndarray, colour_of: dict[int, str]) -> Picture:
+def precision_recall(
+    truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, colour_of: dict[int, str]
+) -> Picture:
     axes = make_axes("Recall", "Precision")
     for label, colour in colour_of.items():
-        _, true_positives, false_positives = curve(truth == label, probabilities[:, label], np.ones(len(truth)))
+        _, true_positives, false_positives = curve(truth == label, probabilities[:, label], weights)
         if true_positives[-1]:
             recalls = true_positives / true_positives[-1]
-            precisions = true_positives / (true_positives + false_positives)
+            precisions = true_positives / (true_positives + false_positives).clip(1e-300)
             axes.step(*few(np.r_[0, recalls], np.r_[precisions[0], precisions]), color=colour)
     axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
     return as_picture(axes, "Precision against recall, as each class's threshold is lowered.")
 
 
-def calibration(truth: np.ndarray, probabilities: np.ndarray) -> Picture:
+def calibration(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> Picture:
     is_binary = probabilities.shape[1] == 2
-    named = np.bincount(truth, minlength=2).argmin() if is_binary else probabilities.argmax(axis=1)
+    named = np.bincount(truth, weights, 2).argmin() if is_binary else probabilities.argmax(axis=1)
     said = probabilities[np.arange(len(truth)), named]
-    bins = pd.DataFrame({"said": said, "happened": truth == named}).groupby((said * 10).astype(int).clip(0, 9))
-    means = bins.mean()
+    bins = (said * 10).astype(int).clip(0, 9)
+    sizes, given, happened = (np.bincount(bins, weights * each, 10) for each in (1, said, truth == named))
+    sizes, given, happened = (each[sizes > 0] for each in (sizes, given, happened))
     axes = make_axes("Probability given", "Share that was so")
     axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-    axes.scatter(means["said"], means["happened"], 12 + 200 * np.sqrt(bins.size() / len(truth)), color="0.2", zorder=3)
+    axes.scatter(given / sizes, happened / sizes, 12 + 200 * np.sqrt(sizes / sizes.sum()), color="0.2", zorder=3)
     caption = f"Calibration of the {'rarer' if is_binary else 'likeliest'} class."
     return as_picture(axes, f"{caption} Larger dots hold more examples; on the line is ideal.")
 

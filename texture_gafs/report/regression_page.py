@@ -6,6 +6,7 @@ import numpy as np
 
 from texture_gafs.report import model_plots
 from texture_gafs.report.effect_plots import EffectPlots
+from texture_gafs.report.effect_sentences import Outcome
 from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
@@ -32,11 +33,11 @@ class RegressionPage(ModelPage):
         covered = f"{rule.coverage:,.0f} {self.estimate.unit}"
         return [f"It covers {covered}, whose mean is {rounded(rule.precision)}, against {rounded(usual)} overall."]
 
-    def _summary_of(self, truth: np.ndarray) -> dict[str, str]:
-        return {"mean": rounded(truth.mean())}
+    def _summary_of(self, truth: np.ndarray, weights: np.ndarray) -> dict[str, str]:
+        return {"mean": rounded(np.average(truth, weights=weights))}
 
-    def _distribution(self, values: np.ndarray, truth: np.ndarray, conditions: list[Condition]) -> Picture:
-        return model_plots.target_against_feature(values, truth, conditions)
+    def _distribution(self, values: np.ndarray, sample: Sample, conditions: list[Condition]) -> Picture:
+        return model_plots.target_against_feature(values, sample.truth, conditions)
 
     def _prediction_plots(self, predictions: Predictions) -> list[Picture]:
         return [model_plots.true_against_predicted(predictions.truth, predictions.predicted)]
@@ -50,14 +51,18 @@ class RegressionPage(ModelPage):
         errors = predicted - sample.truth
         slopes = self.ruleset.unit * (predicted if self.ruleset.link == "log" else np.ones(len(errors)))
         variances = predicted ** _VARIANCE_POWERS[getattr(self.model.task, "loss", "squared_error")]
-        return np.square(slopes) / (variances * (np.square(errors) / variances).mean() + 1e-300)
+        return np.square(slopes) / (
+            variances * np.average(np.square(errors) / variances, weights=sample.weights) + 1e-300
+        )
 
     def _rows_by_colour(self, truth: np.ndarray) -> dict[str, np.ndarray]:
         return {model_plots.OTHERS: np.ones(len(truth), bool)}
 
     def _effect_plots(self, sample: Sample) -> EffectPlots:
-        plots = EffectPlots(self.ruleset, sample.values, self._rows_by_colour(sample.truth))
-        plots.add_curve(model_plots.COLOURS[0], self.ruleset.points_matrix[:, 0], self._curvatures(sample))
+        plots = EffectPlots(self.ruleset, sample.values, sample.weights, self._rows_by_colour(sample.truth))
+        plots.add_curve(
+            model_plots.COLOURS[0], self.ruleset.points_matrix[:, 0], sample.evidence * self._curvatures(sample)
+        )
         return plots
 
     def _moved(self) -> str:
@@ -67,6 +72,17 @@ class RegressionPage(ModelPage):
         if self.ruleset.link == "log":
             return f"by a factor of {rounded(np.exp(min(points * self.ruleset.unit, 99)), 2)}"
         return f"by {rounded(points * self.ruleset.unit, 3)}"
+
+    def _has_even_points(self) -> bool:
+        """They are not where a negative total is raised to 0."""
+        if self.ruleset.link != "not negative":
+            return True
+        in_effects = sum(min(min(*band.start, *band.stop) for band in each.bands) for each in self.printer.effects)
+        in_rules = self.ruleset.printed_points[self.printer.other_rules].clip(None, 0).sum()
+        return bool(self.ruleset.base_points[0] + in_effects + in_rules >= 0)
+
+    def _outcome(self) -> Outcome:
+        return Outcome(self._moved(), self.ruleset.predictor.predictions, lambda number: rounded(number, 3))
 
     def _outcome_of(self, values: np.ndarray) -> str:
         return f"The prediction is {rounded(self.ruleset.predictor.predictions(values)[0])}."

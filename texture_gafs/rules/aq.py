@@ -20,12 +20,12 @@ from texture_gafs.rules.refining.losses import LogLoss, Loss, Ordinal
 from texture_gafs.rules.refining.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.units import in_units
-from texture_gafs.rules.weighting import checked_weights, evidence_weights, sample_rows
+from texture_gafs.rules.weighting import RowWeights, class_weighted, sample_rows
 from texture_gafs.values import Value
 
 _USUAL_PDO = 20
 _USUAL_BASE_SCORE = 600
-_NEED_REFINING = ("crisp", "order", "max_conditions", "max_rule_length", "monotonic_cst")
+_NEED_REFINING = ("crisp", "order", "max_conditions", "max_rule_length", "monotonic_cst", "design_effect")
 
 
 def _by_class(points: np.ndarray, lifts: np.ndarray, classes: tuple[Value, ...]) -> tuple[tuple[Value, float], ...]:
@@ -111,6 +111,8 @@ class AQClassifier(RuleClassifier, RefinedRules):
         Columns of numbers that are codes. Text, categorical and boolean columns are always categorical, and an
         ordered categorical is tested against thresholds.
     class_weight : dict or "balanced", optional
+    design_effect : float, optional
+        How many rows are worth one independent row, as with repeated measures or copies. By default each is worth one.
     max_samples : int or None, default=50_000
         Past this many rows the tolerant learner works on a stratified sample that spares rare classes.
     random_state : int, RandomState or None, default=0
@@ -154,6 +156,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
         n_bins: int = 16,
         nominal: Sequence[int | str] | None = None,
         class_weight: Any = None,
+        design_effect: float | None = None,
         max_samples: int | None = 50_000,
         random_state: Any = 0,
     ) -> None:
@@ -175,6 +178,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
         self.n_bins = n_bins
         self.nominal = nominal
         self.class_weight = class_weight
+        self.design_effect = design_effect
         self.max_samples = max_samples
         self.random_state = random_state
 
@@ -235,7 +239,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
     def _targets(self, y: Any, weights: np.ndarray) -> Targets:
         classes, labels = encode_labels(y)
         grades = self._grades(y, classes)
-        weights = evidence_weights(weights, labels, classes, self.class_weight)
+        weights = class_weighted(weights, labels, classes, self.class_weight)
         return Targets(labels, labels, weights) if grades is None else Targets(grades[labels], labels, weights, True)
 
     def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> Loss:
@@ -249,7 +253,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
     ) -> Engine:
         """Bin and index some rows for covering."""
         options = self._options()
-        weights = evidence_weights(weights[rows], labels[rows], classes, self.class_weight)
+        weights = class_weighted(self._independent(weights[rows]), labels[rows], classes, self.class_weight)
         most_rows = None if options.classic else self.max_samples
         sampled, weights = sample_rows(labels[rows], weights, most_rows, check_random_state(self.random_state))
         return Engine(table, labels, rows[sampled], weights, options)
@@ -260,9 +264,9 @@ class AQClassifier(RuleClassifier, RefinedRules):
         """A search's fast fitness: the cover, with no refinement."""
         return CoveringFold(self.make_engine(table, classes, labels, weights, split[0]), table, labels, split[1])
 
-    def _classic(self, X: Any, y: Any, sample_weight: Any) -> RuleSet:
+    def _classic(self, X: Any, y: Any, sample_weight: Any, counts: Any) -> RuleSet:
         X, table, labels = self._read(X, y)
-        weights = checked_weights(sample_weight, len(labels))
+        weights = RowWeights.of(sample_weight, counts, len(labels)).tally
         self._limits(table)
         engine = self.make_engine(table, self.classes_, labels, weights, np.arange(len(labels)))
         cover = engine.induce(np.ones((1, len(table.names)), bool))
@@ -290,7 +294,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
             base_score = float(_USUAL_BASE_SCORE if self.base_score is None else self.base_score)
         return RuleSet(rules, classes, names, "vote", base_points, found.unit, base_score=base_score)
 
-    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
+    def rulesets(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Iterator[RuleSet]:
         if self._options().classic:
-            return iter([self._classic(X, y, sample_weight)])
-        return super().rulesets(X, y, sample_weight)
+            return iter([self._classic(X, y, sample_weight, counts)])
+        return super().rulesets(X, y, sample_weight, counts)

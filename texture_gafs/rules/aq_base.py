@@ -28,7 +28,7 @@ from texture_gafs.rules.refining.subsets import RefinedSubsets
 from texture_gafs.rules.refining.tuning import Tuning
 from texture_gafs.rules.ruleset import RuleSet
 from texture_gafs.rules.units import in_units
-from texture_gafs.rules.weighting import checked_weights, sample_rows
+from texture_gafs.rules.weighting import RowWeights, sample_rows
 
 
 class Targets(NamedTuple):
@@ -67,6 +67,7 @@ class RefinedRules(RuleLearner):
     max_conditions: int | None
     max_rules: int | None
     max_rule_length: int | None
+    design_effect: float | None
     max_samples: int | None
     min_coverage: float
     monotonic_cst: Any
@@ -93,6 +94,10 @@ class RefinedRules(RuleLearner):
         """With a rule for each premise after the first, even if its points are 0."""
         raise NotImplementedError
 
+    def _counted(self, ruleset: RuleSet, X: Any, y: Any, truth: np.ndarray, weights: np.ndarray) -> RuleSet:
+        """With all that the training rows say of the rules as they are printed."""
+        return ruleset.counted_on(X, truth, weights)
+
     def _options(self) -> Options:
         return Options()
 
@@ -100,6 +105,14 @@ class RefinedRules(RuleLearner):
         return Style(bool(self.crisp))
 
     # Learning
+
+    def _independent(self, weights: np.ndarray) -> np.ndarray:
+        """What the rows are worth in independent ones."""
+        if self.design_effect is None:
+            return weights
+        if not isinstance(self.design_effect, Real) or not 1 <= self.design_effect < np.inf:
+            raise InputError(f"design_effect must be a number, at least 1; got {self.design_effect!r}.")
+        return weights / self.design_effect
 
     def _limits(self, table: Encoded) -> Limits:
         caps = {name: getattr(self, name) for name in ("max_conditions", "max_rules", "max_rule_length", "max_samples")}
@@ -161,22 +174,23 @@ class RefinedRules(RuleLearner):
         codes = {name: own for name, own in found.special_codes.items() if name in used}
         return in_units(replace(ruleset, rules=tuple(rules), categories=categories, special_codes=codes), table)
 
-    def rulesets(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[RuleSet]:
+    def rulesets(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Iterator[RuleSet]:
         """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
         X, table, truth = self._read(X, y)
-        weights = checked_weights(sample_weight, len(truth))
+        weights = RowWeights.of(sample_weight, counts, len(truth))
         limits = self._limits(table)
         style = self._style()
-        training = self._training_rows(table, self._targets(y, weights), self.max_samples)
+        targets = self._targets(y, self._independent(weights.evidence))
+        training = self._training_rows(table, targets, self.max_samples)
         learning = self._prepare(training, limits)
         models = [Finished.constant(training.loss, training.weights)] if learning is None else learning.models(style)
         for found in models:
-            yield self._written(found, table, y).counted_on(X, truth, weights)
+            yield self._counted(self._written(found, table, y), X, y, truth, weights.tally)
 
     @one_blas_thread
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the rules. Whole-number weights count as repeated rows; other weights are relative."""
-        self.ruleset_ = next(self.rulesets(X, y, sample_weight))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Self:
+        """Learn the rules. `sample_weight` is relative, whatever its scale. With `counts`, a row is so many cases."""
+        self.ruleset_ = next(self.rulesets(X, y, sample_weight, counts))
         return self
 
     # For a selector
@@ -187,23 +201,26 @@ class RefinedRules(RuleLearner):
             return None
         limits = self._limits(table)
         most_samples = self.max_samples or len(y)
-        training = self._training_rows(table, self._targets(y, weights), min(most_rows, most_samples))
+        targets = self._targets(y, self._independent(weights))
+        training = self._training_rows(table, targets, min(most_rows, most_samples))
         learning = self._prepare(training, limits)
         has_all_rows = most_rows >= min(len(y), most_samples)
         return None if learning is None else RefinedSubsets(learning, table.names, self._style(), has_all_rows)
 
-    def fit_finished(self, X: Any, y: Any, sample_weight: Any, found: Finished, names: Sequence[str]) -> Self:
-        """Take a judge's rules on the columns of X, which it knew by `names`.
+    def fit_finished(self, X: Any, y: Any, tally: np.ndarray, found: Finished, names: Sequence[str]) -> Self:
+        """Take a judge's rules on the columns of X, which it knew by `names`. `tally` weighs their counts.
 
         They were held to a reference on all the columns. A new fit on these alone would trust them for their luck.
         """
         X, table, truth = self._read(X, y)
         ruleset = self._written(found.renamed(dict(zip(names, table.names, strict=True))), table, y)
-        self.ruleset_ = ruleset.counted_on(X, truth, checked_weights(sample_weight, len(truth)))
+        self.ruleset_ = self._counted(ruleset, X, y, truth, tally)
         return self
 
     @one_blas_thread
-    def size_path(self, X: Any, y: Any, *, cv: Any = 5, groups: Any = None) -> pd.DataFrame:
+    def size_path(
+        self, X: Any, y: Any, *, cv: Any = 5, groups: Any = None, sample_weight: Any = None, counts: Any = None
+    ) -> pd.DataFrame:
         """Cross-validated score against size, from which to choose `max_conditions`.
 
         Returns
@@ -212,13 +229,16 @@ class RefinedRules(RuleLearner):
             A row for each `max_conditions`, the last for none, with the means over the folds of `n_conditions` and
             of the held-out `score`: accuracy, or R². The best row's score is optimistic, having been chosen.
         """
+        tally = RowWeights.of(sample_weight, counts, len(y)).tally
+        kind = "sample_weight" if counts is None else "counts"
         folds = []
         for train, test in check_cv(cv, y, classifier=is_classifier(self)).split(X, y, groups):
             learner = clone(self)
             figures = []
-            for ruleset in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train)):
+            for ruleset in learner.rulesets(_safe_indexing(X, train), _safe_indexing(y, train), **{kind: tally[train]}):
                 learner.ruleset_ = ruleset
-                figures.append((ruleset.n_conditions, learner.score(_safe_indexing(X, test), _safe_indexing(y, test))))
+                score = learner.score(_safe_indexing(X, test), _safe_indexing(y, test), tally[test])
+                figures.append((ruleset.n_conditions, score))
             folds.append(figures)
         caps = [*reversed(smaller_sizes(max(figures[0][0] for figures in folds))), np.inf]
         means = [np.mean([next(each for each in own if each[0] <= cap) for own in folds], axis=0) for cap in caps]

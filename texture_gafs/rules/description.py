@@ -52,6 +52,10 @@ class Description:
         What a sum is: the prediction, the same but at least 0, or its logarithm.
     baseline_hazard : tuple
         For the time to an event: rising times, each with the cumulative hazard up to it of a row whose prediction is 1.
+    has_stepped_baseline : bool
+        Whether that hazard stays level from one of the times to the next. In format 3 it rises evenly.
+    has_competing_events : bool
+        Whether other events can rule the event out, so that the hazard is that of its cumulative incidence.
     grades, steps : tuple
         The classes from lowest to highest, if they are ordered, and the step from each to the next. A rule then names
         the highest, and a grade gets its points times the sum of the steps up to that grade.
@@ -76,6 +80,8 @@ class Description:
     baseline_hazard: tuple[tuple[float, float], ...] = ()
     grades: tuple[Value, ...] = ()
     steps: tuple[float, ...] = ()
+    has_stepped_baseline: bool = False
+    has_competing_events: bool = False
 
     def __post_init__(self) -> None:
         n_classes = len(self.classes)
@@ -94,7 +100,7 @@ class Description:
         if len(self.steps) != max(len(self.grades) - 1, 0) or min(self.steps, default=1) <= 0:
             raise ValueError("each grade after the first needs a positive step")
         rises = np.diff([(0.0, 0.0), *self.baseline_hazard], axis=0)
-        if (rises[:, 0] <= 0).any() or (rises[:, 1] < 0).any():
+        if (rises < 0).any() or (rises[int(self.has_stepped_baseline) :, 0] == 0).any():
             raise ValueError("the baseline hazard needs rising times, and must not fall")
         if self.decision == "best" and not self.rules:
             raise ValueError("the best rule cannot decide where there are no rules")
@@ -200,12 +206,19 @@ class Description:
         points = self.points_matrix[:, self.classes.index(label)]
         return [(number, points.item(number)) for number in np.flatnonzero(points).tolist()]
 
+    def cumulative_hazard(self, times: np.ndarray) -> np.ndarray:
+        """Of a row whose prediction is 1. After the longest follow-up it stays level."""
+        known, hazards = np.transpose([(0.0, 0.0), *self.baseline_hazard])
+        if self.has_stepped_baseline:
+            return hazards[np.searchsorted(known, times, "right") - 1]
+        return np.interp(times, known, hazards)
+
     def survival(self, risks: np.ndarray, times: Sequence[float]) -> np.ndarray:
         """Rows × times: the chance of no event up to each time, for rows with these predictions."""
         if not self.baseline_hazard:
             raise InputError("These rules do not predict the time to an event.")
-        known, hazards = np.transpose([(0.0, 0.0), *self.baseline_hazard])
+        last = self.baseline_hazard[-1][0]
         wanted = np.atleast_1d(np.asarray(times, float))
-        if not ((wanted >= 0) & (wanted <= known[-1])).all():
-            raise InputError(f"The times must be from 0 to {known[-1]:g}, which is as long as any row was followed.")
-        return np.exp(-np.outer(risks, np.interp(wanted, known, hazards)))
+        if not ((wanted >= 0) & (wanted <= last)).all():
+            raise InputError(f"The times must be from 0 to {last:g}, which is as long as any row was followed.")
+        return np.exp(-np.outer(risks, self.cumulative_hazard(wanted)))

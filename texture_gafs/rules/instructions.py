@@ -13,10 +13,6 @@ _PREDICTIONS = {
     "not negative": "Prediction = {}, or 0 if that is negative.",
     "log": "Prediction = exp({}).",
 }
-_SURVIVAL = (
-    "It is the hazard ratio to an average case. The chance of no event up to a time is exp(-prediction × H), "
-    "where H rises evenly between the times below, from 0 at time 0."
-)
 
 
 def _two_classes(ruleset: Description, printer: Printer, positive: int) -> list[str]:
@@ -32,6 +28,22 @@ def _two_classes(ruleset: Description, printer: Printer, positive: int) -> list[
     return [decision, f"Odds of {quoted(own)} = 2 ^ ((total - {show(even)}) / {pdo})."]
 
 
+def _survival(ruleset: Description, printer: Printer) -> list[str]:
+    if ruleset.has_competing_events:
+        ratio = "It is the subdistribution hazard ratio to an average case, as other events compete."
+        chance = "The cumulative incidence up to a time is 1 - exp(-prediction × H)."
+    else:
+        ratio = "It is the hazard ratio to an average case."
+        chance = "The chance of no event up to a time is exp(-prediction × H)."
+    if not ruleset.has_stepped_baseline:
+        between = "H rises evenly between the times below, from 0 at time 0."
+    elif len(printer.times) == len(ruleset.baseline_hazard):
+        between = "H is 0 before the first of the times below, and stays level between them."
+    else:
+        between = "H has a step at each event; predict --times gives it between the times below."
+    return [f"{ratio} {chance}", between]
+
+
 def _scaled_total(ruleset: Description) -> str:
     return "total" if ruleset.unit == 1 else f"{show(ruleset.unit)} × total"
 
@@ -40,7 +52,7 @@ def _from_total_to_answer(ruleset: Description, printer: Printer) -> list[str]:
     total = _scaled_total(ruleset)
     if ruleset.is_regression:
         lines = [_PREDICTIONS[ruleset.link].format(total)]
-        return [*lines, _SURVIVAL] if ruleset.baseline_hazard else lines
+        return [*lines, *_survival(ruleset, printer)] if ruleset.baseline_hazard else lines
     if ruleset.positive is not None:
         return _two_classes(ruleset, printer, ruleset.positive)
     lines = ["The highest total wins, or the first base line among equals."]

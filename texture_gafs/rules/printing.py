@@ -196,6 +196,17 @@ class Printer:
 
     # From a total to the answer
 
+    @cached_property
+    def times(self) -> list[float]:
+        """Those at which the baseline hazard is printed: all of a few, or else round ones."""
+        times = [time for time, _ in self._ruleset.baseline_hazard]
+        if not self._ruleset.has_stepped_baseline or len(times) <= _MOST_TOTALS:
+            return times
+        round_times = {
+            float(rounded(time, 2)) for time in np.quantile(times, np.linspace(0.05, 0.95, _MOST_TOTALS - 2))
+        }
+        return [*sorted(time for time in round_times if time < times[-1]), times[-1]]
+
     def _range_of_totals(self) -> tuple[int, int]:
         ruleset = self._ruleset
         parts = [[band.start[0] for band in effect.bands] for effect in self.effects]
@@ -207,9 +218,12 @@ class Printer:
         """The one that leads from a total to the answer, where that takes one."""
         ruleset = self._ruleset
         if ruleset.baseline_hazard:
-            times, hazards = zip(*ruleset.baseline_hazard, strict=True)
-            rows = [["time", *map(show, times)], ["H", *map(show, hazards)]]
-            rows.append(["average survival", *(f"{np.exp(-hazard):.0%}" for hazard in hazards)])
+            hazards = ruleset.cumulative_hazard(np.array(self.times))
+            rows = [["time", *map(show, self.times)], ["H", *map(rounded, hazards)]]
+            if ruleset.has_competing_events:
+                rows.append(["incidence of an average case", *(f"{-np.expm1(-each):.0%}" for each in hazards)])
+            else:
+                rows.append(["survival of an average case", *(f"{np.exp(-each):.0%}" for each in hazards)])
         elif ruleset.grades:
             bases = [ruleset.base_points[ruleset.classes.index(grade)] for grade in ruleset.grades]
             cuts = (-np.diff(bases) / ruleset.steps).round(9) + 0.0

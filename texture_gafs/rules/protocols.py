@@ -26,6 +26,7 @@ class Judged(NamedTuple):
 
 class SubsetJudge(Protocol):
     has_all_rows: bool
+    has_signal: bool  # whether all the features together say more than chance would
     has_joins: bool  # whether the rules on all features join some
 
     @property

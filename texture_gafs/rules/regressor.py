@@ -18,7 +18,6 @@ from texture_gafs.rules.refining.finishing import Finished
 from texture_gafs.rules.refining.losses import Gamma, Loss, Poisson, SquaredError
 from texture_gafs.rules.refining.tuning import REGRESSION, Tuning, as_crisp
 from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.weighting import as_counts
 
 LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Loss]] = {
     "squared_error": SquaredError,
@@ -74,6 +73,7 @@ class NumberRules(RegressorMixin, RefinedRules):
         penalty: float = 1.0,
         min_coverage: float = 0,
         nominal: Sequence[int | str] | None = None,
+        design_effect: float | None = None,
         max_samples: int | None = 50_000,
         random_state: Any = 0,
     ) -> None:
@@ -86,6 +86,7 @@ class NumberRules(RegressorMixin, RefinedRules):
         self.penalty = penalty
         self.min_coverage = min_coverage
         self.nominal = nominal
+        self.design_effect = design_effect
         self.max_samples = max_samples
         self.random_state = random_state
 
@@ -100,7 +101,7 @@ class NumberRules(RegressorMixin, RefinedRules):
     ) -> CoveringFold:
         """A search's fast fitness: the cover of `labels`, which are ranges of the target."""
         learner = AQClassifier(penalty=self.penalty, max_samples=self.max_samples, random_state=self.random_state)
-        return learner.prepare_fold(table, classes, labels, weights, split)
+        return learner.prepare_fold(table, classes, labels, self._independent(weights), split)
 
     def _summed(self, found: Finished, names: tuple[str, ...], target: str, link: Link) -> RuleSet:
         offset, scale = found.loss.in_target_units(found.scores, found.weights)
@@ -136,8 +137,10 @@ class AQRegressor(NumberRules):
         "poisson" for counts and for skewed amounts with zeros, and "gamma" for skewed amounts without.
     monotonic_cst : dict or sequence, optional
         1 for a feature that may only raise the prediction, −1 for one that may only lower it, and 0 for any other.
-    crisp, keep, max_conditions, max_rule_length, max_rules, penalty, min_coverage, nominal, max_samples, random_state
+    crisp, keep, max_conditions, max_rule_length, max_rules, penalty, min_coverage, nominal
         As for `AQClassifier`.
+    design_effect, max_samples, random_state
+        Likewise.
 
     Attributes
     ----------
@@ -164,6 +167,7 @@ class AQRegressor(NumberRules):
         penalty: float = 1.0,
         min_coverage: float = 0,
         nominal: Sequence[int | str] | None = None,
+        design_effect: float | None = None,
         max_samples: int | None = 50_000,
         random_state: Any = 0,
     ) -> None:
@@ -178,6 +182,7 @@ class AQRegressor(NumberRules):
             penalty=penalty,
             min_coverage=min_coverage,
             nominal=nominal,
+            design_effect=design_effect,
             max_samples=max_samples,
             random_state=random_state,
         )
@@ -193,7 +198,7 @@ class AQRegressor(NumberRules):
             raise InputError(f"y is {y[unusable[0]]:g} in row {unusable[0]}, but {unusable[1]}.")
         if self.loss == "poisson" and not y @ weights:
             raise InputError("y is 0 in every row, so the loss poisson has no mean to scale.")
-        return Targets(y, np.zeros(len(y), int), as_counts(weights))
+        return Targets(y, np.zeros(len(y), int), weights)
 
     def _loss(self, targets: Targets, rows: np.ndarray, weights: np.ndarray) -> Loss:
         name = loss_for(targets.values, targets.weights) if self.loss == "auto" else self.loss

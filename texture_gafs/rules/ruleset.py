@@ -23,7 +23,7 @@ from texture_gafs.rules.printing import Printer
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -173,8 +173,8 @@ class RuleSet(Description):
         what = "rule set"
         readers = {
             1: lambda content: validated(upgrade_ruleset(validated(content, RuleSet1, what)), cls, what),
-            2: lambda content: validated(content, cls, what),  # it only lacks some fields
-            FORMAT: lambda content: validated(content, cls, what),
+            # Formats 2 and 3 only lack some fields.
+            **dict.fromkeys(range(2, FORMAT + 1), lambda content: validated(content, cls, what)),
         }
         return read_stored(text, readers, what)
 

@@ -1,6 +1,6 @@
 """Which rows AQ learns from, and how much each counts."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_array
@@ -8,15 +8,39 @@ from sklearn.utils import check_array
 from texture_gafs.errors import InputError
 
 
-def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
+def checked_weights(given: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray:
+    if given is None:
         return np.ones(n_rows)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
     if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}; it needs one weight for each of {n_rows} rows.")
+        raise InputError(f"{name} has shape {weights.shape}; it needs one weight for each of {n_rows} rows.")
     if (weights < 0).any() or not weights.any():
-        raise InputError("Sample weights must not be negative, and must not all be zero.")
+        raise InputError(f"The weights in {name} must not be negative, and must not all be zero.")
     return weights
+
+
+def relative(weights: np.ndarray) -> np.ndarray:
+    """With a mean of 1, zeros aside. Single precision takes off the last digits, in which the scale still shows."""
+    shares = weights / weights.max()
+    return (shares / shares[shares > 0].mean()).astype(np.float32).astype(float)
+
+
+class RowWeights(NamedTuple):
+    """What each row counts for in a printed tally, and what it is worth as evidence. Both are on the scale of rows."""
+
+    tally: np.ndarray
+    evidence: np.ndarray
+
+    @classmethod
+    def of(cls, sample_weight: Any, counts: Any, n_rows: int) -> "RowWeights":
+        """Unequal weights leave less evidence than the rows' number: Kish's effective sample size."""
+        if counts is None:
+            weights = relative(checked_weights(sample_weight, n_rows))
+            return cls(weights, weights * (weights.sum() / np.square(weights).sum()))
+        if sample_weight is not None:
+            raise InputError("Give sample_weight or counts, not both.")
+        counts = checked_weights(counts, n_rows, "counts")
+        return cls(counts, counts)
 
 
 def class_factors(class_weight: Any, classes: np.ndarray, mass: np.ndarray) -> np.ndarray:
@@ -37,14 +61,8 @@ def class_factors(class_weight: Any, classes: np.ndarray, mass: np.ndarray) -> n
     return factors
 
 
-def as_counts(weights: np.ndarray) -> np.ndarray:
-    """Whole numbers are counts of rows already. Other weights only shift the balance."""
-    return weights / weights[weights > 0].mean() if np.any(weights % 1 != 0) else weights
-
-
-def evidence_weights(weights: np.ndarray, labels: np.ndarray, classes: np.ndarray, class_weight: Any) -> np.ndarray:
-    """Weights on the scale of row counts, which is what significance is judged on. Class weights keep the total."""
-    weights = as_counts(weights)
+def class_weighted(weights: np.ndarray, labels: np.ndarray, classes: np.ndarray, class_weight: Any) -> np.ndarray:
+    """Class weights keep the total, which is what significance is judged on."""
     if class_weight is None:
         return weights
     shifted = weights * class_factors(class_weight, classes, np.bincount(labels, weights, len(classes)))[labels]

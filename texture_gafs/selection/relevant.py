@@ -12,6 +12,7 @@ from texture_gafs.criteria.relevance import discretise, standardise
 from texture_gafs.rules.base import encode_labels, is_measurement
 from texture_gafs.rules.encoding import Encoded, encode, positions_of
 from texture_gafs.splits import quantile_bins
+from texture_gafs.time_to_event import as_plain_target, checked_follow_up, is_follow_up
 
 _MOST_ROWS = 2500
 _SHUFFLES = 399
@@ -116,7 +117,7 @@ def relevant_features(
     """
     table = encode(X)
     rng = np.random.default_rng(random_state)
-    y = np.asarray(y).ravel()
+    y = as_plain_target(checked_follow_up(y)) if is_follow_up(y) else np.asarray(y).ravel()
     labels = encode_labels(quantile_bins(y, 5) if is_measurement(y) else y)[1]
     rows = rng.permutation(len(y))
     rows = (rows if groups is None else rows[~pd.Series(np.asarray(groups)[rows]).duplicated()])[:_MOST_ROWS]
@@ -137,22 +138,30 @@ def relevant_features(
 def stand_ins(X: Any, chosen: Sequence[int | str], least: float = 0.8) -> dict[str, dict[str, float]]:
     """For each chosen feature, up to three others that carry nearly the same information, with their likeness.
 
-    Likeness is the size of the rank correlation; with categories, that of the best-matched pairs of values.
+    Likeness is the rank correlation, with its sign. With categories it is the size of that of the best-matched pairs
+    of values. `least` bounds its size.
     """
     table = encode(X)
     positions = positions_of(chosen, table.names, "chosen")
     table = table.take(np.random.default_rng(0).permutation(len(table.values))[:_MOST_ROWS])
     scores, owners = _scores(table)
+    are_numbers = ~table.is_categorical
     found = {}
     for position in positions:
         own = scores[:, owners == position]
-        squares = np.square(own.T @ scores / len(scores))
+        correlations = own.T @ scores / len(scores)
+        squares = np.square(correlations)
         by_value = np.zeros((len(squares), len(table.names)))
         np.maximum.at(by_value.T, owners, squares.T)
         likeness = np.sqrt(by_value.mean(axis=0)).clip(0, 1) if len(squares) else np.zeros(len(table.names))
         likeness[positions] = 0
         best = np.argsort(-likeness, kind="stable")[:_MOST_STAND_INS]
+        signs = np.where(
+            are_numbers & are_numbers[position],
+            np.sign(np.bincount(owners, correlations.sum(axis=0), len(likeness))),
+            1,
+        )
         found[table.names[position]] = {
-            table.names[each]: round(float(likeness[each]), 2) for each in best if likeness[each] >= least
+            table.names[each]: round(float(signs[each] * likeness[each]), 2) for each in best if likeness[each] >= least
         }
     return found

@@ -10,7 +10,7 @@ from texture_gafs.criteria import Criterion, Problem, SmoothAccuracy
 from texture_gafs.criteria.base import Scorer
 from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.criteria.racing import Race
-from texture_gafs.criteria.refitting import RefittingScorer
+from texture_gafs.criteria.refitting import RefittingScorer, weight_arguments
 from texture_gafs.criteria.relevance import rate_features
 from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.search import Point, Search, SearchResult, Space
@@ -108,7 +108,8 @@ class Run:
         """A feature may earn its place in the folds and yet appear in no rule on all the rows."""
         narrowed = self.problem.narrowed_to(mask)
         used = mask.copy()
-        used[mask] = narrowed.estimator.fit(narrowed.X, narrowed.y, narrowed.sample_weight).feature_importances_ > 0
+        weights = weight_arguments(narrowed.estimator, narrowed.sample_weight, narrowed.are_counts)
+        used[mask] = narrowed.estimator.fit(narrowed.X, narrowed.y, **weights).feature_importances_ > 0
         return self._allowed([widened(used, self.space) & mask, mask])[0]
 
     def _winning_mask(self, result: SearchResult) -> np.ndarray:

@@ -68,6 +68,8 @@ class ScreenedRun(Run):
     def _can_search_win(self) -> bool:
         """Whether the features have costs, a constraint binds, or some that matter only together may be missed."""
         space = self.space
+        if self.judge is not None and not self.judge.has_signal:
+            return not space.allows(space.genes(widened(self._start.judged[0].mask, space)))
         if not self._is_judged or self.judge is None or np.ptp(space.feature_costs) or space.sizes.max(initial=1) > 1:
             return True
         used = self._start.judged[0].mask

@@ -30,7 +30,7 @@ from texture_gafs.rules.aq_base import RefinedRules
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
 from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
 from texture_gafs.rules.protocols import SubsetJudge
-from texture_gafs.rules.weighting import checked_weights
+from texture_gafs.rules.weighting import RowWeights
 from texture_gafs.search import Genetic, Point, Progress, Search, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
@@ -38,7 +38,7 @@ from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
 from texture_gafs.selection.run import Run
 from texture_gafs.selection.screened_run import ScreenedRun
-from texture_gafs.time_to_event import from_structured
+from texture_gafs.time_to_event import checked_follow_up, is_follow_up
 
 _DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
 
@@ -50,12 +50,18 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def _target(estimator: Any, y: Any) -> np.ndarray:
+    if is_follow_up(y):
+        return checked_follow_up(y)
     if not is_classifier(estimator):
-        return check_array(column_or_1d(from_structured(y), warn=True), ensure_2d=False, input_name="y")
+        return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y")
     classes, labels = encode_labels(y)
     if len(classes) < 2:
         raise InputError("Selecting features needs at least two classes; y has 1 class.")
     return classes[labels]
+
+
+def _tally(sample_weight: Any, counts: Any, n_rows: int) -> np.ndarray | None:
+    return None if sample_weight is None and counts is None else RowWeights.of(sample_weight, counts, n_rows).tally
 
 
 def _estimator_has(method: str) -> Callable[["SubsetSelector"], bool]:
@@ -164,7 +170,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         """The estimator that was given, or the default for such a target. The order of grades is written into it."""
         estimator = self.estimator
         order = declared_order(y)
-        if estimator is None and from_structured(y) is not y:
+        if estimator is None and is_follow_up(y):
             estimator = AQSurvival()
         elif estimator is None:
             estimator = AQRegressor() if order is None and is_measurement(y) else AQClassifier()
@@ -231,10 +237,13 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, seed)
         return seed if is_seeded or checkpoint is None else checkpoint.seed, checkpoint
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, times: Any = None, counts: Any = None
+    ) -> Self:
         """Search, then fit the estimator on the chosen columns.
 
         No fold divides one of the `groups`. Given `times`, every fold is tested on rows later than it trains on.
+        `sample_weight` is relative, whatever its scale. With `counts`, a row is so many cases.
         """
         for name, kind in (("search", Search), ("criterion", Criterion)):
             if not isinstance(getattr(self, name), kind | None):
@@ -246,11 +255,11 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             estimator = clone(estimator).set_params(keep=self.keep)
         y = _target(estimator, y)
         check_consistent_length(X, y, groups, times)
-        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        weights = _tally(sample_weight, counts, len(y))
         make_space = partial(self._space, column_names(X))
         seed, checkpoint = self._seed()
 
-        problem = Problem(X, y, _seeded(estimator, seed), [], weights, make_space().feature_costs)
+        problem = Problem(X, y, _seeded(estimator, seed), [], weights, make_space().feature_costs, counts is not None)
         self.splits_, fresh_splits = draw_folds(problem, self.cv, groups, times, seed)
         problem = replace(problem, splits=self.splits_)
         default = SmoothAccuracy() if SmoothAccuracy.suits(problem) else EstimatorScore()
@@ -260,8 +269,9 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
         sizes = np.ones(1) if groups is None else pd.Series(np.ravel(groups)).value_counts().to_numpy()
         is_dependent = times is not None or sizes @ sizes >= _DEPENDENT_GROUP_SIZE * sizes.sum()
-        # Where a cap sets the rules' size, overstated evidence cannot.
-        is_dependent = not fresh_splits or (is_dependent and getattr(estimator, "max_conditions", None) is None)
+        # Evidence is not overstated where the design effect is known, and cannot set a size that a cap sets.
+        is_allowed_for = any(getattr(estimator, name, None) is not None for name in ("design_effect", "max_conditions"))
+        is_dependent = not fresh_splits or (is_dependent and not is_allowed_for)
         search = Genetic() if self.search is None else self.search
         run_type = ScreenedRun if ScreenedRun.suits(search, self.criterion_) else Run
         run = run_type(
@@ -277,8 +287,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         with with_progress_bar(self.callback, self.verbose) as callback:
             result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
         self.result_ = result
-        problem = run.problem
-        refit = partial(self._refit, problem.estimator, problem.X, problem.y, problem.sample_weight, run.judge)
+        refit = partial(self._refit, run.problem, run.judge)
         try:
             if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
                 self.result_ = replace(result, best=run.winner(result))
@@ -289,29 +298,29 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             self.result_ = replace(self.result_, stop_reason="interrupted")
             refit()
 
-    def _refit(
-        self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, judge: SubsetJudge | None = None
-    ) -> Self:
+    def _refit(self, problem: Problem, judge: SubsetJudge | None = None) -> Self:
         self.support_ = self.result_.mask
-        all_names = column_names(X)
+        all_names = problem.names
         names = [all_names[position] for position in self.result_.best.features]
-        chosen = take(X, slice(None), self.support_)
-        self.seeded_estimator_ = estimator
-        self.estimator_ = estimator_for(estimator, all_names, self.support_)
+        chosen = take(problem.X, slice(None), self.support_)
+        self.seeded_estimator_ = problem.estimator
+        self.estimator_ = estimator_for(problem.estimator, all_names, self.support_)
         if judge is not None and judge.has_all_rows:
-            self.estimator_.fit_finished(chosen, y, weights, judge.finished(self.support_), names)
+            self.estimator_.fit_finished(chosen, problem.y, problem.weights, judge.finished(self.support_), names)
         else:
-            self.estimator_.fit(chosen, y, **weight_arguments(estimator, weights))
+            weights = weight_arguments(problem.estimator, problem.sample_weight, problem.are_counts)
+            self.estimator_.fit(chosen, problem.y, **weights)
         if isinstance(self.estimator_, RuleLearner):  # so that x7 is still called x7
             self.estimator_.ruleset_ = self.estimator_.ruleset_.renamed(names)
         return self
 
-    def choose(self, point: Point, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def choose(self, point: Point, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Self:
         """Switch to another point of `result_.front` and refit the estimator there, without searching again."""
         X = self._as_in_fit(X)
         self.result_ = replace(self.result_, best=point)
-        weights = None if sample_weight is None else checked_weights(sample_weight, X.shape[0])
-        return self._refit(self.seeded_estimator_, X, _target(self.seeded_estimator_, y), weights)
+        estimator = self.seeded_estimator_
+        weights = _tally(sample_weight, counts, X.shape[0])
+        return self._refit(Problem(X, _target(estimator, y), estimator, [], weights, are_counts=counts is not None))
 
     # Using
 

@@ -49,7 +49,11 @@ class Start:
         most_rows = max(_ROWS_TO_JUDGE, 100 * n_classes)
         if learner is problem.estimator and len(problem.y) * len(problem.names) <= _CELLS_TO_JUDGE:
             most_rows = len(problem.y)
-        return learner.subset_judge(problem.unitless_table, problem.y, problem.weights, most_rows)
+        judge = learner.subset_judge(problem.unitless_table, problem.y, problem.evidence, most_rows)
+        if judge is None or judge.has_signal or judge.has_all_rows:
+            return judge
+        # What a sample does not show, all the rows still may.
+        return learner.subset_judge(problem.unitless_table, problem.y, problem.evidence, len(problem.y))
 
     @cached_property
     def relevance(self) -> np.ndarray:

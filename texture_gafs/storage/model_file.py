@@ -21,7 +21,7 @@ from texture_gafs.tasks import StoredTask
 if TYPE_CHECKING:
     from texture_gafs.model import Model
 
-FORMAT = 3
+FORMAT = 4
 _WHAT = "model file"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.,\de\s]*\]")
 
@@ -38,10 +38,19 @@ class _Content:
     familiar: Novelty | None = None
     training_rows: RowSketch | None = None
 
-    @property
-    def checksum(self) -> str:
-        """Of all that the counts and the estimate depend on."""
-        return checksum([asdict(self.ruleset), asdict(self.input), asdict(self.task), _as_dict(self.familiar)])
+    def checksum(self, stored: dict[str, Any]) -> str:
+        """Of all that the counts and the estimate depend on, with the keys that the `stored` file has."""
+        keys = ("ruleset", "input", "task", "familiar")
+        return checksum([_with_keys_of(stored.get(key), _as_dict(getattr(self, key))) for key in keys])
+
+
+def _with_keys_of(stored: Any, read: Any) -> Any:
+    """Without the fields that later formats added, which an earlier checksum cannot cover."""
+    if isinstance(read, dict) and isinstance(stored, dict):
+        return {key: _with_keys_of(stored[key], own) for key, own in read.items() if key in stored}
+    if isinstance(read, list | tuple) and read and isinstance(read[0], dict):
+        return list(map(_with_keys_of, stored, read))
+    return read
 
 
 def _as_dict(part: Any) -> dict[str, Any] | None:
@@ -59,7 +68,7 @@ def write_model(model: "Model", path: str | os.PathLike[str]) -> None:
         "training_rows": _as_dict(model.training_rows),
     }
     as_read = validated(content, _Content, "model")  # in which every number has its declared type
-    text = json.dumps({"format": FORMAT, **content, "checksum": as_read.checksum}, indent=1, allow_nan=False)
+    text = json.dumps({"format": FORMAT, **content, "checksum": as_read.checksum(content)}, indent=1, allow_nan=False)
     write_atomically(path, _LIST_OF_NUMBERS.sub(lambda found: " ".join(found[0].split()), text) + "\n")
 
 
@@ -89,13 +98,14 @@ def _read_format_2(model_type: type["Model"], stored: dict[str, Any]) -> "Model"
 
 
 def _read_current(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+    """Format 3 only lacks some fields."""
     stored_checksum = stored.pop("checksum", None)
     content = validated(stored, _Content, _WHAT)
-    return _build(model_type, content, is_edited=stored_checksum != content.checksum)
+    return _build(model_type, content, is_edited=stored_checksum != content.checksum(stored))
 
 
 def read_model(model_type: type["Model"], path: str | os.PathLike[str]) -> "Model":
-    readers = {1: _read_format_1, 2: _read_format_2, FORMAT: _read_current}
+    readers = {1: _read_format_1, 2: _read_format_2, 3: _read_current, FORMAT: _read_current}
     try:
         text = Path(path).read_bytes()
         return read_stored(text, {number: partial(read, model_type) for number, read in readers.items()}, _WHAT)

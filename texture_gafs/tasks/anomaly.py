@@ -176,6 +176,9 @@ class AnomalyDetection(PixelTask):
             top += len(strip.labels)
         return peak, place
 
+    def _summary_names(self, model: "Model") -> list[str]:
+        return ["prediction", "score", "unfamiliar", "out_of_range"]
+
     def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
         """The highest score and, if it is above 1, where and why."""
         if model.novelty is None:
@@ -210,7 +213,7 @@ class AnomalyDetection(PixelTask):
                 pixels.append(pixel_counts(heat[counts], np.asarray(truth)[counts] > 0))
             is_defective.append(truth != model.classes[0] if isinstance(truth, str) else np.any(np.greater(truth, 0)))
         found = np.array(scores), np.array(is_defective, bool)
-        return *found, score_images(*found, data.blocks, np.array(pixels) if len(pixels) == len(scores) else None)
+        return *found, score_images(*found, data.design, np.array(pixels) if len(pixels) == len(scores) else None)
 
     def evaluate(self, model: "Model", data: LabelledData) -> Estimate:
         return self._measure(model, data)[2]

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from texture_gafs.evaluation.estimate import Estimate, with_interval
-from texture_gafs.evaluation.intervals import Figures, with_intervals
-from texture_gafs.metrics import area_under_roc, class_metrics, roc_auc
+from texture_gafs.evaluation.intervals import Figures, add_class_shares, with_intervals
+from texture_gafs.metrics import area_under_roc, curve
+from texture_gafs.sample_design import SampleDesign
 
 GOOD = "good"
 ANOMALOUS = "departs"
@@ -31,8 +32,10 @@ class AnomalyEstimate(Estimate):
         if "recall" in self.by_class.get(ANOMALOUS, {}):
             caught = with_interval("recall", self.by_class[ANOMALOUS]["recall"])
             remarks.append(f"Defective images caught at the model's limit: {caught}.")
-        if GOOD in self.recalls:
-            remarks.append(f"False alarms on good images: {1 - self.recalls[GOOD]:.1%}.")
+        if "recall" in self.by_class.get(GOOD, {}):
+            passed, low, high = self.by_class[GOOD]["recall"]
+            flagged = (1 - passed, None, None) if low is None or high is None else (1 - passed, 1 - high, 1 - low)
+            remarks.append(f"False alarms on good images: {with_interval('recall', flagged)}.")
         return remarks
 
 
@@ -43,25 +46,22 @@ def pixel_counts(heat: np.ndarray, is_defect: np.ndarray) -> np.ndarray:
 
 
 def score_images(
-    scores: np.ndarray, is_defective: np.ndarray, blocks: np.ndarray, pixels: np.ndarray | None
+    scores: np.ndarray, is_defective: np.ndarray, design: SampleDesign, pixels: np.ndarray | None
 ) -> AnomalyEstimate:
     """`pixels` has each image's `pixel_counts`, if there are masks."""
-    cells = 2 * is_defective + (scores > 1)
-
-    def confusion(weights: np.ndarray) -> np.ndarray:
-        return np.bincount(cells, weights, 4).reshape(2, 2)
 
     def measure(weights: np.ndarray) -> Figures:
-        figures: Figures = {
-            (None, "roc_auc"): roc_auc(is_defective, scores, weights),
-            (None, "accuracy"): np.trace(confusion(weights)) / weights.sum(),
-        }
+        figures: Figures = {(None, "roc_auc"): area_under_roc(*curve(is_defective, scores, weights)[1:])}
         if pixels is not None:
             good, defective = np.tensordot(weights, pixels, 1).cumsum(axis=1)
             figures[None, "pixel_roc_auc"] = area_under_roc(defective, good)
-        by_class = class_metrics(confusion(weights))
-        return figures | {(label, name): by_class[name][label] for label in (0, 1) for name in ("precision", "recall")}
+        return figures
 
-    figures = with_intervals(measure, blocks)
-    estimate = AnomalyEstimate.of_classes(figures, confusion(np.ones(len(scores))), (GOOD, ANOMALOUS), "images")
+    truth = is_defective.astype(int)
+    is_flagged = (scores > 1).astype(int)
+    supports = design.supports(truth, 2)
+    figures = with_intervals(measure, design, {(None, "roc_auc"): supports, (None, "pixel_roc_auc"): supports})
+    add_class_shares(figures, truth, is_flagged, 2, design)
+    confusion = np.bincount(2 * truth + is_flagged, design.weights, 4).reshape(2, 2)
+    estimate = AnomalyEstimate.of_classes(figures, confusion, (GOOD, ANOMALOUS), "images")
     return replace(estimate, metric="roc_auc")

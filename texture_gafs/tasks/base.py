@@ -14,6 +14,7 @@ from texture_gafs.maps.strip import Strip
 from texture_gafs.novelty import Novelty
 from texture_gafs.rules.instructions import NOTHING_FOUND
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.values import counted
 
 if TYPE_CHECKING:
@@ -85,16 +86,24 @@ class FitRun:
 
 @dataclass(frozen=True)
 class LabelledData:
-    """New examples to score a model on. Rows that share one of the `blocks` are not independent."""
+    """New examples to score a model on. Rows that share one of the `blocks` are left out together."""
 
     X: Any
     y: Any
     blocks: np.ndarray
     measurements: Any = None
     weights: np.ndarray | None = None
+    are_counts: bool = False
+    is_clustered: bool = False
     title: str = ""
     name: Callable[[int], str] = "row {}".format
     picture: Callable[[int], np.ndarray] | None = None
+
+    @property
+    def design(self) -> SampleDesign:
+        ones = np.ones(len(self.blocks))
+        weights = ones if self.weights is None else self.weights
+        return SampleDesign(self.blocks, weights, weights if self.are_counts else ones, self.is_clustered)
 
     def view(self, row: int) -> tuple[str, np.ndarray | None]:
         return self.name(row), None if self.picture is None else self.picture(row)
@@ -179,6 +188,10 @@ class Task(ABC):
     @abstractmethod
     def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
         """A row for each example."""
+
+    @abstractmethod
+    def column_names(self, model: "Model", extras: Extras) -> list[str]:
+        """Those that `predict` gives, before there is any example."""
 
     def predict_proba(self, model: "Model", X: Any, measurements: Any) -> np.ndarray:
         raise InputError("This model labels pixels, so its probabilities are those of `map_strips`.")

@@ -15,10 +15,12 @@ def _scaled(probabilities: np.ndarray, factor: float) -> np.ndarray:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
-def tempered(ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray) -> tuple[RuleSet, np.ndarray]:
+def tempered(
+    ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+) -> tuple[RuleSet, np.ndarray]:
     """The rules and their out-of-fold probabilities, with a point worth what gives the least log loss."""
     rows = np.arange(len(truth))
-    losses = [-np.log(_scaled(probabilities, factor)[rows, truth]).mean() for factor in _FACTORS]
+    losses = [-np.log(_scaled(probabilities, factor)[rows, truth]) @ weights for factor in _FACTORS]
     factor = float(_FACTORS[np.argmin(losses)])
     if factor == 1:
         return ruleset, probabilities

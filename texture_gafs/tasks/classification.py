@@ -10,10 +10,11 @@ import numpy as np
 from texture_gafs import evaluation
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.evaluation.estimate import Estimate, with_interval
-from texture_gafs.evaluation.intervals import Figures, with_intervals
+from texture_gafs.evaluation.intervals import Figures, add_class_shares, with_intervals
 from texture_gafs.maps.strip import Strip
 from texture_gafs.metrics import LEAST_PROBABILITY, area_under_precision, area_under_roc, class_metrics, mean_of_defined
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, Extras, LabelledData, Review, Settings
 from texture_gafs.tasks.calibration import tempered
@@ -58,8 +59,8 @@ class ClassificationEstimate(Estimate):
                 f"{name} {with_interval(name, figure)}" for name, figure in self.by_class[label].items()
             )
             lines.append(f"The rarest class, {show(label)}, is {share:.1%} of the {self.unit}: {figures}.")
-        low = self.metrics.get("roc_auc", (1, None, None))[1]
-        if low is not None and low <= 0.5:
+        low = self.metrics.get("roc_auc", (1, 1, 1))[1]
+        if low is None or low <= 0.5:
             lines.append("These data do not show that the model ranks better than chance.")
         lines.append(f"Majority-class baseline: {self.commonest:.1%}.")
         weak = [f"{show(label)} ({recall:.0%})" for label, recall in self.recalls.items() if recall < 0.5]
@@ -146,7 +147,7 @@ def _event_class(dataset: "Dataset") -> Any:
     for label in dataset.classes:
         if as_text(label).lower() in ("yes", "y", "true", "1", "positive"):
             return label
-    return min(reversed(dataset.classes), key=lambda label: np.count_nonzero(dataset.y == label))
+    return min(reversed(dataset.classes), key=lambda label: np.average(dataset.y == label, weights=dataset.weights))
 
 
 @dataclass(frozen=True)
@@ -195,18 +196,20 @@ class Classification(RowTask):
 
     def _validate(
         self, classes: list[Any], fold: "Fold", settings: Settings, offered: list[str]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The training rows' classes, and their out-of-fold probabilities."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The training rows' classes, their out-of-fold probabilities, and what they are worth."""
         from texture_gafs.splits import FOLDS
 
         learner = self._learner(fold, settings)
-        truth = []
+        tested = []
         probabilities = []
         for train, test in fold.inner_splits(fold.y, FOLDS):
             inner = fold.fit(learner, offered, train).ruleset_
-            truth.append(self._encode(fold.y[test], classes))
+            tested.append(test)
             probabilities.append(_probabilities_among(classes, inner, fold.X[offered].iloc[test]))
-        return np.concatenate(truth), np.concatenate(probabilities)
+        rows = np.concatenate(tested)
+        weights = fold.row_weights.evidence[rows] / np.bincount(rows)[rows]
+        return self._encode(fold.y[rows], classes), np.concatenate(probabilities), weights
 
     def _decide(self, ruleset: RuleSet, fold: "Fold", settings: Settings, offered: list[str]) -> RuleSet:
         """Calibrate on held-out groups, and move the decision threshold where the goal asks for that."""
@@ -215,11 +218,11 @@ class Classification(RowTask):
             return ruleset
         needs_calibration = fold.has_repeated_measures and ruleset.decision == "vote"
         if needs_calibration or goal.needs_validation:
-            truth, probabilities = self._validate(list(ruleset.classes), fold, settings, offered)
+            truth, probabilities, weights = self._validate(list(ruleset.classes), fold, settings, offered)
             if needs_calibration:
-                ruleset, probabilities = tempered(ruleset, truth, probabilities)
+                ruleset, probabilities = tempered(ruleset, truth, probabilities, weights)
             if goal.needs_validation:
-                return goal.with_tuned_threshold(ruleset, truth, probabilities)
+                return goal.with_tuned_threshold(ruleset, truth, probabilities, weights)
         return goal.with_fixed_threshold(ruleset) if goal.moves_threshold else ruleset
 
     def _encode(self, y: np.ndarray, classes: list[Any]) -> np.ndarray:
@@ -239,16 +242,19 @@ class Classification(RowTask):
 
     # Scoring
 
+    def _losses(self, outcomes: Outcomes) -> np.ndarray:
+        return -np.log(outcomes.probabilities[np.arange(len(outcomes.truth)), outcomes.truth].clip(LEAST_PROBABILITY))
+
     def _headline(self, outcomes: Outcomes) -> float:
         return float(np.average(outcomes.predicted == outcomes.truth, weights=outcomes.weights))
 
     def score(
-        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+        self, outcomes: Outcomes, classes: list[Any], design: SampleDesign, unit: str, widening: float = 1.0
     ) -> Estimate:
         """Of two classes, F1 and the ranking figures are the rarer one's. Of more, they are macro averages."""
         _, truth, predicted, probabilities, row_weights, folds = outcomes
         n_classes = len(classes)
-        sizes = np.bincount(truth, minlength=n_classes)
+        sizes = np.bincount(truth, row_weights, n_classes)
         averaged = [int(sizes[1] <= sizes[0])] if n_classes == 2 else list(range(n_classes))
         # Each fold's model has its own offset, so rows are ranked within a fold only.
         rankings = [
@@ -257,34 +263,33 @@ class Classification(RowTask):
             for label in averaged
             if sizes[label]
         ]
-        losses = -np.log(probabilities[np.arange(len(truth)), truth].clip(LEAST_PROBABILITY))
+        losses = self._losses(outcomes)
 
         def confusion_of(weights: np.ndarray) -> np.ndarray:
             return np.bincount(truth * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
 
         def measure(weights: np.ndarray) -> Figures:
-            confusion = confusion_of(weights)
-            by_class = class_metrics(confusion)
+            by_class = class_metrics(confusion_of(weights))
             curves = [ranking.curve(weights) for ranking in rankings]
             curves = [curve for curve in curves if curve[1][-1]]  # a fold with no negative ranks nothing
-            figures: Figures = {
-                (None, "accuracy"): confusion.trace() / confusion.sum(),
+            return {
                 (None, "balanced_accuracy"): mean_of_defined(by_class["recall"]),
                 (None, "f1"): mean_of_defined(by_class["dice"][averaged]),
                 (None, "roc_auc"): mean_of_defined([area_under_roc(*curve) for curve in curves]),
                 (None, "average_precision"): mean_of_defined([area_under_precision(*curve) for curve in curves]),
                 (None, "log_loss"): losses @ weights / weights.sum(),
             }
-            for label in range(n_classes):
-                figures[label, "precision"] = by_class["precision"][label]
-                figures[label, "recall"] = by_class["recall"][label]
-            return figures
 
-        counts: Figures = {}
-        for label, n_predicted in enumerate(np.bincount(predicted, minlength=n_classes)):
-            counts[label, "precision"] = n_predicted
-            counts[label, "recall"] = sizes[label]
-        figures = with_intervals(measure, blocks, row_weights, counts, widening)
+        supports = design.supports(truth, n_classes)
+        of_averaged = [supports[label] for label in averaged]
+        behind = {
+            "balanced_accuracy": supports,
+            "roc_auc": supports,
+            "f1": of_averaged,
+            "average_precision": of_averaged,
+        }
+        figures = with_intervals(measure, design, {(None, name): own for name, own in behind.items()}, widening)
+        add_class_shares(figures, truth, predicted, n_classes, design, widening)
         return self.estimate_type.of_classes(figures, confusion_of(row_weights), classes, unit)
 
     def _page_type(self) -> type["ModelPage"]:

@@ -43,13 +43,13 @@ def _by_class(given: ByClass | None, classes: tuple[Any, ...], rarest: int, opti
 def _lower_bound(successes: np.ndarray, trials: np.ndarray | float) -> np.ndarray:
     """Wilson's, for a rate."""
     z = _CONFIDENCE
-    spread = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    spread = z * np.sqrt(successes * (trials - successes).clip(0) / trials + z**2 / 4)
     return (successes + z**2 / 2 - spread) / (trials + z**2)
 
 
-def _threshold(aim: str, wanted: float, is_own: np.ndarray, margins: np.ndarray) -> float:
+def _threshold(aim: str, wanted: float, is_own: np.ndarray, margins: np.ndarray, weights: np.ndarray) -> float:
     """The margin over the best other class from which a class is chosen."""
-    levels, true_positives, false_positives = curve(is_own, margins, np.ones(len(margins)))
+    levels, true_positives, false_positives = curve(is_own, margins, weights)
     n_own = true_positives[-1]
     if aim == "f1":
         place = int((true_positives / (n_own + true_positives + false_positives)).argmax())
@@ -128,15 +128,18 @@ class Goal:
             costs[position] = cost
         return _with_offsets(ruleset, np.log(costs))
 
-    def with_tuned_threshold(self, ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray) -> RuleSet:
-        """For F1, or a required recall or precision, from the classes and probabilities of validation rows."""
+    def with_tuned_threshold(
+        self, ruleset: RuleSet, truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+    ) -> RuleSet:
+        """For F1, or a required recall or precision, from the classes, probabilities and weights of validation rows."""
         aim = "recall" if self.min_recall else "precision" if self.min_precision else "f1"
         rarest = int(np.argmin(ruleset.base_rates))
         wanted = _by_class(self.min_recall or self.min_precision, ruleset.classes, rarest, f"--min-{aim}")
         ((position, share),) = (wanted or {rarest: 1.0}).items()
         log_odds = np.zeros(len(ruleset.classes))
-        if (truth == position).any():
+        if weights @ (truth == position):
+            truth, probabilities, weights = (each[weights > 0] for each in (truth, probabilities, weights))
             scores = np.log(probabilities.clip(LEAST_PROBABILITY))
             margins = scores[:, position] - np.delete(scores, position, axis=1).max(axis=1)
-            log_odds[position] = -_threshold(aim, share, truth == position, margins)
+            log_odds[position] = -_threshold(aim, share, truth == position, margins, weights)
         return _with_offsets(ruleset, log_odds)

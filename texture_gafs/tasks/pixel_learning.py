@@ -13,6 +13,7 @@ from texture_gafs.features.tiles import dense_in, tile_slices
 from texture_gafs.legend import Legend
 from texture_gafs.maps.segments import probabilities_of
 from texture_gafs.rules import AQClassifier, RuleSet
+from texture_gafs.rules.weighting import relative
 from texture_gafs.tasks.postprocessing import Postprocessing, choose_postprocessing
 from texture_gafs.tasks.tuning import PIXELS
 
@@ -68,7 +69,7 @@ class PixelLearner:
         pilot = self._learner().set_params(
             max_conditions=PIXELS.pilot_conditions, crisp=False, pdo=None, base_score=None
         )
-        pilot.fit(fold.X.iloc[rows], labels[rows], weights[rows] / chances)
+        pilot.fit(fold.X.iloc[rows], labels[rows], counts=relative(weights[rows] / chances))
         right = (pilot.predict_proba(fold.X) * (labels[:, None] == pilot.classes_)).sum(axis=1)
 
         rows, chances = _draw_rows(weights * (1 - right + PIXELS.easy_chance), PIXELS.rows, rng)
@@ -77,7 +78,8 @@ class PixelLearner:
             labels[rows],
             groups=None if fold.groups is None else fold.groups[rows],
             times=None if fold.times is None else fold.times[rows],
-            weights=weights[rows] / chances,
+            weights=relative(weights[rows] / chances),
+            are_counts=True,  # rows that were drawn for being hard tell more than their unequal weights suggest
             seed=fold.seed,
         )
         return training, fold.train[rows]

@@ -33,12 +33,20 @@ class PixelTask(Task):
     def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
         """One image's row of `predict`."""
 
-    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+    @abstractmethod
+    def _summary_names(self, model: "Model") -> list[str]:
+        """The keys of that row."""
+
+    def column_names(self, model: "Model", extras: Extras) -> list[str]:
         replace(extras, probabilities=False).refuse("a model of pixels")
+        return self._summary_names(model)
+
+    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+        names = self.column_names(model, extras)
         rows = []
         for position, image in enumerate(self._images(model, X)):
             try:
                 rows.append(self._summary(model, image))
             except InputError as error:
                 raise ImageError(position, str(error)) from error
-        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        return {name: np.array([row[name] for row in rows]) for name in names}

@@ -13,10 +13,12 @@ from texture_gafs.evaluation.intervals import Figures, with_intervals
 from texture_gafs.metrics import deviances, r2
 from texture_gafs.rules.columns import as_numbers
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, Extras, FitRun, Settings
 from texture_gafs.tasks.prediction_intervals import ErrorBands, Scale
 from texture_gafs.tasks.row_task import Outcomes, RowTask, pooled, with_bank_costs
+from texture_gafs.time_to_event import as_plain_target
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
@@ -90,7 +92,7 @@ class NumberTask(RowTask):
         return y
 
     def as_numbers(self, y: np.ndarray) -> np.ndarray:
-        return y[:, None]
+        return as_plain_target(y)[:, None]
 
     def check(self, model: "Model") -> None:
         super().check(model)
@@ -137,14 +139,19 @@ class Regression(NumberTask):
     def _predict_fold(self, ruleset: RuleSet, fold: "Fold") -> tuple[np.ndarray, np.ndarray]:
         return ruleset.predict(fold.X_test), np.zeros((len(fold.test), 0))
 
+    def _losses(self, outcomes: Outcomes) -> np.ndarray:
+        if self.loss == "squared_error":
+            return np.square(outcomes.truth - outcomes.predicted)
+        return deviances(outcomes.truth, outcomes.predicted, self.loss)
+
     def _headline(self, outcomes: Outcomes) -> float:
         return r2(outcomes.truth, outcomes.predicted, outcomes.weights)
 
     def score(
-        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+        self, outcomes: Outcomes, classes: list[Any], design: SampleDesign, unit: str, widening: float = 1.0
     ) -> Estimate:
         errors = outcomes.truth - outcomes.predicted
-        own_deviances = deviances(outcomes.truth, outcomes.predicted, self.loss)
+        own_deviances = self._losses(outcomes)
 
         def measure(weights: np.ndarray) -> Figures:
             shares = weights / weights.sum()
@@ -155,14 +162,14 @@ class Regression(NumberTask):
             }
             return figures if self.loss == "squared_error" else figures | {(None, "deviance"): own_deviances @ shares}
 
-        metrics = with_intervals(measure, blocks, outcomes.weights, widening=widening)[None]
+        metrics = with_intervals(measure, design, widening=widening)[None]
         metrics.setdefault("r2", (0.0, None, None))
         return RegressionEstimate(accuracy=metrics["r2"][0], unit=unit, metrics=metrics)
 
     def assess(self, run: FitRun) -> "Model":
         dataset = run.fold.dataset
-        rows, truth, predicted, _, weights, _ = pooled(run.results, dataset)
-        bands = ErrorBands.of(truth, predicted, weights, dataset.blocks(rows), _ERROR_SCALES[self.loss])
+        rows, truth, predicted, *_ = pooled(run.results, dataset)
+        bands = ErrorBands.of(truth, predicted, dataset.design(rows), _ERROR_SCALES[self.loss])
         return replace(super().assess(run), task=replace(self, error_bands=bands))
 
     def _page_type(self) -> type["ModelPage"]:

@@ -10,8 +10,10 @@ from texture_gafs import evaluation
 from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
+from texture_gafs.features.featurizers.base import Features
 from texture_gafs.overlap import RowSketch
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, Extras, FitRun, LabelledData, Learnt, Review, Settings, Task
 from texture_gafs.tasks.tuning import BANK, ROWS
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
     from texture_gafs.model import Model
     from texture_gafs.report.model_page import ModelPage
+    from texture_gafs.splits import Split
 
 _ROWS_PER_SINGLETON = 200  # with more values that were seen only once, a category is expected to bring new ones
 
@@ -102,12 +105,16 @@ class RowTask(Task):
         """The `predicted` and `probabilities` of its test rows."""
 
     @abstractmethod
+    def _losses(self, outcomes: Outcomes) -> np.ndarray:
+        """Of each row, under a proper scoring rule."""
+
+    @abstractmethod
     def _headline(self, outcomes: Outcomes) -> float:
         """The figure that `Estimate.accuracy` holds."""
 
     @abstractmethod
     def score(
-        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+        self, outcomes: Outcomes, classes: list[Any], design: SampleDesign, unit: str, widening: float = 1.0
     ) -> Estimate:
         """All the figures, with their intervals."""
 
@@ -128,33 +135,45 @@ class RowTask(Task):
 
     # Fitting
 
-    def _rows_per_example(self, fold: "Fold") -> float:
-        """An augmented copy is no whole new example, nor is a row of an autocorrelated series."""
-        augmentations = fold.dataset.augmentations
-        n_copies = 1.0 if augmentations is None else float(1 / np.mean(augmentations == ""))
-        if fold.learning_times is None or len(set(fold.y)) < 2:
-            return n_copies
-        series = self.as_numbers(fold.y[np.argsort(fold.learning_times, kind="stable")])
-        autocorrelation = 1 - np.square(np.diff(series, axis=0)).mean() / (2 * series.var(axis=0).mean())
-        autocorrelation = np.clip(autocorrelation, 0, ROWS.max_autocorrelation)
-        return max(n_copies, (1 + autocorrelation) / (1 - autocorrelation))
+    def _held_out_losses(self, learner: Any, fold: "Fold", splits: list["Split"]) -> np.ndarray:
+        losses = []
+        for train, test in splits:
+            inner = fold.testing(test)
+            predictions = self._predict_fold(fold.fit(learner, rows=train).ruleset_, inner)
+            losses.append(self._losses(self._outcomes(inner, *predictions)))
+        return np.concatenate(losses)
+
+    def _design_effect(self, fold: "Fold", settings: Settings) -> float:
+        """Rows count as independent ones, unless counting them for less does better on held-out groups or times."""
+        from texture_gafs.tasks.dependence import validated_design_effect
+
+        learner = self._learner(fold, settings)
+        if getattr(learner, "design_effect", None) is None:
+            return 1.0
+        return validated_design_effect(
+            fold,
+            self.as_numbers(fold.y),
+            self.strata(fold.y),
+            lambda effect, splits: self._held_out_losses(learner.set_params(design_effect=effect), fold, splits),
+        )
 
     def _learner(self, fold: "Fold", settings: Settings) -> Any:
         from texture_gafs.rules.aq_base import RefinedRules
 
         learner = self._new_learner(fold, settings)
-        if not isinstance(learner, RefinedRules):
+        if not isinstance(learner, RefinedRules) or getattr(learner, "mode", None) == "classic":
             return learner
         plan = settings.plan
-        penalty = float(np.sqrt(self._rows_per_example(fold)))
         is_bank = fold.dataset.featurizer.search_hints(fold.dataset.examples).is_bank
-        if is_bank and plan.methods != ("all",):
-            penalty *= BANK.penalty_factor
+        penalty = BANK.penalty_factor if is_bank and plan.methods != ("all",) else 1.0
         directions = self._directions(fold, plan.directions) if plan.directions else None
-        return learner.set_params(penalty=penalty, monotonic_cst=directions, keep=list(plan.keep) or None)
+        return learner.set_params(
+            penalty=penalty, monotonic_cst=directions, keep=list(plan.keep) or None, design_effect=fold.design_effect
+        )
 
     def learn(self, fold: "Fold", settings: Settings, **search: Any) -> Learnt:
         plan = settings.plan
+        fold.design_effect = self._design_effect(fold, settings)
         learner = self._learner(fold, settings)
         selectors = evaluation.make_selectors(plan.methods[0], learner, plan, fold)
         if not selectors:
@@ -172,7 +191,7 @@ class RowTask(Task):
     def _outcomes(self, fold: "Fold", predicted: np.ndarray, probabilities: np.ndarray) -> Outcomes:
         truth = self._encode(fold.y_test, fold.dataset.classes)
         weights = np.ones(len(truth)) if fold.weights_test is None else fold.weights_test
-        return Outcomes(fold.test, truth, predicted, probabilities, weights, np.full(len(truth), fold.number))
+        return Outcomes(fold.test, truth, predicted, probabilities, weights, np.full(len(truth), fold.number or 0))
 
     def test(self, model: "Model", fold: "Fold") -> FoldResult:
         return FoldResult(self._outcomes(fold, *self._predict_fold(model.ruleset, fold)), model.ruleset.features_used)
@@ -183,8 +202,9 @@ class RowTask(Task):
             raise InputError(f"No rule could be learnt from {fold.dataset.description}. No feature varies.")
         names = tuple(used) or model.ruleset.feature_names[:1]
         ruleset = replace(model.ruleset, feature_names=names, cells=fold.dataset.cells.restricted(used))
-        most_singletons = len(fold.y) / _ROWS_PER_SINGLETON
-        closed = [name for name in ruleset.vocabularies if (fold.X[name].value_counts() == 1).sum() <= most_singletons]
+        cases = fold.X[list(ruleset.vocabularies)].iloc[fold.cases()]
+        most_singletons = len(cases) / _ROWS_PER_SINGLETON
+        closed = [name for name in cases if (cases[name].value_counts() == 1).sum() <= most_singletons]
         novelty = model.featurizer.fit_novelty(ruleset, fold, self._novelty_labels(ruleset, fold.y))
         complete = [name for name in used if fold.X[name].notna().all()]
         novelty = replace(novelty, closed=tuple(closed), complete=tuple(complete))
@@ -201,8 +221,9 @@ class RowTask(Task):
 
     def _cross_validated(self, results: list[FoldResult], dataset: "Dataset") -> Estimate:
         outcomes = pooled(results, dataset)
-        blocks = dataset.blocks(outcomes.rows)
-        return self.score(outcomes, dataset.classes, blocks, dataset.unit, CROSS_VALIDATION_WIDENING)
+        return self.score(
+            outcomes, dataset.classes, dataset.design(outcomes.rows), dataset.unit, CROSS_VALIDATION_WIDENING
+        )
 
     def _baseline_estimate(self, dataset: "Dataset", X: Any = None) -> Estimate:
         """On the folds' own features, or on those in X."""
@@ -226,12 +247,13 @@ class RowTask(Task):
             shuffled=self._shuffled_headline(run) if dataset.is_in_doubt else None,
             changed={name: self._headline(pooled(run.results, dataset, name)) for name in augmentations},
             frequencies=evaluation.frequencies([result.features for result in run.results]),
-            stand_ins=stand_ins(run.fold.X, run.model.ruleset.features_used),
+            stand_ins=stand_ins(run.fold.X.iloc[run.fold.cases()], run.model.ruleset.features_used),
             relevant=dataset.featurizer.relevant_features(run.fold),
         )
         return replace(run.model, estimate=estimate)
 
     def page(self, run: FitRun) -> "ModelPage":
+        from texture_gafs.criteria.refitting import weight_arguments
         from texture_gafs.dataset import narrowed
         from texture_gafs.report.model_page import Predictions, Sample
 
@@ -239,14 +261,25 @@ class RowTask(Task):
         ruleset = run.model.ruleset
         view = fold.dataset.examples.view
         truth = self._encode(fold.y, fold.dataset.classes)
-        sample = Sample(ruleset.predictor.read(fold.X), truth, lambda row: view(fold.train[row]))
-        rows, truth, predicted, probabilities, *_ = pooled(run.results, fold.dataset)
-        predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]))
+        sample = Sample(
+            ruleset.predictor.read(fold.X),
+            truth,
+            lambda row: view(fold.train[row]),
+            fold.row_weights.tally,
+            fold.row_weights.evidence / fold.design_effect,
+        )
+        rows, truth, predicted, probabilities, weights, _ = pooled(run.results, fold.dataset)
+        predictions = Predictions(truth, predicted, probabilities, lambda row: view(rows[row]), weights)
         size_path = None
         if run.settings.plan.classifiers == ("aq",) and ruleset.n_conditions > 1:
             splits = fold.inner_splits(self.strata(fold.y), ROWS.size_path_folds)
             learner = narrowed(self._learner(fold, run.settings), fold.X, ruleset.features_used).set_params(keep=None)
-            size_path = learner.size_path(fold.X[ruleset.features_used], fold.y, cv=splits)
+            size_path = learner.size_path(
+                fold.X[ruleset.features_used],
+                fold.y,
+                cv=splits,
+                **weight_arguments(learner, fold.weights, fold.are_counts),
+            )
         baseline = self._baseline_estimate(fold.dataset)
         plainer = fold.dataset.featurizer.rivals(fold.dataset.examples)
         rivals = {name: self._baseline_estimate(fold.dataset, X) for name, X in plainer.items()}
@@ -266,6 +299,11 @@ class RowTask(Task):
     def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
         answers = self._answers(model, X, measurements)
         return answers.columns() | self._extra_columns(answers, extras)
+
+    def column_names(self, model: "Model", extras: Extras) -> list[str]:
+        blank = Features({name: np.full(1, np.nan) for name in model.ruleset.feature_names})
+        answers = self.answers_type(model.ruleset, None, blank)
+        return [*answers.columns(), *self._extra_columns(answers, extras)]
 
     @abstractmethod
     def _extra_columns(self, answers: Answers, extras: Extras) -> Columns:
@@ -287,7 +325,7 @@ class RowTask(Task):
             weights,
             np.zeros_like(rows),
         )
-        return outcomes, self.score(outcomes, classes, data.blocks, unit)
+        return outcomes, self.score(outcomes, classes, data.design, "cases" if data.are_counts else unit)
 
     def evaluate(self, model: "Model", data: LabelledData) -> Estimate:
         return self._score_answers(self._answers(model, data.X, data.measurements), data, model.featurizer.unit)[1]
@@ -305,8 +343,15 @@ class RowTask(Task):
         def page() -> "ModelPage":
             from texture_gafs.report.model_page import Predictions, Sample
 
-            sample = Sample(answers.values, outcomes.truth[answers.owners], lambda row: data.view(answers.owners[row]))
-            predictions = Predictions(outcomes.truth, outcomes.predicted, outcomes.probabilities, data.view)
+            owners = answers.owners
+            weights = outcomes.weights[owners]
+            evidence = weights * data.design.support.n_examples / weights.sum()
+            sample = Sample(
+                answers.values, outcomes.truth[owners], lambda row: data.view(owners[row]), weights, evidence
+            )
+            predictions = Predictions(
+                outcomes.truth, outcomes.predicted, outcomes.probabilities, data.view, outcomes.weights
+            )
             return self._page_type()(measured, data.title, sample, predictions)
 
         return Review(measured, True, float(answers.columns()["unfamiliar"].mean()), page)

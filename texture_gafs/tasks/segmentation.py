@@ -9,7 +9,7 @@ import numpy as np
 from texture_gafs import evaluation
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.estimate import Estimate
-from texture_gafs.evaluation.intervals import Figures, with_intervals
+from texture_gafs.evaluation.intervals import Figures, RestsOn, with_intervals
 from texture_gafs.features.featurizers import ImageError
 from texture_gafs.image import Image
 from texture_gafs.legend import Legend
@@ -18,6 +18,7 @@ from texture_gafs.maps.strip import Strip
 from texture_gafs.metrics import class_metrics, mean_of_defined, pixel_confusion
 from texture_gafs.novelty import Novelty, fit_ranges
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign, Support
 from texture_gafs.tasks.base import FitRun, LabelledData, Learnt, Review, Settings
 from texture_gafs.tasks.pixel_task import PixelTask, pixel_featurizer
 from texture_gafs.tasks.row_task import with_bank_costs
@@ -58,9 +59,19 @@ def score_pixels(confusions: np.ndarray, legend: Legend, blocks: np.ndarray) -> 
             figures |= {(label, name): values[label] for name, values in by_class.items()}
         return figures
 
-    return SegmentationEstimate.of_classes(
-        with_intervals(measure, blocks), confusions.sum(axis=0), legend.names, "pixels"
-    )
+    def support_of(pixels: np.ndarray) -> Support:
+        return Support(float(pixels.sum()), len(np.unique(blocks[pixels > 0])))
+
+    true = confusions.sum(axis=2).T
+    predicted = confusions.sum(axis=1).T
+    behind = {"iou": true + predicted, "dice": true + predicted, "precision": predicted, "recall": true}
+    rests_on: RestsOn = {}
+    for name, pixels in behind.items():
+        supports = list(map(support_of, pixels))
+        rests_on |= {(label, name): [own] for label, own in enumerate(supports)}
+        rests_on[None, name] = supports[legend.objects]
+    figures = with_intervals(measure, SampleDesign.of(blocks), rests_on)
+    return SegmentationEstimate.of_classes(figures, confusions.sum(axis=0), legend.names, "pixels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +170,8 @@ class Segmentation(PixelTask):
         sample = Sample(
             values=run.model.ruleset.predictor.read(pixels.X.iloc[run.rows]),
             truth=pixels.places["label"].to_numpy()[run.rows],
+            weights=np.ones(len(run.rows)),
+            evidence=np.ones(len(run.rows)),
             view=lambda row: pixels.view(run.rows[row]),
         )
         images = LabelledImages(pixels.images, pixels.labels, lambda position: pixels.images.sources[position].name)
@@ -188,6 +201,9 @@ class Segmentation(PixelTask):
     def map(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> np.ndarray:
         """Labels alone need no novelty detection."""
         return super().map(replace(model, novelty=None), image, step, n_jobs)
+
+    def _summary_names(self, model: "Model") -> list[str]:
+        return ["prediction", "unfamiliar", "out_of_range", *(f"share_{as_text(label)}" for label in model.classes)]
 
     def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
         """Each class's share, and the largest that is no background."""

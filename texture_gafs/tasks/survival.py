@@ -7,14 +7,15 @@ import numpy as np
 
 from texture_gafs import rules
 from texture_gafs.evaluation.estimate import Estimate
-from texture_gafs.evaluation.intervals import Figures, with_intervals
+from texture_gafs.evaluation.intervals import Figures, RestsOn, with_intervals
 from texture_gafs.metrics import mean_of_defined
 from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Columns, Extras, Settings
 from texture_gafs.tasks.regression import NumberAnswers, NumberTask
 from texture_gafs.tasks.row_task import Outcomes
-from texture_gafs.time_to_event import brier_losses, censoring_weights, from_structured, times_and_events
+from texture_gafs.time_to_event import EVENT, brier_losses, checked_follow_up
 from texture_gafs.values import show
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ class SurvivalEstimate(Estimate):
     name: ClassVar[str] = "concordance"
 
     def _remarks(self) -> list[str]:
-        lines = [f"There are {self.n_events:,.0f} events. The Brier score is that at time {show(self.horizon)}."]
+        brier = "The Brier score is that at" if "brier" in self.metrics else "A Brier score needs rows that outlast"
+        lines = [f"There are {self.n_events:,.0f} events. {brier} time {show(self.horizon)}."]
         low = self.metrics[self.name][1]
         if low is None or low <= 0.5:
             lines.append("These data do not show that the model ranks better than chance.")
@@ -43,17 +45,17 @@ class SurvivalEstimate(Estimate):
 
 class SurvivalAnswers(NumberAnswers):
     def truth(self, y: Any) -> tuple[np.ndarray, list[Any]]:
-        return super().truth(from_structured(y))
+        return checked_follow_up(y), []
 
     def recounted(self, truth: np.ndarray, weights: np.ndarray | None) -> RuleSet:
-        return super().recounted(times_and_events(truth)[1].astype(float), weights)
+        return super().recounted((truth["status"] == EVENT).astype(float), weights)
 
 
-def usual_times(signed: np.ndarray) -> tuple[float, ...]:
-    """Round times near the quartiles of the follow-up."""
-    times = np.abs(signed)
-    rounded = {float(f"{time:.2g}") for time in np.quantile(times, [0.25, 0.5, 0.75])}
-    return tuple(sorted(time for time in rounded if 0 < time <= times.max())) or (float(times.max()),)
+def usual_times(times: np.ndarray) -> tuple[float, ...]:
+    """Round times near the quartiles of the follow-up. Some rows must outlast them, to show who had no event."""
+    earlier = times[times < times.max()] if np.ptp(times) else times
+    rounded = {float(f"{time:.2g}") for time in np.quantile(earlier, [0.25, 0.5, 0.75])}
+    return tuple(sorted(time for time in rounded if 0 < time < times.max())) or (float(earlier.max()),)
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,10 @@ class Survival(NumberTask):
         return self.times[len(self.times) // 2]
 
     def aim(self, target: str, y: np.ndarray) -> str:
-        return f"the time to an event ({target}), {np.count_nonzero(times_and_events(y)[1]):,} events"
+        return f"the time to an event ({target})"
 
     def strata(self, y: np.ndarray) -> np.ndarray:
-        return times_and_events(y)[1]
+        return y["status"]
 
     def _new_learner(self, fold: "Fold", settings: Settings) -> Any:
         return rules.AQSurvival(max_rules=settings.plan.max_rules, **settings.plan.shape)
@@ -96,20 +98,22 @@ class Survival(NumberTask):
         risks, survival = cox_regression(fold, self.horizon)
         return risks, survival[:, None]
 
+    def _losses(self, outcomes: Outcomes) -> np.ndarray:
+        return brier_losses(outcomes.truth, outcomes.probabilities[:, 0], self.horizon, outcomes.weights)
+
     def _headline(self, outcomes: Outcomes) -> float:
-        return self.score(outcomes, [], np.zeros(len(outcomes.rows)), "").accuracy
+        return self.score(outcomes, [], SampleDesign.of(np.zeros(len(outcomes.rows)), outcomes.weights), "").accuracy
 
     def score(
-        self, outcomes: Outcomes, classes: list[Any], blocks: np.ndarray, unit: str, widening: float = 1.0
+        self, outcomes: Outcomes, classes: list[Any], design: SampleDesign, unit: str, widening: float = 1.0
     ) -> Estimate:
         from texture_gafs.concordance import Concordance
 
-        _, truth, risks, survival, row_weights, folds = outcomes
+        _, truth, risks, _, row_weights, folds = outcomes
         # Each fold's model has its own scale, so rows are ranked within a fold only.
         parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         concordances = [(rows, Concordance(truth[rows], risks[rows])) for rows in parts]
-        censoring = censoring_weights(truth, self.horizon, truth, row_weights)
-        losses = brier_losses(truth, survival[:, 0], self.horizon, censoring)
+        losses = self._losses(outcomes)
 
         def measure(weights: np.ndarray) -> Figures:
             return {
@@ -117,10 +121,12 @@ class Survival(NumberTask):
                 (None, "brier"): losses @ weights / weights.sum(),
             }
 
-        metrics = {"concordance": (0.5, None, None)} | with_intervals(measure, blocks, row_weights, widening=widening)[
-            None
-        ]
-        n_events = float(row_weights @ times_and_events(truth)[1])
+        is_event = truth["status"] == EVENT
+        rests_on: RestsOn = {
+            (None, "concordance"): 2 * [design.supports(is_event.astype(int), 2)[1]]
+        }  # each event, both ways
+        metrics = {"concordance": (0.5, None, None)} | with_intervals(measure, design, rests_on, widening).get(None, {})
+        n_events = float(row_weights @ is_event)
         return SurvivalEstimate(
             metrics["concordance"][0], unit=unit, metrics=metrics, horizon=self.horizon, n_events=n_events
         )
@@ -140,4 +146,9 @@ class Survival(NumberTask):
         last = answers.ruleset.baseline_hazard[-1][0]
         times = [time for time in self.times if time <= last] if extras.times is None else extras.times
         survival = answers.ruleset.survival(answers.predicted(), times)
-        return {f"survival_{show(float(time))}": own for time, own in zip(times, survival.T, strict=True)}
+        chances = {"incidence": 1 - survival} if answers.ruleset.has_competing_events else {}
+        return {
+            f"{name}_{show(float(time))}": own
+            for name, by_time in (chances | {"survival": survival}).items()
+            for time, own in zip(times, by_time.T, strict=True)
+        }

@@ -22,8 +22,9 @@ class BankTuning:
 class RowTuning:
     """For classification and regression."""
 
-    # The lag-one autocorrelation of the target is capped, or a slow series would leave no rule at all.
-    max_autocorrelation: float = 0.9
+    # Rows that depend less on each other count as independent, with no trial on held-out groups.
+    least_design_effect: float = 1.5
+    design_effect_folds: int = 3
     # Where it is in doubt whether rows depend on each other, so many shuffled folds show what that doubt is worth.
     shuffled_splits: int = 2
     # Of the cross-validation behind the report's plot of accuracy against size, which needs only the curve's shape.

@@ -62,8 +62,8 @@ class Scorecard:
 def evaluate(model: Model, data: Paths, *, report: FilePath | None = None, **options: Any) -> Scorecard:
     """Score a model on a table, a manifest, folders of classes, or images with `labels=`.
 
-    `options` are `target`, `groups`, `images`, `masks`, `labels`, `unlabelled`, `sheet`, `decimal`, `encoding` and
-    `no_header`.
+    `options` are `target`, `event`, `censored`, `groups`, `weights`, `counts`, `images`, `masks`, `labels`,
+    `unlabelled`, `sheet`, `decimal`, `encoding` and `no_header`.
     """
     examples = read_evaluation_data(model, as_paths(data), Options.of(**options))
     try:

@@ -13,6 +13,7 @@ from texture_gafs.datasets.leakage.identifiers import (
     are_more_than_chance,
     is_numbering,
     may_be_time_stamp,
+    other_names,
     row_numbers,
 )
 from texture_gafs.datasets.leakage.linking import (
@@ -23,6 +24,7 @@ from texture_gafs.datasets.leakage.linking import (
     pairs_within,
 )
 from texture_gafs.datasets.leakage.repeated_measures import find_subjects
+from texture_gafs.errors import listed
 from texture_gafs.values import show
 
 _SAMPLED_ROWS = 20_000
@@ -116,7 +118,7 @@ class Rows:
             return False
         return not time_order.is_sorted_by_class_within_a_column(in_order, self._scores, self.labels)
 
-    def _by_time(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Grouping | None:
+    def by_time(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Grouping | None:
         for name, times in dates.items():
             is_sorted_by_class = (
                 np.count_nonzero(np.diff(self.labels[np.argsort(times, kind="stable")])) <= self.labels.max()
@@ -137,7 +139,7 @@ class Rows:
     def grouping(self, dates: dict[str, np.ndarray], counters: dict[str, np.ndarray]) -> Grouping:
         """`dates` and `counters` are columns that may give the order of time."""
         subjects_found = self.by_design() or self._by_value()
-        return subjects_found or self._by_time(dates, counters) or self._by_likeness() or Grouping()
+        return subjects_found or self.by_time(dates, counters) or self._by_likeness() or Grouping()
 
 
 class Leakage(NamedTuple):
@@ -181,6 +183,14 @@ def _found_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series
     return rows.grouping(_times_in(columns, screened.dates), _times_in(columns, counters))
 
 
+def _stated_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
+    """By ids and dates alone. An id that only the copies of one row share names no group."""
+    is_first = ~pd.Series(rows.copies).duplicated().to_numpy()
+    ids = {name: columns[name] for name in screened.repeating if columns[name][is_first].dropna().duplicated().any()}
+    found = _by_ids(ids, rows) if ids else rows.by_time(_times_in(columns, screened.dates), {})
+    return Grouping() if found is None or found.is_in_doubt else found
+
+
 def find_leakage(
     X: pd.DataFrame,
     labels: np.ndarray,
@@ -191,21 +201,37 @@ def find_leakage(
     trusted: list[str],
     shuffle: bool,
     has_images: bool,
+    lines: np.ndarray | None = None,
 ) -> Leakage:
-    """`X` has the features that passed the screen, and `columns` all. The user vouches for those that are `trusted`."""
+    """`X` has the features that passed the screen, and `columns` all. The user vouches for those that are `trusted`.
+
+    Counted rows have been repeated, and `lines` says which were one. They resemble each other by design.
+    """
+    copies = None
     if shuffle or given.is_given:
-        return Leakage(replace(given, groups=joined([given.groups])), [], [])
-    copies = np.arange(len(X)) if has_images else row_numbers(X)
-    grouping = _found_grouping(Rows(X, labels, copies), screened, columns)
-    left_out = []
+        grouping = given
+    elif lines is not None:
+        grouping = _stated_grouping(Rows(X, labels, lines), screened, columns)
+    else:
+        copies = np.arange(len(X)) if has_images else row_numbers(X)
+        grouping = _found_grouping(Rows(X, labels, copies), screened, columns)
+
+    names = [grouping.column] if grouping.column in X else []
+    if grouping.group_column is not None:
+        names += [
+            name for name in other_names(X, columns.get(grouping.group_column, grouping.groups)) if name not in names
+        ]
+    left_out = [str(name) for name in names if name not in trusted][: None if has_images else X.shape[1] - 1]
     notes = []
-    name = grouping.column
-    may_leave_out = name in X and name not in trusted and (X.shape[1] > 1 or has_images)
-    if name and may_leave_out:
-        notes.append(f"Not used in rules, as it seems only to identify rows: {show(name)}. Undo with --use.")
-        left_out.append(name)
-    has_duplicates = grouping.times is None and are_more_than_chance(copies, X.drop(columns=left_out))
-    if has_duplicates:
+    if left_out:
+        seem = "it seems" if len(left_out) == 1 else "they seem"
+        notes.append(
+            f"Not used in rules, as {seem} only to identify rows: {listed(list(map(show, left_out)))}. Undo with --use."
+        )
+
+    if copies is None or grouping.times is not None or not are_more_than_chance(copies, X.drop(columns=left_out)):
+        copies = None
+    else:
         notes.append(f"{len(X) - copies.max() - 1:,} duplicate rows are kept in the same fold as their originals.")
-    groups = joined_while_splittable([grouping.groups, copies if has_duplicates else None])
+    groups = joined([grouping.groups]) if grouping.is_given else joined_while_splittable([grouping.groups, copies])
     return Leakage(replace(grouping, groups=groups), left_out, notes)

@@ -4,10 +4,11 @@ No test here depends on a column's unit: numbers are judged in steps of their ow
 """
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import kstest
 
 from texture_gafs.datasets.leakage.linking import agreement
 from texture_gafs.datasets.leakage.time_order import is_in_order, looks_like_dates
@@ -24,6 +25,7 @@ _ENOUGH_NEIGHBOURS = 20  # half as many ties are expected, so none come by chanc
 _ENOUGH_GROUPS = 10
 _TOO_MANY_CATEGORIES = 20
 _MOST_ROWS_A_SUBJECT = 25
+_LEAST_CODE = 500  # below that lie ages, weights and most other whole measurements
 
 
 def in_own_steps(numbers: np.ndarray) -> np.ndarray | None:
@@ -143,6 +145,39 @@ def _why_an_identifier(column: pd.Series, labels: np.ndarray) -> str | None:
     if _is_named_as_id(column) and column.nunique() >= _ENOUGH_GROUPS:
         return "an id"
     return "each of its many values has one class" if _names_subjects(column, labels) else None
+
+
+def _reads_as_a_code(values: pd.Series) -> bool:
+    """Of one value for each subject, in the order of their ids. A measurement, such as a height, is none."""
+    if values.dtype == object or _is_named_as_id(values):
+        return True
+    numbers = values.dropna().to_numpy()
+    steps = in_own_steps(numbers)
+    if steps is None:
+        return False
+    gaps = np.diff(numbers)
+    if _is_dense(steps) or (gaps > 0).all() or (gaps < 0).all():
+        return True
+    # Codes are drawn evenly from their range, where measurements crowd in its middle or at one end.
+    is_whole = not (numbers % 1).any() and numbers.max() >= _LEAST_CODE
+    return is_whole and kstest((numbers - numbers.min()) / np.ptp(numbers), "uniform").pvalue > 0.05
+
+
+def other_names(X: pd.DataFrame, subjects: Any) -> list[str]:
+    """The columns that name the same subjects: each has a value of its own in all its rows, but for a few slips."""
+    codes = pd.factorize(np.asarray(subjects), sort=True)[0]
+    rows = np.flatnonzero(codes >= 0)
+    _, firsts, places = np.unique(codes[rows], return_index=True, return_inverse=True)
+    if not _ENOUGH_GROUPS <= len(firsts) <= len(rows) / 1.5:
+        return []
+    found = []
+    for name, column in X.items():
+        values = column.iloc[rows[firsts]]
+        if values.nunique() >= 0.9 * len(values):
+            is_constant = np.mean(column.to_numpy()[rows] == values.to_numpy()[places]) >= 0.95
+            if is_constant and _reads_as_a_code(values):
+                found.append(str(name))
+    return found
 
 
 class Screened(NamedTuple):

@@ -40,14 +40,17 @@ class TableFeaturizer(TableLayout, Featurizer):
 
     def fit_novelty(self, ruleset: "RuleSet", fold: "Fold", labels: np.ndarray) -> Novelty:
         """A table's columns are seldom Gaussian, so only their ranges are watched."""
-        return fit_ranges(ruleset.numeric_features, fold.X[ruleset.numeric_features].to_numpy(float))
+        values = fold.X[ruleset.numeric_features].to_numpy(float)
+        return fit_ranges(ruleset.numeric_features, values, ruleset.n_rows)
 
     def relevant_features(self, fold: "Fold") -> tuple[str, ...] | None:
         from texture_gafs.selection import relevant_features
 
         if fold.times is not None:  # the test shuffles the rows
             return None
-        tested = relevant_features(fold.X, fold.y, groups=fold.groups, random_state=fold.seed)
+        rows = fold.cases()
+        groups = None if fold.groups is None else fold.groups[rows]
+        tested = relevant_features(fold.X.iloc[rows], fold.y[rows], groups=groups, random_state=fold.seed)
         return tuple(tested.index[tested["relevant"]])
 
     def restrict(self, names: list[str]) -> Self:

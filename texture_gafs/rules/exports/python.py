@@ -94,10 +94,13 @@ _SURVIVAL = '''
 def {name}_survival(row, time):
     """The chance of no event up to a time."""
     table = {baseline_hazard!a}
-    for (start, low), (stop, high) in zip(table, table[1:]):
-        if start <= time <= stop:
-            return 2.718281828459045 ** (-_{name}(row) * (low + (high - low) * (time - start) / (stop - start)))
-    raise ValueError(f"The time must be from 0 to {{stop}}.")
+    if not 0 <= time <= table[-1][0]:
+        raise ValueError(f"The time must be from 0 to {{table[-1][0]}}.")
+    place = sum(start <= time for start, _ in table)
+    start, hazard = table[place - 1]
+    if {rises_evenly} and time > start:
+        hazard += (table[place][1] - hazard) * (time - start) / (table[place][0] - start)
+    return 2.718281828459045 ** (-_{name}(row) * hazard)
 '''
 _ENDINGS = {
     "sum": _TOTALS + "    total = totals[0] * {unit!r}\n    return {prediction}\n",
@@ -159,6 +162,7 @@ def to_python(ruleset: Description, name: str) -> str:
         unit=ruleset.unit,
         prediction=_PREDICTIONS[ruleset.link],
         baseline_hazard=((0.0, 0.0), *ruleset.baseline_hazard),
+        rises_evenly=not ruleset.has_stepped_baseline,
         offsets=predictor.offsets.ravel().tolist(),
         rule_classes=predictor.rule_classes.tolist(),
         precisions=predictor.precisions.tolist(),

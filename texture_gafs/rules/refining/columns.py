@@ -39,6 +39,7 @@ class Column:
     other: int = 0  # the code of the categories that have none of their own
     levels: np.ndarray | None = None
     special_codes: tuple[float, ...] = ()  # those among the `levels`
+    typical: float = 0.0  # what `values` holds for a missing number: that of the median row
 
 
 @kernel
@@ -82,7 +83,9 @@ def _on_levels(feature: int, values: np.ndarray, weights: np.ndarray) -> Column:
     return Column(feature, ORDERED, _with_missing(np.searchsorted(levels, values), is_missing, weights), levels=levels)
 
 
-def _code_columns(table: Encoded, feature: int, ordered: np.ndarray, weights: np.ndarray) -> Iterator[Column]:
+def _code_columns(
+    table: Encoded, feature: int, ordered: np.ndarray, weights: np.ndarray, median: float
+) -> Iterator[Column]:
     """A column for the special codes at each end that has any. Their `weights` are set to 0."""
     is_known = ~np.isnan(ordered)
     levels, places = np.unique(ordered[is_known], return_inverse=True)
@@ -91,13 +94,14 @@ def _code_columns(table: Encoded, feature: int, ordered: np.ndarray, weights: np
     if not n_low and not n_high:
         return
     weights[(ordered < levels[n_low]) | (ordered > levels[-1 - n_high])] = 0
-    values = np.nan_to_num(table.values[:, feature], nan=levels[n_low])
+    values = np.nan_to_num(table.values[:, feature], nan=median)
     low = levels[: n_low + 1]
     high = levels[-1 - n_high :]
     for own, special in ((low, low[:-1]), (high, high[1:])):
         if len(special):
             codes = np.searchsorted(own, values.clip(own[0], own[-1]))
-            yield Column(feature, ORDERED, codes, levels=own, special_codes=tuple(special.tolist()))
+            typical = float(np.searchsorted(own, np.clip(median, own[0], own[-1])))
+            yield Column(feature, ORDERED, codes, levels=own, special_codes=tuple(special.tolist()), typical=typical)
 
 
 def _numeric(table: Encoded, features: np.ndarray, weights: np.ndarray, plain: Collection[str]) -> Iterator[Column]:
@@ -106,12 +110,14 @@ def _numeric(table: Encoded, features: np.ndarray, weights: np.ndarray, plain: C
     order = np.argsort(values, axis=1)
     ordered = np.take_along_axis(values, order, axis=1)
     own_weights = np.where(np.isnan(ordered), 0, weights[order])
+    reached = own_weights.cumsum(axis=1)
+    medians = np.take_along_axis(ordered, (reached >= reached[:, -1:] / 2).argmax(axis=1)[:, None], axis=1)
     # Quarters, so that no difference overflows.
     gaps = np.diff(ordered / 4, axis=1, prepend=np.nan)
     n_gaps = np.count_nonzero(gaps > 0, axis=1)
     for place in np.flatnonzero(may_have_codes(ordered, own_weights, len(weights) - is_missing.sum(axis=1))).tolist():
         if n_gaps[place] > 1 and table.names[features[place]] not in plain:
-            yield from _code_columns(table, features[place], ordered[place], own_weights[place])
+            yield from _code_columns(table, features[place], ordered[place], own_weights[place], medians.item(place))
 
     knots = np.empty((len(features), N_KNOTS))
     _find_knots(np.ascontiguousarray(ordered / 4), np.ascontiguousarray(own_weights), _KNOT_SHARES, knots)
@@ -120,16 +126,26 @@ def _numeric(table: Encoded, features: np.ndarray, weights: np.ndarray, plain: C
     small_gaps = np.take_along_axis(np.sort(np.where(gaps > 0, gaps, np.inf)), n_gaps[:, None] // 4, axis=1)
     scales = 2.0 ** np.ceil(np.log2(small_gaps))
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = np.clip((values / 4 - offsets) / scales, -_LARGEST, _LARGEST).astype(np.float32)
-        knots = np.clip((knots - offsets) / scales, -_LARGEST, _LARGEST).astype(np.float32)
-    scaled = np.where(is_missing, knots[:, [MEDIAN_KNOT]], scaled)
+        scaled, knots, typical = (
+            np.clip((quarters - offsets) / scales, -_LARGEST, _LARGEST).astype(np.float32)
+            for quarters in (values / 4, knots, medians / 4)
+        )
+    scaled = np.where(is_missing, typical, scaled)
     knots = knots.astype(float)  # but no finer than the values, whose last digits depend on the unit
     has_missing = is_missing.any(axis=1)
     for place, feature in enumerate(features.tolist()):
         if n_gaps[place] <= 1:
             yield _on_levels(feature, values[place], weights)
             continue
-        yield Column(feature, NUMERIC, scaled[place], knots[place], 4 * offsets.item(place), 4 * scales.item(place))
+        yield Column(
+            feature,
+            NUMERIC,
+            scaled[place],
+            knots[place],
+            4 * offsets.item(place),
+            4 * scales.item(place),
+            typical=typical.item(place),
+        )
         if has_missing[place]:
             yield Column(feature, UNORDERED, is_missing[place] * MISSING_CODE)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from texture_gafs.rules.refining.drafts import Body, Draft
+from texture_gafs.rules.refining.pairs import pair_seeds
 from texture_gafs.rules.refining.refiner import Refiner
 
 _FOLDS = 3
@@ -20,7 +21,7 @@ def _held_out_gain(refiner: Refiner, seeds_for: Callable[[np.ndarray], list[Body
         is_held_out = rows % _FOLDS == fold
         training = refiner.on_rows(~is_held_out)
         effects = training.without_joins().refine([])
-        joined = training.refine(seeds_for(rows[~is_held_out]), start=effects)
+        joined = training.refine(seeds_for(rows[~is_held_out]) + pair_seeds(training, effects), start=effects)
         losses = [
             refiner.loss_of(refiner.scores(training.shrunk(each.bodies, each.points)), is_held_out)
             for each in (effects, joined)
@@ -35,7 +36,7 @@ def _held_out_gain(refiner: Refiner, seeds_for: Callable[[np.ndarray], list[Body
 def with_joins(refiner: Refiner, effects: Draft, seeds_for: Callable[[np.ndarray], list[Body]]) -> Draft | None:
     """The draft that joins features, if it pays. `seeds_for` gives AQ's cover of some rows."""
     tuning = refiner.tuning
-    seeds = seeds_for(np.arange(len(refiner.weights)))
+    seeds = seeds_for(np.arange(len(refiner.weights))) + pair_seeds(refiner, effects)
     joined = refiner.refine(seeds, start=effects)
     profit = refiner.cost(effects) - refiner.cost(joined)
     if joined.n_conditions == joined.n_rules or profit < tuning.join_gain * refiner.at_stake:

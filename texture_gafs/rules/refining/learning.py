@@ -21,6 +21,7 @@ from texture_gafs.rules.refining.losses import Loss
 from texture_gafs.rules.refining.pricing import Limits
 from texture_gafs.rules.refining.refiner import Refiner
 from texture_gafs.rules.refining.seeds import as_bodies, as_seeds
+from texture_gafs.rules.refining.significance import is_beyond_chance
 from texture_gafs.rules.refining.steadying import steadied
 from texture_gafs.rules.refining.tuning import Tuning, as_crisp
 
@@ -80,6 +81,7 @@ class Learning:
     Attributes
     ----------
     draft : the best rules on all the columns
+    has_signal : False if the columns say no more than chance would, so that no subset of them should get rules either
     refiner, seeds : what found them, and can find others on fewer columns
     """
 
@@ -107,11 +109,18 @@ class Learning:
         self.refiner = steadied(self._raw.without_joins())
         self.seeds: list[Body] = []
         self.draft = self.refiner.refine([], n_cycles=1)
+        self.has_signal = is_beyond_chance(self._raw, self.draft)
         # With fewer rows than columns, some pair of them always seems to go together.
         if training.weights.sum() > len(columns):
             self._try_joins()
-        if self.refiner is not self._raw:
+        if not self.has_signal:
+            self.draft = self.refiner.empty
+        elif self.refiner is not self._raw:
             self.draft = self.refiner.refine([], start=self.draft, n_cycles=tuning.n_cycles - 1)
+
+    def refined_on(self, offered: np.ndarray, start: Draft | None = None) -> Draft:
+        """The best rules on the columns that are marked."""
+        return self.refiner.refine(self.seeds, offered, start) if self.has_signal else self.refiner.empty
 
     def _seeds_for(self, rows: np.ndarray) -> list[Body]:
         cover = self._whole_cover() if len(rows) == len(self._raw.weights) else self._cover_of(rows)
@@ -146,6 +155,7 @@ class Learning:
             self.refiner = raw
             self.seeds = self._seeds_for(np.arange(len(raw.weights)))
             self.draft = found
+            self.has_signal = True
 
     def _merged(self, draft: Draft) -> Draft:
         """Where classes are far apart, the prior on points is cheaper to pay in halves, which leaves twin rules."""

@@ -46,6 +46,11 @@ def _slopes(draft: Draft) -> list[tuple[int, bool] | None]:
     return list(map(_slope, draft.bodies, draft.points[:, 0].tolist()))
 
 
+def _joined_columns(body: Body) -> set[int]:
+    columns = {literal.column for literal in body}
+    return columns if len(columns) > 1 else set()
+
+
 class Prices:
     """In nats. `unit` is about what one condition costs."""
 
@@ -60,6 +65,8 @@ class Prices:
         # A class that lies between two others must turn, so only a single score pays for that.
         self._of_turn = scale * tuning.turn_price if n_outputs == 1 else 0.0
         self._of_product = min(scale, penalty) * tuning.product_price
+        # Among so many pairs of columns, some always seem to go together.
+        self._of_joining = min(scale, penalty) * tuning.joining_price * np.log(len(grid.kind))
 
     def of_body(self, body: Body) -> float:
         sizes = (each.allowed.bit_count() if each.kind == SET else 0 for each in body)
@@ -68,15 +75,28 @@ class Prices:
 
     def of_draft(self, draft: Draft) -> float:
         price = sum(map(self.of_body, draft.bodies)) + self.of_point * np.count_nonzero(draft.points[1:])
+        price += self._of_joining * len(set().union(*map(_joined_columns, draft.bodies)))
         if not self._of_turn:
             return price
         slopes = set(filter(None, _slopes(draft)))
         return price + self._of_turn * (len(slopes) - len({column for column, _ in slopes}))
 
+    def _newly_joined(self, draft: Draft, moves: Sequence[Move]) -> np.ndarray:
+        """By how many each move changes the columns that rules join."""
+        joined = list(map(_joined_columns, draft.bodies))
+        counts = Counter(column for own in joined for column in own)
+        changes = []
+        for move in moves:
+            old = joined[move.replaced]
+            new = _joined_columns(move.body)
+            changes.append(sum(not counts[each] for each in new - old) - sum(counts[each] == 1 for each in old - new))
+        return np.array(changes)
+
     def added_by(self, draft: Draft, moves: Sequence[Move], new_points: np.ndarray) -> np.ndarray:
         """The price of the literals and the turns that each move adds. `new_points` are those of the first output."""
         old_prices = list(map(self.of_body, draft.bodies))
         added = np.array([self.of_body(move.body) - old_prices[move.replaced] for move in moves])
+        added += self._of_joining * self._newly_joined(draft, moves)
         if not self._of_turn:
             return added
         old_slopes = _slopes(draft)

@@ -40,7 +40,7 @@ def _centred(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return rows - (rows @ shares)[:, None]
 
 
-def _basis(grid: Grid, shares: np.ndarray, tuning: Tuning) -> np.ndarray:
+def effect_basis(grid: Grid, shares: np.ndarray, tuning: Tuning) -> np.ndarray:
     """Functions × rows, each centred, and scaled by the size of effect that is expected of it."""
     values = grid.values[:, : len(shares)]
     is_numeric = grid.kind == NUMERIC
@@ -113,7 +113,7 @@ def fit_ridge(grid: Grid, loss: Loss, weights: np.ndarray, tuning: Tuning) -> Ri
     total = weights.sum()
     if min(len(grid.kind), len(weights)) > _LARGEST_MATRIX:
         return None
-    basis = _basis(grid, (weights / total).astype(np.float32), tuning)
+    basis = effect_basis(grid, (weights / total).astype(np.float32), tuning)
     if min(basis.shape) > _LARGEST_MATRIX or not basis.any():
         return None
     components, sizes = _principal_components(basis, weights)

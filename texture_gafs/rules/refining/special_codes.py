@@ -55,8 +55,8 @@ def count_codes(levels: np.ndarray, mass: np.ndarray, exponent: int) -> tuple[in
         n_high = _n_nines(written) or _n_past_a_gap(levels[n_low:][::-1])
 
     def are_common(own: np.ndarray) -> bool:
-        """A long tail has gaps too, but its values do not repeat."""
-        return bool(len(own) and own.sum() >= max(_FEWEST_ROWS, 2 * len(own)))
+        """A long tail has gaps too, but its values do not repeat. And the value of most rows is no exception."""
+        return bool(len(own) and own.sum() >= max(_FEWEST_ROWS, 2 * len(own)) and own.max() <= mass.sum() / 2)
 
     n_low = n_low if are_common(mass[:n_low]) else 0
     n_high = n_high if are_common(mass[len(mass) - n_high :]) else 0

@@ -17,6 +17,7 @@ class RefinedSubsets:
 
     def __init__(self, learning: Learning, names: tuple[str, ...], style: Style, has_all_rows: bool) -> None:
         self.has_all_rows = has_all_rows
+        self.has_signal = learning.has_signal
         self.has_joins = learning.draft.n_conditions > learning.draft.n_rules
         self._learning = learning
         self._refiner = learning.refiner
@@ -42,7 +43,7 @@ class RefinedSubsets:
         return Judged(mask, self._refiner.cost(draft))
 
     def judge(self, allowed: np.ndarray) -> Judged:
-        return self._judged(self._refiner.refine(self._learning.seeds, allowed[self._feature_of]))
+        return self._judged(self._learning.refined_on(allowed[self._feature_of]))
 
     def _without(self, draft: Draft, offered: np.ndarray, falls_whole: set[tuple[int, int]]) -> Draft:
         """Each neighbour starts from the rules that it can keep, which is far quicker than starting afresh."""
@@ -52,7 +53,7 @@ class RefinedSubsets:
             has_fallen = any((rule, each.column) in falls_whole for each in body if not offered[each.column])
             is_kept.append(bool(bodies[rule]) and not has_fallen)
         start = self._refiner.converged(bodies, draft.points * np.array(is_kept)[:, None])
-        return self._refiner.refine(self._learning.seeds, offered, start)
+        return self._learning.refined_on(offered, start)
 
     def path(self, costs: np.ndarray) -> Iterator[tuple[Judged, float]]:
         draft = self._learning.draft
@@ -77,5 +78,5 @@ class RefinedSubsets:
     def finished(self, allowed: np.ndarray) -> Finished:
         within = [draft for draft in self._drafts.values() if not (self._used_by(draft) & ~allowed).any()]
         if not any((self._used_by(draft) == allowed).all() for draft in within):
-            within.append(self._refiner.refine(self._learning.seeds, allowed[self._feature_of]))
+            within.append(self._learning.refined_on(allowed[self._feature_of]))
         return self._learning.finished(min(within, key=self._refiner.cost), self._style)

@@ -12,6 +12,7 @@ class Tuning:
     choice_price: float = 0.7  # for each nat that it takes to name a condition's column
     value_price: float = 0.5  # and its values
     product_price: float = 1.5  # for each condition of a rule after its first
+    joining_price: float = 1.0  # once for each column that rules join, for each nat that it takes to name it
     turn_price: float = 3.0  # for an effect that both rises and falls
     point_price: float = 0.3
     price_per_row: float = 1.7e-4  # in large tables, trifles are significant too
@@ -22,6 +23,7 @@ class Tuning:
     least_evidence: float = 0.0  # the log Bayes factor at which a ramp becomes a threshold
     shrinkage: float = 4.0  # of a rule's points, for each condition, since the search picked it for its luck too
     leniency: float = 0.6  # the share of the prices that is charged while growing
+    significance: float = 0.15  # the chance that pure noise gets any effect
     # Rules may join features only if that takes so many nats off the loss of a held-out row.
     join_gain: float = 0.008
     least_agreement: float = 0.08  # between a joined rule alone and the targets, as a correlation

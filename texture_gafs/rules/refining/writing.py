@@ -10,7 +10,7 @@ from texture_gafs.rules.conditions import Condition, Operator, exact_sum
 from texture_gafs.rules.encoding import Encoded
 from texture_gafs.rules.refining._growing import ORDERED
 from texture_gafs.rules.refining._literals import FIXED, MISSING_CODE, SET
-from texture_gafs.rules.refining.columns import MEDIAN_KNOT, Column
+from texture_gafs.rules.refining.columns import Column
 from texture_gafs.rules.refining.drafts import Literal
 
 _MISSING = 1 << MISSING_CODE
@@ -39,9 +39,8 @@ class Writer:
 
     def _with_median(self, literal: Literal, condition: Condition) -> Written:
         """A missing value counts what the median does, to a tenth."""
-        knots = self._columns[literal.column].knots
-        assert knots is not None
-        counted = np.clip((knots[MEDIAN_KNOT] - literal.zero) / (literal.one - literal.zero), 0, 1)
+        median = self._columns[literal.column].typical
+        counted = np.clip((median - literal.zero) / (literal.one - literal.zero), 0, 1)
         if_missing = round(float(counted), 1 if condition.is_ramp else 0) + 0.0
         return Written(literal, replace(condition, if_missing=if_missing, is_imputed=True))
 
@@ -105,10 +104,7 @@ class Writer:
             condition = self._on_categories(literal, column, column.code_of)
         if present & _MISSING:
             return replace(condition, if_missing=float(literal.allowed >> MISSING_CODE))
-        if column.special_codes and column.levels is not None:
-            typical = 0 if column.levels[-1] in column.special_codes else len(column.levels) - 1
-        else:
-            typical = int(np.bincount(column.values, self._weights).argmax())
+        typical = int(column.typical if column.special_codes else np.bincount(column.values, self._weights).argmax())
         return replace(condition, if_missing=float(known >> typical & 1), is_imputed=True)
 
     def write(self, literal: Literal) -> Written:
