@@ -7,10 +7,37 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import WriteError
+
+Stamp = tuple[int, int] | None
+
+# How each output was when a command claimed it, or last wrote it. One that has changed since is someone else's.
+expected_stamps: ContextVar[dict[Path, Stamp]] = ContextVar("expected_stamps")
+
+
+def stamp_of(path: Path) -> Stamp:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if os.path.isfile(path) else None
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    expected = expected_stamps.get({})
+    if target in expected and stamp_of(target) not in (None, expected[target]):
+        names = (target.with_stem(f"{target.stem}-{number}") for number in count(2))
+        free = next(name for name in names if not os.path.lexists(name))
+        draft.replace(free)
+        raise WriteError(f"{target} was written by something else during this run, and stays. The output is in {free}.")
+    if target.is_file():
+        shutil.copymode(target, draft)
+    elif target.exists():
+        raise WriteError(f"Cannot write {target}: it is not an ordinary file.")
+    draft.replace(target)
+    if target in expected:
+        expected[target] = stamp_of(target)
 
 
 def write_atomically(
@@ -30,15 +57,11 @@ def write_atomically(
                     stream.writelines([whole] if isinstance(whole, bytes) else whole)
                 stream.flush()
                 os.fsync(stream.fileno())
-            if target.is_file():
-                shutil.copymode(target, draft)
-            elif target.exists():
-                raise InputError(f"Cannot write {path}: it is not an ordinary file.")
-            draft.replace(target)
+            _put_in_place(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise WriteError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 @contextmanager
@@ -51,8 +74,9 @@ def taking_turns(folder: str | os.PathLike[str]) -> Iterator[None]:
         yield
 
 
-def _move_in(stage: Path, folder: Path) -> None:
+def move_in(stage: Path, folder: Path) -> None:
     """If one file cannot be moved, those before it are taken back."""
+    folder.mkdir(parents=True, exist_ok=True)
     new_files = sorted(stage.iterdir())
     (replaced := stage / ".replaced").mkdir()
     moves = []
@@ -73,16 +97,30 @@ def _move_in(stage: Path, folder: Path) -> None:
 
 @contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
-    """Gives a hidden folder to write in. Its files move to `folder` only if the whole block succeeds."""
+    """Gives a hidden folder to write in, from which `move_in` moves the files. What is left in it is removed."""
     target = folder.resolve()
     stage = next(place for place in (target, *target.parents) if place.exists()) / f".{uuid.uuid4().hex}.tmp"
     try:
         stage.mkdir()
         yield stage
-        with taking_turns(target):
-            target.mkdir(parents=True, exist_ok=True)
-            _move_in(stage, target)
     except OSError as error:
-        raise InputError(f"Cannot write into {folder}: {error.strerror}.") from error
+        raise WriteError(f"Cannot write into {folder}: {error.strerror}.") from error
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def append_durably(path: Path, content: bytes) -> None:
+    """The content is on disk when this returns. If it does not fit, none of it stays."""
+    try:
+        with path.open("ab", buffering=0) as stream:
+            size = stream.tell()
+            try:
+                remaining = memoryview(content)
+                while remaining:
+                    remaining = remaining[stream.write(remaining) :]
+                os.fsync(stream.fileno())
+            except OSError:
+                stream.truncate(size)
+                raise
+    except OSError as error:
+        raise WriteError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,4 +1,4 @@
-"""The one exception for problems that the user can put right, and checks that raise it."""
+"""The exception for problems that the user can put right, and checks that raise it."""
 
 import warnings
 from collections.abc import Collection, Sequence
@@ -8,6 +8,10 @@ from typing import Any
 
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and is fit to show as it is."""
+
+
+class WriteError(InputError):
+    """An output that cannot, or must not, be written. It is no fault of an example, so nothing goes on past it."""
 
 
 class DataNote(UserWarning):

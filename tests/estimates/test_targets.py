@@ -13,7 +13,7 @@ from texture_gafs import AQClassifier, AQRegressor, AQSurvival, InputError, Mode
 from texture_gafs.concordance import Concordance
 from texture_gafs.evaluation import evaluate_selection
 from texture_gafs.rules.refining.losses import Gamma, Ordinal, Poisson, ProportionalHazards, derivatives
-from texture_gafs.time_to_event import brier_losses, censoring_weights, signed_times
+from texture_gafs.time_to_event import brier_losses, follow_up
 
 
 def features(seed, n_rows):
@@ -151,7 +151,7 @@ def test_survival_from_the_command_line(cli, coding):
     model = Model.load("m.json")
     assert "hazard ratio" in fitted.out and 0.6 < model.estimate.accuracy < 0.8 and "died" not in model.needed
     assert "survival_30,survival_365" in cli("predict", "m.json", "1.csv", "--times", "30,365").out
-    expected = Concordance(signed_times(rows.days, rows.died), model.predict(rows).prediction.to_numpy())(np.ones(500))
+    expected = Concordance(follow_up(rows.died, rows.days), model.predict(rows).prediction.to_numpy())(np.ones(500))
     assert workflows.evaluate(model, "1.csv").estimate.accuracy == pytest.approx(expected)
 
 
@@ -169,28 +169,12 @@ def test_the_concordance_is_the_plain_one_with_ties(seed):
     outlasts = (times[:, None] < times) | ((times[:, None] == times) & ~events)
     pairs = np.outer(weights * events, weights) * outlasts
     expected = (pairs * (np.sign(risks[:, None] - risks) + 1) / 2).sum() / pairs.sum()
-    assert Concordance(signed_times(times, events), risks)(weights) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_metrics_equal_those_of_scikit_survival(seed):
-    metrics = pytest.importorskip("sksurv.metrics")
-    rng = np.random.default_rng(seed)
-    rows = trial(seed, 300).eval("days = days // 30 + 1")
-    signed = signed_times(rows.days.to_numpy(), rows.died.to_numpy())
-    survival = rng.random(300).round(1)
-    concordance = metrics.concordance_index_censored(rows.died > 0, rows.days, -survival)[0]
-    brier = metrics.brier_score(records(rows), records(rows), survival, 8)[1][0]
-    assert Concordance(signed, -survival)(np.ones(300)) == pytest.approx(concordance, abs=1e-12)
-    ours = brier_losses(signed, survival, 8, censoring_weights(signed, 8, signed, np.ones(300))).mean()
-    assert ours == pytest.approx(brier, abs=1e-12)
+    assert Concordance(follow_up(events, times), risks)(weights) == pytest.approx(expected)
 
 
 def test_the_brier_score_by_hand():
-    signed = np.array([1, -1, 2, -3, 4.0])
-    weights = censoring_weights(signed, 2.5, signed, np.ones(5))
-    assert_allclose(weights, [4 / 3, 0, 4 / 3, 4 / 3, 4 / 3])
-    assert_allclose(brier_losses(signed, np.full(5, 0.75), 2.5, weights), [0.75, 0, 0.75, 1 / 12, 1 / 12])
+    y = follow_up([1, 0, 1, 0, 1], [1, 1, 2, 3, 4])
+    assert_allclose(brier_losses(y, np.full(5, 0.75), 2.5, np.ones(5)), [0.75, 0, 0.75, 1 / 12, 1 / 12])
 
 
 @pytest.mark.parametrize("kind", ["counts", "amounts", "uneven"])

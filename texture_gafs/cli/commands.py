@@ -73,7 +73,7 @@ def _running(jobs: int = -1, scheduler: str | None = None) -> Iterator[int]:
 
 
 def _outputs(inputs: Iterable[Path | None] | None, reading: Given, force: bool) -> Outputs:
-    return Outputs([*(inputs or ()), reading.get("labels"), reading.get("masks")], force)
+    return Outputs([*(inputs or ()), reading.get("labels"), reading.get("masks"), reading.get("defects")], force)
 
 
 def _check_csv_name(path: Path | None) -> None:
@@ -187,8 +187,10 @@ def fit(
         if not is_finished and out.exists():  # a stopped run must not replace a finished one
             out = out.with_name(f"{out.stem}-interrupted{out.suffix}")
             outputs.claim(out, MODEL)
-        run.model.save(out)
-        emit(str(run.model))
+        try:
+            run.model.save(out)
+        finally:
+            emit(str(run.model))
         if not is_finished:
             say(f"Interrupted. Saved the best model so far, with no estimate, as {out}.")
             raise Exit(130)
@@ -234,15 +236,25 @@ def predict(
     from texture_gafs import Model
     from texture_gafs.io.csv_output import csv_parts
     from texture_gafs.workflows.predicting import prediction_parts
+    from texture_gafs.workflows.streaming import append_rows
 
     _check_csv_name(out)
     with _outputs([model, *data], reading, force) as outputs:
-        outputs.claim(out, "table of predictions")
+        stream = _streamed(data)
+        log = None if stream is None else out
+        if log is None:
+            outputs.claim(out, "table of predictions")
+        else:
+            outputs.check_place(log, "table of predictions")
         extras: Given = {"probabilities": probabilities, "interval": interval, "times": _numbers(times, "--times")}
         parts = prediction_parts(
-            Model.load(model), _streamed(data) or data, copy=copy or (), skip_bad=skip_bad, **extras, **reading
+            Model.load(model), stream or data, copy=copy or (), skip_bad=skip_bad, **extras, **reading
         )
-        emit(csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts), out)
+        texts = csv_parts({name: _rounded(name, column) for name, column in part.items()} for part in parts)
+        if log is None:
+            emit(texts, out)
+        else:
+            append_rows(texts, log, force)
 
 
 @app.command()

@@ -68,5 +68,5 @@ def annotated_manifest(table: Table, files: list[str], options: Options) -> Anno
     if named not in files and Path(named).exists():
         return _paired(found, Path(named))
     column = table.find(named)
-    annotations = list(map(annotation_of, files_in(table, column)))
+    annotations = list(map(annotation_of, files_in(table, column), images.paths))
     return found._replace(annotations=annotations, where=f"column {column!r} of {table.path}")

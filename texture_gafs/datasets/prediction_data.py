@@ -58,6 +58,8 @@ def read_features(model: Model, table: "Table") -> Columns:
         ]
         if unseen:
             notify(f"Column {name!r} of {table.path} has values that training did not see: {listed(sorted(unseen))}.")
+    if not columns and isinstance(featurizer, TableFeaturizer):  # a model that found nothing still counts the rows
+        return {model.needed[0]: np.full(len(table), np.nan)}
     return columns
 
 

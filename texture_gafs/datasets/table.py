@@ -141,6 +141,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         trusted=trusted,
         shuffle=options.splits.shuffle,
         has_images=has_images,
+        is_weighted=options.columns.weights is not None or table.weights is not None,
         lines=None if table.counts is None else table.line_numbers,
     )
     X = X.drop(columns=leakage.left_out)

@@ -143,7 +143,7 @@ class Estimate:
         """A heading, then each class's figures."""
         if not self.by_class:
             return []
-        names = list(dict.fromkeys(name for figures in self.by_class.values() for name in figures))
+        names = [name for name in NAMES if any(name in figures for figures in self.by_class.values())]
         rows = [["class", self.unit, *(NAMES[name] for name in names)]]
         for (label, figures), counts in zip(self.by_class.items(), self.confusion, strict=True):
             cells = [with_interval(name, figures[name]) if name in figures else "-" for name in names]

@@ -149,7 +149,7 @@ def feature_meaning(name: str, bands: tuple[str, ...] = RGB) -> str:
     """A texture feature's name in the literature, and what makes it high.
 
     >>> feature_meaning("contrast_h2")
-    'GLCM contrast, distance 2, horizontal: high for large local differences'
+    'GLCM contrast, distance 2, across vertical lines: high for large local differences'
     """
     return str(look_up([name], bands)[0].meaning)
 

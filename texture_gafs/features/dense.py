@@ -9,7 +9,7 @@ import numpy as np
 from texture_gafs.errors import InputError
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.bank import band_pairs
-from texture_gafs.features.feature import DIRECTION_WORDS, DIRECTIONS, Meaning
+from texture_gafs.features.feature import DIRECTIONS, Meaning, direction_in_words
 from texture_gafs.features.planes import Planes, Recipe, radius
 from texture_gafs.image import GREY, RGB, Image
 
@@ -161,7 +161,7 @@ def _dissimilarities(step: int, sigma: int) -> Iterator[tuple[str, Dense]]:
     meaning = Meaning(f"local GLCM dissimilarity, distance {2 * step}, sigma {sigma}", "a rough surface")
     yield f"dissimilarity{2 * step}_{sigma}", Dense(mean, reach, 8, meaning)
     for direction, recipe in recipes.items():
-        title = meaning.qualified(DIRECTION_WORDS[direction], "relative to all directions").title
+        title = meaning.qualified(direction_in_words(direction, True), "relative to all directions").title
         yield f"direction_{direction}{2 * step}_{sigma}", Dense((_ratio, recipe, mean), reach, 9, Meaning(title))
 
 

@@ -10,14 +10,19 @@ from texture_gafs.features.batch import Batch, Pass
 
 # (rows down, columns right). The matrices are symmetric, so upper right is the same as lower left.
 DIRECTIONS = {"h": (0, 1), "v": (1, 0), "ur": (1, -1), "ul": (1, 1)}
-DIRECTION_WORDS = {
-    "h": "horizontal",
-    "v": "vertical",
-    "ur": "rising diagonal",
-    "ul": "falling diagonal",
-    "d": "diagonal",
-    "avg": "mean of all directions",
-}
+_LINES = {"h": "horizontal", "v": "vertical", "ur": "rising diagonal", "ul": "falling diagonal"}
+_PERPENDICULAR = {"h": "v", "v": "h", "ur": "ul", "ul": "ur"}
+_OTHER_WORDS = {"d": "diagonal", "avg": "mean of all directions"}
+_MEASURES_OF_CHANGE = ("contrast", "dissimilarity", "difference", "gabor")
+
+
+def direction_in_words(direction: str, measures_change: bool) -> str:
+    """By the lines that a person sees: a change from left to right is what vertical stripes have."""
+    if direction in _OTHER_WORDS:
+        return _OTHER_WORDS[direction]
+    return (
+        f"across {_LINES[_PERPENDICULAR[direction]]} lines" if measures_change else f"along {_LINES[direction]} lines"
+    )
 
 
 class Meaning(NamedTuple):
@@ -54,7 +59,7 @@ class Feature:
         own_cost = 0 if name.endswith("_vs_avg") else self.cost  # the average computes each direction anyway
         meaning = self.meaning.qualified(f"relative to {words}")
         if name.endswith("_vs_avg"):
-            meaning = meaning._replace(high_for="a texture that changes most in that direction")
+            meaning = meaning._replace(high_for="a texture that is mostly of such lines")
         return replace(self, name=name, divisor=divisor, cost=divisor.cost + own_cost, meaning=meaning)
 
 
@@ -77,5 +82,7 @@ def in_each_direction(features: list[Feature], steps: dict[str, Pass], suffix: s
                 name=f"{feature.name}_{direction}{suffix}",
                 step=step,
                 cost=feature.cost * (len(steps) if direction == "avg" else 1),
-                meaning=feature.meaning.qualified(DIRECTION_WORDS[direction]),
+                meaning=feature.meaning.qualified(
+                    direction_in_words(direction, feature.name.startswith(_MEASURES_OF_CHANGE))
+                ),
             )

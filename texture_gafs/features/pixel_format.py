@@ -27,6 +27,11 @@ def _counted(image: Image) -> np.ndarray:
     return image.pixels.reshape(-1, len(image.bands)) if image.valid is None else image.pixels[image.valid]
 
 
+def refuse_if_empty(image: Image) -> None:
+    if image.valid is not None and not image.valid.any():
+        raise InputError("no pixel counts: all are NaN, masked or transparent.")
+
+
 def _upper_end_of_bulk(ordered: np.ndarray) -> float:
     """Of values in rising order: the greatest one that is neither among the last few nor beyond a wide gap."""
     last = len(ordered) - 1 - int(np.ceil(_STRAYS * len(ordered)))
@@ -166,7 +171,8 @@ class PixelFormat:
         return replace(image, ranges=ranges if self.is_multiband else ranges[:1] * len(image.bands))
 
     def check(self, image: Image, needs_colour: bool = False) -> Image:
-        """`conform`, but refuse an image of another depth, or one that lacks the colour that is needed."""
+        """`conform`, but refuse an image with no data, of another depth, or that lacks the colour that is needed."""
+        refuse_if_empty(image)
         image = self.conform(image)
         if needs_colour and not self.has_grey and not self.is_multiband and not image.has_colour:
             raise InputError("it is grey, but the model uses colour. Give the colour image, or fit on grey ones.")

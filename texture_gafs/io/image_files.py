@@ -42,7 +42,7 @@ class ImageFiles(Sequence[np.ndarray]):
 
         assert self.masks is not None
         mask = self.masks[position]
-        return annotation_of(Path(mask)) if isinstance(mask, str | Path) else mask
+        return annotation_of(Path(mask), Path(self.paths[position])) if isinstance(mask, str | Path) else mask
 
     def open(self, position: int) -> Image:
         image = open_image(self.paths[position])

@@ -39,16 +39,20 @@ def _first_file(table: Table, name: str) -> Path | None:
 def first_files(table: Table, names: list[str]) -> dict[str, Path]:
     """A file or folder of each column that names some."""
     found = {name: _first_file(table, name) for name in names}
+    paths = {name: path for name, path in found.items() if path is not None}
     return {
         name: path
-        for name, path in found.items()
-        if path is not None and (_PATH.search(table.first_text(name) or "") or not _holds_others(path, found))
+        for name, path in paths.items()
+        if _PATH.search(table.first_text(name) or "") or not _is_category(table, name, path, found)
     }
 
 
-def _holds_others(folder: Path, found: dict[str, Path | None]) -> bool:
-    """As a patient's or a class's folder does, whose name is then a column too."""
-    return any(path is not None and folder in path.parents for path in found.values())
+def _is_category(table: Table, name: str, folder: Path, found: dict[str, Path | None]) -> bool:
+    """A patient or a class may share its name with a folder. That holds the other files, or stands for many rows."""
+    if any(path is not None and folder in path.parents for path in found.values()):
+        return True
+    has_paths = any(path is not None and _PATH.search(table.first_text(other) or "") for other, path in found.items())
+    return not has_paths and table.text(name).nunique() <= len(table) / 2
 
 
 def has_files(table: Table, name: str) -> bool:

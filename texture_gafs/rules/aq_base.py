@@ -171,6 +171,8 @@ class RefinedRules(RuleLearner):
                 rules.append(replace(rule, mean_match=round(float(found.means[number]), 4)))
         used = {condition.feature for rule in rules for condition in rule.conditions}
         categories = table.categories_used_by(rules)
+        if not rules and table.categories[0] is not None:  # an export counts the rows in the first column
+            categories = {table.names[0]: table.categories[0][:1]}
         codes = {name: own for name, own in found.special_codes.items() if name in used}
         return in_units(replace(ruleset, rules=tuple(rules), categories=categories, special_codes=codes), table)
 

@@ -1,5 +1,6 @@
 """Which of a categorical feature's values a cell holds."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,17 @@ from texture_gafs.rules.description import Description
 from texture_gafs.values import as_text, word
 
 MISSING = -1
+
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _TRUTHS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 
 
 def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _unpadded(number: str) -> str:
+    return number.rstrip("0").rstrip(".") if "." in number else number
 
 
 def _as_imported(text: str) -> list[str]:
@@ -44,11 +51,13 @@ class Spelling:
     """A code is a position in the vocabulary, its length for any other value, or MISSING.
 
     A cell is looked up as it is in `values`, then as tidy text in `exact`, then without its letter case in `folded`.
+    Last, a decimal that a database or a spreadsheet has padded with zeros is looked up without them in `numbers`.
     """
 
     values: dict[Any, int]
     exact: dict[str, int]
     folded: dict[str, int]
+    numbers: dict[str, int]
 
     @classmethod
     def of(cls, ruleset: Description, feature: str) -> "Spelling":
@@ -63,7 +72,8 @@ class Spelling:
             folded |= {
                 text.casefold(): code for text, code in reversed(tidied.items()) if word(text) == word(text.swapcase())
             }
-        return cls(values, imported | tidied | written, folded)
+        numbers = {_unpadded(text): code for text, code in reversed(tidied.items()) if _DECIMAL.fullmatch(text)}
+        return cls(values, imported | tidied | written, folded, numbers)
 
     @property
     def other(self) -> int:
@@ -75,4 +85,5 @@ class Spelling:
         if isinstance(value, str | int | float) and value in self.values:
             return self.values[value]
         text = tidy(as_text(value))
-        return self.exact.get(text, self.folded.get(text.casefold(), self.other))
+        by_number = self.numbers.get(_unpadded(text), self.other) if "." in text and text.endswith("0") else self.other
+        return self.exact.get(text, self.folded.get(text.casefold(), by_number))

@@ -14,7 +14,7 @@ from texture_gafs.errors import InputError, check_count, notify
 from texture_gafs.features.bank import names_for
 from texture_gafs.features.extractor import Extractor
 from texture_gafs.features.featurizers import TextureFeaturizer
-from texture_gafs.features.pixel_format import PixelFormat, checked_range, pixel_type, range_of
+from texture_gafs.features.pixel_format import PixelFormat, checked_range, pixel_type, range_of, refuse_if_empty
 from texture_gafs.image import GREY, RGB, Image, Range
 from texture_gafs.io.annotations.drawing import Annotation
 from texture_gafs.io.annotations.label_images import apply_mask, read_objects
@@ -53,8 +53,7 @@ class _Job:
     per_object: bool
 
     def _rows(self, image: Image, extractor: Extractor) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        if image.valid is not None and not image.valid.any():
-            raise InputError("no pixel counts: all are NaN, masked or transparent.")
+        refuse_if_empty(image)
         if self.learnt is not None:
             image = self.learnt.checked(image, extractor.names)
         if self.patch_size is None:

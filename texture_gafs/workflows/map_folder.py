@@ -1,6 +1,7 @@
 """`map` into a folder: each image's overlay, labels and scores, and a table of areas. All are written, or none."""
 
 import csv
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from texture_gafs._atomic import staged_folder, write_atomically
+from texture_gafs._atomic import move_in, staged_folder, taking_turns, write_atomically
 from texture_gafs._parallel import workers_for
-from texture_gafs.errors import InputError, notify
+from texture_gafs.errors import InputError, WriteError, notify
 from texture_gafs.io.csv_output import to_csv
 from texture_gafs.io.folders import is_image_name
 from texture_gafs.io.georeference import world_file_of
@@ -61,7 +62,7 @@ def _names(model: Model, file: Path, stem: str) -> dict[str, str]:
 def _check_folder(folder: Path, inputs: list[Path], files: Sequence[Path], force: bool) -> None:
     """A later fit would take the maps for images, or for the truth."""
     if any(folder.resolve().is_relative_to(given.resolve()) for given in inputs):
-        raise InputError(
+        raise WriteError(
             f"Cannot write into {folder}: its maps would be taken for images or masks. Choose a folder outside them."
         )
     pictures = [path for path in folder.glob("[!.]*") if is_image_name(path) and not _OUR_ENDINGS.fullmatch(path.name)]
@@ -73,7 +74,7 @@ def _check_folder(folder: Path, inputs: list[Path], files: Sequence[Path], force
 
     suspects = list(filter(None, masks_of(files, pictures, folder))) or ([] if force else sorted(pictures))
     if suspects and all(looks_like_a_mask(open_image(path)) for path in suspects[:_PICTURES_TO_JUDGE]):
-        raise InputError(
+        raise WriteError(
             f"Cannot write into {folder}: it holds masks, such as {suspects[0].name}, and the maps would be taken for "
             "more. Choose another folder."
         )
@@ -155,7 +156,7 @@ def map_images(
     if skip_bad:
         images = _usable(model, images)
     _check_folder(Path(folder), [*as_paths(data), *as_paths(masks or [])], images.paths, force)
-    return _write_maps(model, images, Path(folder), step, force, n_jobs, keeps_areas=True)
+    return _write_maps(model, images, _stems(images.paths), Path(folder), step, force, n_jobs, keeps_areas=True)
 
 
 def map_each(
@@ -169,7 +170,10 @@ def map_each(
     force: bool,
     n_jobs: int | None,
 ) -> Iterator[dict[str, list[Any]]]:
-    """Map each image as its path arrives, and give its rows of areas. No areas.csv is kept, as that would grow."""
+    """Map each image as its path arrives, and give its rows of areas. No areas.csv is kept, as that would grow.
+
+    A camera may save every frame under one name. The maps of later ones then get their digest too, under `maps`.
+    """
     judged_folders = set()
 
     def map_one(path: Path) -> dict[str, list[Any]]:
@@ -177,31 +181,68 @@ def map_each(
         if path.parent not in judged_folders:
             _check_folder(folder, [path, *as_paths(masks or [])], images.paths, force)
             judged_folders.add(path.parent)
-        return _write_maps(model, images, folder, step, force, n_jobs, keeps_areas=False)
+        stems = [_free_stem(model, *each, folder) for each in zip(images.paths, _stems(images.paths), strict=True)]
+        areas = _write_maps(model, images, stems, folder, step, force, n_jobs, keeps_areas=False)
+        return areas | {"maps": [stem for stem in stems for _ in model.classes]}
 
+    n_skipped = 0
+    n_mapped = 0
     for path, found in answer_each(map_one, paths, skip_bad):
         if isinstance(found, InputError):
+            n_skipped += 1
             notify(f"Skipped {path}: {found}")
         else:
+            n_mapped += 1
             yield found
+    if n_skipped and not n_mapped:
+        raise InputError("No image could be used.")
+
+
+def _source_of(file: Path) -> str:
+    try:
+        return digest_of(file)[:12]
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def _free_stem(model: Model, file: Path, stem: str, folder: Path) -> str:
+    overlay = folder / _names(model, file, stem)["overlay"]
+    source = _source_of(file)
+    is_free = not os.path.lexists(overlay) or (recorded_kind(overlay) or "").endswith(source)
+    return stem if is_free else f"{stem}-{source}"
 
 
 def _write_maps(
-    model: Model, images: ImageFiles, folder: Path, step: int | None, force: bool, n_jobs: int | None, keeps_areas: bool
+    model: Model,
+    images: ImageFiles,
+    stems: list[str],
+    folder: Path,
+    step: int | None,
+    force: bool,
+    n_jobs: int | None,
+    keeps_areas: bool,
 ) -> dict[str, list[Any]]:
-    stems = _stems(images.paths)
-    with Outputs([], force) as outputs:
+    sources = list(map(_source_of, images.paths))
+
+    def claim_all(outputs: Outputs) -> None:
         outputs.claim(folder / AREAS if keeps_areas else None, _AREAS_KIND)
-        for file, stem in zip(images.paths, stems, strict=True):
-            source = digest_of(file)[:12]
+        for file, stem, source in zip(images.paths, stems, sources, strict=True):
             for kind, name in _names(model, file, stem).items():
                 outputs.claim(folder / name, f"{kind} of this very image", is_image=True, source=source)
-        are_many = len(images) >= 4 and max(path.stat().st_size for path in images.paths) < _SMALL_FILE
-        with staged_folder(folder) as stage:
-            map_one = partial(_map_one, model, images, stage, step, 1 if are_many else n_jobs)
-            with workers_for(map_one, n_jobs if are_many else 1, releases_gil=True) as workers:
-                by_image = zip(images.paths, workers.map(enumerate(stems)), strict=True)
-                rows = [{"file": str(path)} | row for path, own in by_image for row in own]
+
+    with taking_turns(folder):
+        claim_all(Outputs([], force))
+    are_many = len(images) >= 4 and max(path.stat().st_size for path in images.paths) < _SMALL_FILE
+    with staged_folder(folder) as stage:
+        map_one = partial(_map_one, model, images, stage, step, 1 if are_many else n_jobs)
+        with workers_for(map_one, n_jobs if are_many else 1, releases_gil=True) as workers:
+            by_image = zip(images.paths, workers.map(enumerate(stems)), strict=True)
+            rows = [{"file": str(path)} | row for path, own in by_image for row in own]
+        # Another run may have written to the folder since.
+        with taking_turns(folder), Outputs([], force) as outputs:
+            claim_all(outputs)
             if keeps_areas:
                 write_atomically(stage / AREAS, to_csv(_as_columns([*_earlier_rows(folder, set(stems)), *rows])))
+            move_in(stage, folder.resolve())
+            outputs.note_written()
     return _as_columns(rows)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, WriteError
 from texture_gafs.features.grey_levels import DISPLAY_SIDE, for_display
 from texture_gafs.image import Image
 from texture_gafs.io.paths import FilePath, as_path, with_masks
@@ -49,6 +49,8 @@ class MapBuilder:
                 write_planes(scores_file, map(self._model.task.stored_scores, scores), self._image)
             for _ in scores:
                 pass
+        except WriteError:
+            raise
         except InputError as error:
             raise InputError(f"Cannot map {path}: {error}") from error
         return ClassMap(

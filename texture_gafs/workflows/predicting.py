@@ -11,7 +11,7 @@ from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import ImageError, TableFeaturizer
 from texture_gafs.io.paths import FilePath, Paths, as_paths
 from texture_gafs.model import Model
-from texture_gafs.tasks.base import Columns
+from texture_gafs.tasks.base import Columns, Extras
 from texture_gafs.workflows.streaming import answer_each
 
 if TYPE_CHECKING:
@@ -35,28 +35,26 @@ class _Unread(NamedTuple):
     error: InputError
 
 
-def _row_past_errors(model: Model, batch: Batch | _Unread, extras: dict[str, Any]) -> Columns:
+def _row_past_errors(model: Model, batch: Batch | _Unread, extras: dict[str, Any], names: list[str]) -> Columns:
     if isinstance(batch, _Unread):
         return {"file": np.array([str(batch.path)], object), "error": np.array([str(batch.error)], object)}
     try:
         return _labelled(batch, _answered(model, batch, extras) | {"error": np.array([""], object)})
     except InputError as error:
-        return _labelled(batch, {"error": np.array([str(error)], object)})
+        return _labelled(batch, dict.fromkeys(names, np.array([None])) | {"error": np.array([str(error)], object)})
 
 
-def _with_equal_columns(rows: Iterator[Columns]) -> Iterator[Columns]:
-    """A bad image gets empty cells. The first good one shows the columns, so bad ones before it wait for that."""
-    blank: Columns = {}
-    waiting = []
+def _with_equal_columns(rows: Iterator[Columns], names: list[str]) -> Iterator[Columns]:
+    """A bad image gets empty cells under the `names` of an answer."""
+    blank: Columns = dict.fromkeys(["file", *names, "error"], np.array([None]))
+    first_error = ""
+    is_any_good = False
     for row in rows:
-        waiting.append(row)
-        if not blank and not row["error"][0]:
-            blank = dict.fromkeys(row, np.array([None]))
-        if blank:
-            yield from (blank | each for each in waiting)
-            waiting.clear()
-    if waiting:
-        raise InputError(f"No image could be used. {waiting[0]['error'][0]}")
+        first_error = first_error or row["error"][0]
+        is_any_good = is_any_good or not row["error"][0]
+        yield {name: column for name, column in row.items() if name not in blank} | blank | row
+    if first_error and not is_any_good:
+        raise InputError(f"No image could be used. {first_error}")
 
 
 def prediction_parts(
@@ -74,7 +72,7 @@ def prediction_parts(
     **file_options: Any,
 ) -> Iterator[Columns]:
     """`predict` a few rows at a time, as plain arrays. From an iterator, each path is answered as it comes."""
-    extras = {"probabilities": probabilities, "interval": interval, "times": times}
+    extras: dict[str, Any] = {"probabilities": probabilities, "interval": interval, "times": times}
     if (skip_bad or isinstance(data, Iterator)) and isinstance(model.featurizer, TableFeaturizer):
         raise InputError("--skip-bad and paths from standard input apply to a model of images or scans.")
 
@@ -87,7 +85,8 @@ def prediction_parts(
 
     batches = streamed(data) if isinstance(data, Iterator) else batches_of(data)
     if skip_bad:
-        return _with_equal_columns(_row_past_errors(model, batch, extras) for batch in batches)
+        names = model.task.column_names(model, Extras(**extras))
+        return _with_equal_columns((_row_past_errors(model, batch, extras, names) for batch in batches), names)
     return (_labelled(batch, _answered(model, batch, extras)) for batch in batches if isinstance(batch, Batch))
 
 

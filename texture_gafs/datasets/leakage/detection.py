@@ -191,6 +191,14 @@ def _stated_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Serie
     return Grouping() if found is None or found.is_in_doubt else found
 
 
+def _are_cells(copies: np.ndarray, labels: np.ndarray) -> bool:
+    """Of a contingency table. With one class of a cell held out, a model would learn that the cell has none of it."""
+    n_cells = copies.max() + 1
+    return bool(
+        1 < n_cells <= 0.8 * len(copies) and not pd.DataFrame({"cell": copies, "label": labels}).duplicated().any()
+    )
+
+
 def find_leakage(
     X: pd.DataFrame,
     labels: np.ndarray,
@@ -201,7 +209,8 @@ def find_leakage(
     trusted: list[str],
     shuffle: bool,
     has_images: bool,
-    lines: np.ndarray | None = None,
+    is_weighted: bool,
+    lines: np.ndarray | None,
 ) -> Leakage:
     """`X` has the features that passed the screen, and `columns` all. The user vouches for those that are `trusted`.
 
@@ -229,9 +238,16 @@ def find_leakage(
             f"Not used in rules, as {seem} only to identify rows: {listed(list(map(show, left_out)))}. Undo with --use."
         )
 
-    if copies is None or grouping.times is not None or not are_more_than_chance(copies, X.drop(columns=left_out)):
+    if copies is None or grouping.times is not None:
         copies = None
-    else:
+    elif is_weighted and _are_cells(row_numbers(X.drop(columns=left_out)), labels):
+        copies = row_numbers(X.drop(columns=left_out))
+        notes.append(
+            "Rows that differ only in the target stay in one fold. If the weights count cases, give --counts instead."
+        )
+    elif are_more_than_chance(copies, X.drop(columns=left_out)):
         notes.append(f"{len(X) - copies.max() - 1:,} duplicate rows are kept in the same fold as their originals.")
+    else:
+        copies = None
     groups = joined([grouping.groups]) if grouping.is_given else joined_while_splittable([grouping.groups, copies])
     return Leakage(replace(grouping, groups=groups), left_out, notes)

@@ -8,10 +8,10 @@ import numpy as np
 from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.feature import (
-    DIRECTION_WORDS,
     Feature,
     Meaning,
     columns,
+    direction_in_words,
 )
 
 _LEVELS = (1, 2, 3, 4)
@@ -66,7 +66,9 @@ def wavelets(batch: Batch, level: int) -> np.ndarray:
 def features() -> Iterator[Feature]:
     for level in _LEVELS:
         meaning = Meaning(f"Haar wavelet energy, level {level}", f"detail about {2**level} pixels wide")
-        meanings = {f"wavelet_{way}{level}": meaning.qualified(DIRECTION_WORDS[way]) for way in ("h", "v", "d", "avg")}
+        meanings = {
+            f"wavelet_{way}{level}": meaning.qualified(direction_in_words(way, True)) for way in ("h", "v", "d", "avg")
+        }
         yield from columns(meanings, (wavelets, level), cost=1.0)
 
 

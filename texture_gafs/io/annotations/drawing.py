@@ -1,21 +1,24 @@
 """One image's annotation as it was drawn, before anything is known of what its values mean."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from texture_gafs.errors import InputError
 from texture_gafs.image import Image
-from texture_gafs.io.images import turned
+from texture_gafs.io.images import open_image, turned
+from texture_gafs.io.limits import check_limit
 from texture_gafs.legend import to_hex
 
 BACKGROUND = "background"
 OBJECT = "object"
 _BACKGROUND_NAMES = ("background", "_background_", "__background__")
-_IGNORED_NAMES = ("__ignore__", "_ignore_")
+IGNORED = "__ignore__"
+_IGNORED_NAMES = (IGNORED, "_ignore_")
+_HARMLESS_PIXELS = 2**22  # so few can be drawn before their number is checked
 
 
 def value_of(colour: np.ndarray) -> str:
@@ -67,14 +70,42 @@ def class_name(label: str) -> str:
     return BACKGROUND if label.casefold() in _BACKGROUND_NAMES else label
 
 
-def painted(size: tuple[int, int], shapes: Iterable[tuple[str, np.ndarray]]) -> Drawing:
-    """Named regions on a background. Each is a mask, or positions in the flattened image, and covers those before."""
+class Region(NamedTuple):
+    """A mask, and where its first pixel lies in the image."""
+
+    mask: np.ndarray
+    top: int = 0
+    left: int = 0
+
+
+def painted(size: tuple[int, int], shapes: Iterable[tuple[str, Region]]) -> Drawing:
+    """Named regions on a background. Each covers those before."""
     codes = np.zeros(size, np.int32)
     code_of = {BACKGROUND: 0}
-    for label, region in shapes:
+    for label, (mask, top, left) in shapes:
         code = -1 if label in _IGNORED_NAMES else code_of.setdefault(class_name(label), len(code_of))
-        codes.ravel()[region.ravel()] = code
+        np.copyto(codes[top : top + mask.shape[0], left : left + mask.shape[1]], code, where=mask)
     return Drawing(codes, names=tuple(code_of))
+
+
+def with_names(numbers: np.ndarray, labels: Sequence[str]) -> Drawing:
+    """From each pixel's position among the labels, or −1."""
+    names = tuple(dict.fromkeys(class_name(label) for label in labels if label not in _IGNORED_NAMES))
+    codes = [-1 if label in _IGNORED_NAMES else names.index(class_name(label)) for label in labels]
+    return Drawing(np.array([*codes, -1], np.int32)[numbers], names=names)
+
+
+def _misfit(path: Path, size: tuple[int, ...], image_size: tuple[int, int]) -> InputError:
+    return InputError(f"The mask {path} is {size[1]}×{size[0]}, but its image is {image_size[1]}×{image_size[0]}.")
+
+
+def check_claimed_size(size: tuple[int, int], path: Path, picture: Path | None) -> None:
+    """A few bytes of text can claim any size, which must be that of their `picture`."""
+    check_limit("pixels", size[0] * size[1], path)
+    if picture is not None and size[0] * size[1] > _HARMLESS_PIXELS:
+        image_size = open_image(picture).size
+        if sorted(size) != sorted(image_size):
+            raise _misfit(path, size, image_size)
 
 
 def aligned_with(image: Image, drawing: Drawing, path: Path) -> Drawing:
@@ -83,8 +114,7 @@ def aligned_with(image: Image, drawing: Drawing, path: Path) -> Drawing:
     as_stored = as_shown if drawing.is_upright else turned(as_shown, image.orientation)
     fitting = [codes for codes in (as_shown, as_stored) if codes.shape == image.size]
     if not fitting:
-        height, width = as_shown.shape
-        raise InputError(f"The mask {path} is {width}×{height}, but its image is {image.size[1]}×{image.size[0]}.")
+        raise _misfit(path, as_shown.shape, image.size)
     if len(fitting) == 2 and as_stored is not as_shown and not np.array_equal(as_shown, as_stored):
         raise InputError(
             f"The image of {path} has an EXIF tag that turns or flips it, and the mask has none, so the mask could "

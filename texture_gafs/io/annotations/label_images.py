@@ -1,6 +1,6 @@
 """Annotations that are images: one label image with all the classes, or a mask for each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,22 @@ import pandas as pd
 from texture_gafs.errors import InputError
 from texture_gafs.image import Image
 from texture_gafs.io.annotations.blending import flat_pixels, sharpened
-from texture_gafs.io.annotations.drawing import BACKGROUND, Annotation, Drawing, aligned_with, painted, value_of
+from texture_gafs.io.annotations.drawing import (
+    BACKGROUND,
+    Annotation,
+    Drawing,
+    Region,
+    aligned_with,
+    painted,
+    value_of,
+    with_names,
+)
+from texture_gafs.io.annotations.labelmap import names_beside
+from texture_gafs.io.annotations.overpainting import without_picture
 from texture_gafs.io.images import open_image
 
 _CHANNEL_WEIGHTS = np.array([2.0**32, 2.0**16, 1])  # which give each colour a number of its own
+_VOID = 255  # labelme's number for what it ignores
 _LEAST_FLAT_SHARE = 0.6  # of a mask's pixels; no photograph comes near it
 
 
@@ -32,9 +44,10 @@ def _distinct_colours(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class LabelImage:
-    """A palette is read by its colours, since programs renumber it as they save."""
+    """A palette is read by its colours, since programs renumber it as they save, unless its names are beside it."""
 
     path: Path
+    picture: Path | None = None
 
     def read(self) -> Drawing:
         image = open_image(self.path, as_labels=True)
@@ -43,6 +56,10 @@ class LabelImage:
         codes, colours = _distinct_colours(image.pixels)
         indices = {}
         numbers = colours[:, 0].astype(int)
+        labels = names_beside(self.path) if len(image.bands) == 1 and not image.is_lossy else []
+        if labels and set(numbers.tolist()) <= {*range(len(labels)), *([] if image.palette is None else [_VOID])}:
+            numbered = np.where(numbers < len(labels), numbers, -1)[codes]
+            return replace(with_names(numbered, labels), is_upright=image.orientation != 1)
         palette = image.palette
         if palette is not None and numbers.max() < len(palette) and np.ptp(palette, axis=0).any():
             indices = {value_of(palette[number]): str(number) for number in numbers}
@@ -50,7 +67,8 @@ class LabelImage:
             codes = places.ravel().astype(np.int32)[codes]
         if image.valid is not None:
             codes[~image.valid] = -1
-        return Drawing(codes, colours, is_lossy=image.is_lossy, is_upright=image.orientation != 1, indices=indices)
+        drawing = Drawing(codes, colours, is_lossy=image.is_lossy, is_upright=image.orientation != 1, indices=indices)
+        return drawing if self.picture is None else without_picture(drawing, self.path, self.picture)
 
 
 @dataclass(frozen=True)
@@ -58,18 +76,22 @@ class ClassMasks:
     """A mask for each class, or each object. Where they overlap the smaller wins, as a cup does within a disc."""
 
     files: tuple[tuple[str, Path], ...]
+    picture: Path | None = None
 
     @property
     def path(self) -> Path:
         return self.files[0][1]
 
     def read(self) -> Drawing:
-        regions = [(name, objects_in(sharpened(LabelImage(path).read()))[0] >= 0) for name, path in self.files]
+        regions = [
+            (name, objects_in(sharpened(LabelImage(path, self.picture).read()))[0] >= 0) for name, path in self.files
+        ]
         size = regions[0][1].shape
         for (_, path), (_, region) in zip(self.files, regions, strict=True):
             if region.shape != size:
                 raise InputError(f"The masks {self.path} and {path} belong to one image, but differ in size.")
-        return painted(size, sorted(regions, key=lambda each: -np.count_nonzero(each[1])))
+        regions.sort(key=lambda each: -np.count_nonzero(each[1]))
+        return painted(size, ((name, Region(mask)) for name, mask in regions))
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from texture_gafs.errors import InputError
-from texture_gafs.io.annotations.drawing import Drawing, painted
-from texture_gafs.io.limits import check_limit
+from texture_gafs.io.annotations.drawing import Drawing, Region, check_claimed_size, painted
 
 # As labelme draws them when it exports a mask.
 _LINE_WIDTH = 10
@@ -37,7 +36,10 @@ def reading_json(path: Path) -> Iterator[Any]:
 
 def points_of(coordinates: Any) -> np.ndarray:
     """Points × (x, y). Pillow would draw a point that is not finite somewhere, without complaint."""
-    points = np.array(coordinates, float).reshape(-1, 2)
+    points = np.array(coordinates, float)
+    if not points.size or points.size % 2:
+        raise ValueError("a shape needs a list of points, each with an x and a y")
+    points = points.reshape(-1, 2)
     if not np.isfinite(points).all():
         raise ValueError("a shape has a coordinate that is not a number")
     return points
@@ -50,7 +52,7 @@ def _label(shape: dict[str, Any]) -> str:
     return label
 
 
-def _region(shape: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
+def _region(shape: dict[str, Any], size: tuple[int, int]) -> Region:
     canvas = Image.new("1", size[::-1])
     draw = ImageDraw.Draw(canvas)
     kind = shape.get("shape_type") or "polygon"
@@ -69,16 +71,17 @@ def _region(shape: dict[str, Any], size: tuple[int, int]) -> np.ndarray:
             canvas.paste(Image.fromarray(np.asarray(stamp.convert("L")) > 0), tuple(points[0].astype(int).tolist()))
     else:
         raise ValueError(f"it has a shape of the unknown type {kind!r}")
-    return np.asarray(canvas)
+    return Region(np.asarray(canvas))
 
 
 @dataclass(frozen=True)
 class LabelmeFile:
     path: Path
+    picture: Path | None = None
 
     def read(self) -> Drawing:
         with reading_json(self.path) as content:
             size = int(content["imageHeight"]), int(content["imageWidth"])
-            check_limit("pixels", size[0] * size[1], self.path)
+            check_claimed_size(size, self.path, self.picture)
             drawing = painted(size, ((_label(shape), _region(shape, size)) for shape in content["shapes"]))
         return replace(drawing, is_upright=True)  # labelme applies the EXIF orientation before anything is drawn

@@ -8,14 +8,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from texture_gafs.errors import InputError, listed
-from texture_gafs.io.annotations.coco import is_coco, read_coco
+from texture_gafs.io.annotations.coco import CocoImage, is_coco, read_coco
 from texture_gafs.io.annotations.drawing import OBJECT, Annotation
 from texture_gafs.io.annotations.label_images import ClassMasks, LabelImage, NoObjects, looks_like_a_mask
 from texture_gafs.io.annotations.labelme import LabelmeFile
@@ -32,7 +32,7 @@ class _Mask(NamedTuple):
 
     stem: str
     folders: tuple[str, ...]
-    annotation: Annotation
+    annotation: LabelImage | LabelmeFile | CocoImage
     class_name: str = ""  # what its own name adds to its image's
 
 
@@ -112,7 +112,7 @@ def _in_real_folder(file: Path) -> Path:
 
 @cache
 def _folders_beside(folder: Path, masks: Path) -> frozenset[str]:
-    """The names of the folders that lie beside an image's, or beside the one above it, and hold no masks."""
+    """The names of the folders that lie beside an image's, or beside the one above it, and may be other classes'."""
     places = (
         place for each in (folder, folder.parent) if os.access(each.parent, os.R_OK) for place in each.parent.iterdir()
     )
@@ -120,6 +120,7 @@ def _folders_beside(folder: Path, masks: Path) -> frozenset[str]:
         place.name
         for place in places
         if place.is_dir() and not masks.is_relative_to(place) and not folder.is_relative_to(place)
+        if not MASK_WORD.search(place.name)
     )
 
 
@@ -131,7 +132,7 @@ def _is_good(image: Path) -> bool:
     return is_good_folder(image.parent.name)
 
 
-def _own_masks(image: Path, namesakes: list[_Mask], root: Path) -> list[_Mask]:
+def _own_masks(image: Path, namesakes: list[_Mask], root: Path, image_folders: set[str]) -> list[_Mask]:
     """Of masks with the image's name, those whose folders agree best with its own."""
     folders = set(image.parent.parts)
 
@@ -140,7 +141,7 @@ def _own_masks(image: Path, namesakes: list[_Mask], root: Path) -> list[_Mask]:
 
     def is_foreign(mask: _Mask) -> bool:
         others = set(mask.folders) - folders
-        if root.parent == image.parent.parent:  # beside the images, its own name is no class's
+        if root.parent == image.parent.parent or root.name not in image_folders:  # then its own name is no class's
             others.discard(root.name)
         is_in_subfolder = any(not MASK_WORD.search(name) for name in others - {root.name})
         return (_is_good(image) and is_in_subfolder) or bool(others & _folders_beside(image.parent, root))
@@ -156,13 +157,25 @@ def _match(images: list[Path], masks: list[_Mask], key: _Key, root: Path) -> lis
         if own or not key.is_loose:
             by_key[own].append(mask)
     keys = key.of([image.stem for image in images])
-    found = [_own_masks(image, by_key[own], root) for own, image in zip(keys, images, strict=True)]
+    image_folders = {name for folder in {image.parent for image in images} for name in folder.parts}
+    found = [_own_masks(image, by_key[own], root, image_folders) for own, image in zip(keys, images, strict=True)]
     # A good part's name may recur among the defective ones, whose mask it then does not share.
     taken = {id(mask) for image, own in zip(images, found, strict=True) if not _is_good(image) for mask in own}
     return [
         [mask for mask in own if not (_is_good(image) and id(mask) in taken)]
         for image, own in zip(images, found, strict=True)
     ]
+
+
+def _by_whole_name(images: list[Path], found: list[list[_Mask]]) -> list[list[_Mask]]:
+    """COCO names a file with its suffix, so what it says of a.png is not said of a.jpg."""
+
+    def is_named(image: Path, mask: _Mask) -> bool:
+        return isinstance(mask.annotation, CocoImage) and mask.annotation.file_name.name == image.name
+
+    named = [[mask for mask in own if is_named(image, mask)] for image, own in zip(images, found, strict=True)]
+    taken = {id(mask) for own in named for mask in own}
+    return [exact or [mask for mask in own if id(mask) not in taken] for exact, own in zip(named, found, strict=True)]
 
 
 def _n_unpaired(images: list[Path], found: list[list[_Mask]]) -> int:
@@ -177,7 +190,7 @@ def _best_match(images: list[Path], masks: list[_Mask], root: Path) -> tuple[lis
         attempts.insert(1, attempts.pop(2))  # or x_mask would be taken, and x_mask_1 beside it lost
     best: list[list[_Mask]] = [[] for _ in images]
     for candidates, key in attempts:
-        found = _match(images, candidates, key, root)
+        found = _by_whole_name(images, _match(images, candidates, key, root))
         used = [id(mask) for own in found for mask in own]
         if key.is_loose:
             is_one_to_one = max(map(len, found)) == 1 and len(set(used)) == len(used)
@@ -194,8 +207,9 @@ def _best_match(images: list[Path], masks: list[_Mask], root: Path) -> tuple[lis
 # Files
 
 
-def annotation_of(path: Path) -> Annotation:
-    return LabelmeFile(path.absolute()) if path.suffix.lower() == ".json" else LabelImage(path.absolute())
+def annotation_of(path: Path, picture: Path | None = None) -> LabelImage | LabelmeFile:
+    kind = LabelmeFile if path.suffix.lower() == ".json" else LabelImage
+    return kind(path.absolute(), None if picture is None else picture.absolute())
 
 
 def _masks_in_files(files: list[Path], root: Path) -> list[_Mask]:
@@ -233,13 +247,20 @@ def separate(images: Sequence[Path], place: Path) -> tuple[list[int], list[Path]
 
 def _joined(image: Path, masks: list[_Mask], is_by_class: bool) -> Annotation:
     if not is_by_class:
-        return masks[0].annotation
-    names = [mask.class_name or mask.folders[-1] for mask in masks]
+        return replace(masks[0].annotation, picture=image)
+    names = [mask.class_name or "".join(mask.folders[-1:]) for mask in masks]
     has_subfolders = all(len(mask.folders) > 1 for mask in masks)
     is_named = all(mask.class_name for mask in masks) or (has_subfolders and len(set(names)) == len(names))
     if not is_named or not all(isinstance(mask.annotation, LabelImage) for mask in masks):
         raise InputError(f"{image} has several masks: {listed([mask.annotation.path for mask in masks], 3)}. Keep one.")
-    return ClassMasks(tuple((name, mask.annotation.path) for name, mask in zip(names, masks, strict=True)))
+    return ClassMasks(tuple((name, mask.annotation.path) for name, mask in zip(names, masks, strict=True)), image)
+
+
+def _notes_on_boxes(annotations: Sequence[Annotation]) -> list[str]:
+    ids = [number for each in annotations if isinstance(each, CocoImage) for number in each.without_outline]
+    if not ids:
+        return []
+    return [f"These annotations of {annotations[0].path} have no outline, so their boxes have no label: {listed(ids)}."]
 
 
 def pair(images: Sequence[Path], place: Path, may_lack: bool = False) -> Pairs:
@@ -255,7 +276,8 @@ def pair(images: Sequence[Path], place: Path, may_lack: bool = False) -> Pairs:
     root = place.resolve() if place.is_dir() else place.resolve().parent
     masks = _masks_in_files(files, root)
     if len(positions) == 1 and place.is_file() and len(masks) == 1:
-        return Pairs(positions, [masks[0].annotation])
+        only = replace(masks[0].annotation, picture=images[positions[0]].absolute())
+        return Pairs(positions, [only], _notes_on_boxes([only]))
     own = [_in_real_folder(images[position]) for position in positions]
     _folders_beside.cache_clear()
     found, is_loose = _best_match(own, masks, root)
@@ -289,6 +311,7 @@ def pair(images: Sequence[Path], place: Path, may_lack: bool = False) -> Pairs:
 
     if n_good := sum(isinstance(each, NoObjects) for each in pairs.annotations):
         pairs.notes.append(f"{n_good:,} images of good parts have no mask, and count as background throughout.")
+    pairs.notes.extend(_notes_on_boxes([each.annotation for own in found for each in own]))
     if left_out:
         pairs.notes.append(f"Left out, as they are not annotated: {listed(left_out, 3)}.")
     if is_loose:

@@ -73,6 +73,13 @@ def _code(graph: _Graph, column: str, spelling: Spelling) -> str:
             patterns[True, code].append(f"(?i:{_pattern(text)})")
     found = graph("Expand", spelling.other, graph("Shape", column))
     padding = rf"[\s\pZ{_UNSEEN}]*"
+    for number, code in spelling.numbers.items():
+        is_match = graph(
+            "RegexFullMatch",
+            column,
+            pattern=rf"{padding}{re.escape(number)}{'' if '.' in number else '[.]'}0+{padding}",
+        )
+        found = graph("Where", is_match, code, found)
     for (_, code), forms in sorted(patterns.items(), reverse=True):  # an exact match comes last, and so wins
         is_match = graph("RegexFullMatch", column, pattern=f"{padding}(?:{'|'.join(forms)}){padding}")
         found = graph("Where", is_match, code, found)
@@ -94,7 +101,7 @@ def _met(graph: _Graph, predictor: Predictor, inputs: list[str]) -> str:
         distance = graph("Mul", graph("Abs", graph("Sub", numbers, bounds.threshold)), bounds.slope)
         met = graph("Max", graph("Max", graph("Sub", bounds.near, distance), bounds.floor), graph.real(is_met))
         parts.append(graph("Where", graph("Equal", numbers, numbers), met, bounds.if_missing))
-    input_of = dict(zip(predictor.features, inputs, strict=True))
+    input_of = dict(zip(predictor.features, inputs, strict=False))
     codes = {name: _code(graph, input_of[name], spelling) for name, spelling in predictor.spellings.items()}
     if len(sets.source):
         places = graph("Add", graph.rows([codes[predictor.features[source]] for source in sets.source]), sets.start)
@@ -139,16 +146,19 @@ def _decide(graph: _Graph, predictor: Predictor, matches: str) -> None:
 def to_onnx(ruleset: Description, notes: str = "") -> bytes:
     predictor = Predictor(ruleset)
     graph = _Graph()
-    if not predictor.features or {"prediction", "probabilities"} & set(predictor.features):
-        raise InputError("An ONNX export needs a rule, and no feature named prediction or probabilities.")
-    headers = list(map(ruleset.cells.header, predictor.features))
+    features = predictor.features or ruleset.feature_names[:1]  # with no rule, an input still gives the number of rows
+    if {"prediction", "probabilities"} & set(features):
+        raise InputError("An ONNX export cannot have a feature named prediction or probabilities.")
+    headers = list(map(ruleset.cells.header, features))
     met = _met(graph, predictor, headers)
     _decide(graph, predictor, _folded(graph, "Mul", [graph("Gather", met, places) for places in predictor.factors]))
     inputs = [
         helper.make_tensor_value_info(
-            header, TensorProto.STRING if name in predictor.spellings else TensorProto.DOUBLE, ["rows"]
+            header,
+            TensorProto.STRING if name in predictor.spellings or name in ruleset.categories else TensorProto.DOUBLE,
+            ["rows"],
         )
-        for name, header in zip(predictor.features, headers, strict=True)
+        for name, header in zip(features, headers, strict=True)
     ]
     label_type = (
         TensorProto.DOUBLE if ruleset.is_regression else helper.np_dtype_to_tensor_dtype(predictor.classes.dtype)

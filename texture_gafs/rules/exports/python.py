@@ -71,9 +71,11 @@ def _{name}(row):
         value = cell(name)
         if value is None:
             return counts[0]
-        exact, folded = {spellings!a}[name]
+        exact, folded, numbers = {spellings!a}[name]
         text = str(value).upper() if type(value).__name__.startswith("bool") else str(value)
         code = exact.get(text, exact.get(tidy(text), folded.get(tidy(text).casefold())))
+        if code is None and "." in text and tidy(text).endswith("0"):  # such as 2.00
+            code = numbers.get(tidy(text).rstrip("0").rstrip("."))
         return counts[-1 if code is None else 1 + code]
 
     inf = float("inf")
@@ -132,7 +134,7 @@ def to_python(ruleset: Description, name: str) -> str:
         return f"bound{(condition.feature, *bound_of(condition))!a}"
 
     spellings = {
-        feature: (with_decomposed_accents(each.exact), with_decomposed_accents(each.folded))
+        feature: (with_decomposed_accents(each.exact), with_decomposed_accents(each.folded), each.numbers)
         for feature, each in predictor.spellings.items()
     }
     matches = (

@@ -124,11 +124,13 @@ def category(feature: str, column: str, text: str, spelling: Spelling) -> str:
         forms = (word, word.lower(), word.upper(), word.title(), word.capitalize())
         folded |= {_ascii_lower(form): spelling.code(form) for form in forms} | {word.lower(): spelling.code(word)}
     padded = {word: code for word, code in exact.items() if word != word.strip()}
+    unpadded = f"CASE WHEN {text} LIKE '%.%0' THEN RTRIM(RTRIM({text}, '0'), '.') END"
     clauses = [
         f"WHEN {column} IS NULL THEN {MISSING}",
         cases(f"CAST({column} AS VARCHAR)", ((word, str(code)) for word, code in padded.items())),
         cases(text, ((word, str(code)) for word, code in exact.items() if word not in padded)),
         cases(f"LOWER({text})", ((word, str(code)) for word, code in folded.items())),
+        cases(unpadded, ((number, str(code)) for number, code in spelling.numbers.items())),
     ]
     cased = [word for word in words if word.lower() != word.upper()]
     if cased:
