@@ -12,6 +12,7 @@ from sklearn.datasets import load_diabetes
 from benchmarks.coverage import one_run
 from texture_gafs import InputError, Model, workflows
 from texture_gafs.legend import Legend
+from texture_gafs.sample_design import SampleDesign
 from texture_gafs.tasks import Classification, Regression
 from texture_gafs.tasks.row_task import Outcomes
 from texture_gafs.tasks.segmentation import score_pixels
@@ -20,13 +21,19 @@ from texture_gafs.tasks.segmentation import score_pixels
 def score_classes(truth, said, shares, classes, blocks, weights=None):
     weights = np.ones(len(truth)) if weights is None else weights
     return Classification().score(
-        Outcomes(blocks, truth, said, shares, weights, 0 * blocks), list(classes), blocks, "rows"
+        Outcomes(blocks, truth, said, shares, weights, 0 * blocks),
+        list(classes),
+        SampleDesign.of(blocks, weights),
+        "rows",
     )
 
 
 def score_numbers(truth, said, blocks):
     return Regression().score(
-        Outcomes(blocks, truth, said, np.zeros((len(said), 0)), np.ones(len(said)), 0 * blocks), [], blocks, "rows"
+        Outcomes(blocks, truth, said, np.zeros((len(said), 0)), np.ones(len(said)), 0 * blocks),
+        [],
+        SampleDesign.of(blocks),
+        "rows",
     )
 
 
@@ -64,7 +71,7 @@ def test_rows_are_ranked_within_each_fold():
     folds = rows // 20
     risk = 0.1 * truth + 0.1 + 0.5 * folds
     outcomes = Outcomes(rows, truth, truth, np.c_[1 - risk, risk], np.ones(40), folds)
-    figures = Classification().score(outcomes, ["a", "b"], rows, "rows").metrics
+    figures = Classification().score(outcomes, ["a", "b"], SampleDesign.of(rows), "rows").metrics
     assert figures["roc_auc"][0] == figures["average_precision"][0] == 1
 
 
@@ -83,7 +90,7 @@ def test_no_mistake_in_a_few_rows_is_no_certainty():
     truth = np.arange(50) // 40
     found = score_classes(truth, truth, np.eye(2)[truth], "ab", np.arange(50))
     assert found.metrics["accuracy"] == pytest.approx((1, 0.929, 1), abs=1e-3)
-    assert found.by_class["b"]["recall"] == pytest.approx((1, 0.722, 1), abs=1e-3)
+    assert found.by_class["b"]["recall"] == pytest.approx((1, 0.692, 1), abs=1e-3)
 
 
 def rare(seed, n_rows=4000):

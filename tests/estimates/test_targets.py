@@ -55,7 +55,7 @@ def test_a_kernel_has_the_gradient_of_the_plain_loss(kind):
         "poisson": lambda: Poisson(y, weights),
         "gamma": lambda: Gamma(y, weights),
         "grades": lambda: Ordinal(y - 1, 4, weights),
-        "hazards": lambda: ProportionalHazards(y, rng.random(40) < 0.7, weights),
+        "hazards": lambda: ProportionalHazards(follow_up(rng.integers(0, 3, 40), y), weights),
     }[kind]()
     scores = rng.normal(size=40)
 
@@ -202,7 +202,7 @@ def test_an_interval_holds_for_new_groups():
     ("change", "options", "message"),
     [
         ({"days": lambda rows: rows.days - 50}, "--event died", r"line \d+.*cannot be negative"),
-        ({"died": np.arange(100) % 3}, "--event died", "must have two values"),
+        ({"died": np.arange(100) % 3}, "--event died", "has 0, 1, 2. Say which is the event"),
         ({"died": 0}, "--event died", "too few events"),
         ({"died": ["p", "q"] * 50}, "--event died", "which is the event"),
         ({"days": lambda rows: rows.days - 50}, "--loss poisson", r"line \d+.*cannot be negative"),

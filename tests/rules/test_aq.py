@@ -23,11 +23,10 @@ def noisy(n_rows, seed=0):
 
 
 def expected_failures(estimator):
-    reasons = {
-        "check_sample_weight_equivalence_on_dense_data": "AQ15 takes its seeds in the order of the rows",
-        "check_class_weight_classifiers": "a consistent cover fits every row, whatever its weight",
-    }
-    return reasons if getattr(estimator, "mode", None) == "classic" else {}
+    reasons = {"check_sample_weight_equivalence_on_dense_data": "weights are relative; `counts` repeat rows"}
+    if getattr(estimator, "mode", None) == "classic":
+        reasons["check_class_weight_classifiers"] = "a consistent cover fits every row, whatever its weight"
+    return reasons
 
 
 @parametrize_with_checks(
@@ -130,11 +129,11 @@ def test_being_missing_can_be_the_rule():
 
 
 @both_modes
-def test_whole_weights_equal_repeated_rows(mode):
+def test_counts_equal_repeated_rows(mode):
     X, y = messy_table(1)
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     repeated = AQClassifier(mode).fit(X.loc[X.index.repeat(weights)], y.repeat(weights))
-    assert_allclose(AQClassifier(mode).fit(X, y, weights).predict_proba(X), repeated.predict_proba(X), atol=0.02)
+    assert_allclose(AQClassifier(mode).fit(X, y, counts=weights).predict_proba(X), repeated.predict_proba(X), atol=0.02)
 
 
 def test_class_weights_shift_the_boundary():

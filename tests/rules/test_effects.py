@@ -174,10 +174,10 @@ def test_increasing_means_yes_or_else_the_rarer_class(labels, sign):
     assert ("expenses" in model.ruleset.features_used) == (sign > 0)
 
 
-def test_a_column_of_weights_counts_as_repeated_rows():
+def test_a_column_of_counts_stands_for_repeated_rows():
     X, y = applicants(0, 400)
     counts = np.random.default_rng(0).integers(1, 4, 400)
-    weighted = workflows.fit(workflows.load(X.assign(n=counts, y=y), weights="n", repeats=1), "all")
+    weighted = workflows.fit(workflows.load(X.assign(n=counts, y=y), counts="n", repeats=1), "all")
     repeated = AQClassifier().fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
     assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
     with pytest.raises(InputError, match="a weight must be"):

@@ -206,8 +206,8 @@ def test_survival_is_printed_whole(crisp):
     new = table(1)[0]
     check(model.ruleset_, new)
     printed = last_table(str(model.ruleset_))
-    hazard = np.interp(123, [0, *map(float, printed["time"])], [0, *map(float, printed["H"])])
-    assert model.predict_survival(new, [123])[:, 0] == pytest.approx(np.exp(-model.predict(new) * hazard))
+    times, hazards = (list(map(float, printed[name])) for name in ("time", "H"))
+    assert model.predict_survival(new, times) == pytest.approx(np.exp(-np.outer(model.predict(new), hazards)))
 
 
 def test_a_credit_score_is_printed_whole():

@@ -108,3 +108,19 @@ def test_a_table_with_both_decimal_marks_is_read_but_not_exported(parts, tmp_pat
     for form in ("sql", "python"):
         with pytest.raises(InputError, match="with another decimal mark"):
             model.export(form)
+
+
+@pytest.mark.parametrize("form", ["{:.2f}", "{:.6f}"])
+def test_a_category_that_is_padded_with_zeros_is_the_same_number(tmp_path, run, form):  # noqa: F811
+    codes = np.tile([0, 1, 2, 2.5, 10, 20], 30)
+    rows = pd.DataFrame({"grade": [f"{code:g}" for code in codes], "y": np.where(np.isin(codes, (0, 2, 20)), "a", "b")})
+    model = workflows.fit(workflows.load(rows, nominal="grade", shuffle=True, repeats=1))
+    path = tmp_path / "padded.csv"
+    rows.assign(grade=list(map(form.format, codes))).to_csv(path, index=False)
+    assert workflows.predict(model, path).prediction.tolist() == rows.y.tolist()
+    check(run, model, path)
+    with duckdb.connect() as database:
+        database.execute(
+            "CREATE TABLE data AS SELECT CAST(grade AS DECIMAL(9, 2)) AS grade FROM read_csv(?)", [str(path)]
+        )
+        assert database.execute(model.export("sql")).df().prediction.tolist() == rows.y.tolist()

@@ -26,7 +26,10 @@ WINE = load_wine(return_X_y=True, as_frame=True)
 
 def expected_failures(selector):
     by_default = {"check_classifiers_regression_target": "with no estimator given, such a target means regression"}
-    return by_default if selector.estimator is None else {}
+    relative = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "weights are relative" for kind in ("dense", "sparse")
+    }
+    return relative | (by_default if selector.estimator is None else {})
 
 
 @parametrize_with_checks(
@@ -39,14 +42,14 @@ def test_estimator_checks(estimator, check):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("estimator", [None, AQRegressor()])
-def test_a_whole_weight_leads_the_search_where_as_many_copies_of_the_row_do(estimator, seed):
+def test_a_count_leads_the_search_where_as_many_copies_of_the_row_do(estimator, seed):
     rng = np.random.default_rng(seed)
     X, y, weights = rng.random((40, 12)), rng.integers(3, size=40), rng.integers(4, size=40)
 
-    def subsets(rows, sample_weight):
+    def subsets(rows, counts):
         halves = [np.flatnonzero(rows % 2 == half) for half in (0, 1)]
         selector = SubsetSelector(estimator, cv=[halves, halves[::-1]], max_evaluations=20, random_state=0)
-        return selector.fit(X[rows], y[rows], sample_weight=sample_weight).result_.history.masks_at(np.arange(20))
+        return selector.fit(X[rows], y[rows], counts=counts).result_.history.masks_at(np.arange(20))
 
     assert np.array_equal(subsets(np.arange(40), weights), subsets(np.arange(40).repeat(weights), None))
 
@@ -228,7 +231,7 @@ def test_noise_is_reported_near_chance_and_the_search_score_is_labelled():
     )
     assert found.score < 0.6 < found.search_scores.mean()
     assert evaluate_selection(SubsetSelector(random_state=0), rng.normal(size=(60, 100)), np.arange(60) % 2).score < 0.6
-    assert found.interval[0] < 0 < found.interval[1]
+    assert found.interval == (0, 0)  # with or without selection, the rules find nothing
     assert "optimised, so no estimate" in str(found)
     assert found.frequencies.sum() == pytest.approx(found.n_features)
 

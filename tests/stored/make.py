@@ -69,7 +69,7 @@ def _datasets(folder):
         "regression": workflows.load(folder / "parts.csv", target="size"),
         "counts": workflows.load(folder / "parts.csv", target="age", loss="poisson"),
         "grades": workflows.load(folder / "parts.csv", target="metal", order="iron,tin,zinc"),
-        "survival": workflows.load(folder / "parts.csv", target="size", event="metal=tin"),
+        "survival": workflows.load(folder / "parts.csv", target="size", event="metal=tin", censored="zinc"),
         "anomaly": workflows.load(folder / "scene.png", one_class=True),
         "scans": workflows.load(cohort(folder), drop=["age", "T2"]),
         "eigen": workflows.load(folder / "crops", features="eigen", components=3),

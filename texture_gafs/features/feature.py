@@ -59,7 +59,7 @@ class Feature:
         own_cost = 0 if name.endswith("_vs_avg") else self.cost  # the average computes each direction anyway
         meaning = self.meaning.qualified(f"relative to {words}")
         if name.endswith("_vs_avg"):
-            meaning = meaning._replace(high_for="a texture that is mostly of such lines")
+            meaning = meaning._replace(high_for="such lines")
         return replace(self, name=name, divisor=divisor, cost=divisor.cost + own_cost, meaning=meaning)
 
 

@@ -219,7 +219,7 @@ class Printer:
         ruleset = self._ruleset
         if ruleset.baseline_hazard:
             hazards = ruleset.cumulative_hazard(np.array(self.times))
-            rows = [["time", *map(show, self.times)], ["H", *map(rounded, hazards)]]
+            rows = [["time", *map(show, self.times)], ["H", *map(show, hazards.tolist())]]
             if ruleset.has_competing_events:
                 rows.append(["incidence of an average case", *(f"{-np.expm1(-each):.0%}" for each in hazards)])
             else:

@@ -50,7 +50,7 @@ class AQSurvival(NumberRules):
     >>> y = np.array([(True, 1 + day % 9 + 20 * (day > 29)) for day in range(60)], [("event", bool), ("time", float)])
     >>> model = AQSurvival().fit(np.arange(60)[:, None] // 30, y)
     >>> model.predict_survival([[0], [1]], [15]).round(1)
-    array([[0.1],
+    array([[0. ],
            [0.9]])
     """
 
@@ -86,7 +86,7 @@ class AQSurvival(NumberRules):
         hazards = risk_sets.cumulative_hazard(np.log(ruleset.predict(X))[is_used])
         steps = np.flatnonzero(risk_sets.n_events)
         steps = np.union1d(steps[:: len(steps) // _MOST_STEPS + 1], [*steps[-1:], len(hazards) - 1])
-        baseline = tuple((risk_sets.times.item(step), float(f"{hazards[step]:.7g}")) for step in steps)
+        baseline = tuple((risk_sets.times.item(step), float(f"{hazards[step]:.5g}")) for step in steps)
         return replace(
             ruleset.counted_on(X, truth, weights),
             baseline_hazard=baseline,

@@ -1,7 +1,7 @@
 """What rows are worth that depend on each other, as copies, repeated measures and a series do.
 
 Classes that come in runs do not show that the features do too. So the target gives only an upper bound, and held-out
-groups or later rows decide.
+groups decide. A series counts for less only if its rules do no better on later rows than the base rate.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from texture_gafs.dataset import Fold
 
 
+_NO_RULES = 1e9  # a penalty that leaves the base rate
+
+
 def _is_clear(gains: np.ndarray, design: SampleDesign) -> bool:
     """Whether their mean is over one standard error."""
     mean = np.average(gains, weights=design.weights)
@@ -25,28 +28,41 @@ def _is_clear(gains: np.ndarray, design: SampleDesign) -> bool:
     return bool(mean > np.sqrt(squares) / design.weights.sum())
 
 
+def _enough_splits(fold: "Fold", strata: np.ndarray | None) -> list[Split]:
+    splits = fold.inner_splits(strata, ROWS.design_effect_folds)
+    n_held_out = np.cumsum([len(np.unique(fold.blocks[test])) for _, test in splits])
+    return splits[: np.searchsorted(n_held_out, ROWS.enough_held_out_blocks) + 1]
+
+
 def validated_design_effect(
     fold: "Fold",
     targets: np.ndarray,
     strata: np.ndarray | None,
-    held_out_losses: Callable[[float, list[Split]], np.ndarray],
+    held_out_losses: Callable[..., np.ndarray],
 ) -> float:
-    """How many of a fold's rows the rules should count as one. `held_out_losses` tries such a number on some splits."""
+    """How many of a fold's rows the rules should count as one.
+
+    `held_out_losses` takes some splits, and settings of the learner.
+    """
     if fold.learning_groups is None and fold.learning_times is None:
         return 1.0
     bound = fold.dataset.design(fold.train).design_effect(targets)
     if bound < ROWS.least_design_effect:
         return 1.0
     try:
-        splits = fold.inner_splits(strata, ROWS.design_effect_folds)
-        as_independent = held_out_losses(1.0, splits)
+        splits = _enough_splits(fold, strata)
+        as_independent = held_out_losses(splits)
     except InputError:  # too few times, or events, to hold any out
         return 1.0
     design = fold.dataset.design(fold.train[np.concatenate([test for _, test in splits])])
+    if fold.learning_times is not None:
+        # Any drift rewards a blunter model, though the next period need not drift that way.
+        gains = as_independent - held_out_losses(splits, penalty=_NO_RULES)
+        return bound if np.average(gains, weights=design.weights) >= 0 else 1.0
     chosen = 1.0
     best_gain = 0.0
     for effect in (bound**0.5, bound):
-        gains = as_independent - held_out_losses(effect, splits)
+        gains = as_independent - held_out_losses(splits, design_effect=effect)
         gain = float(np.average(gains, weights=design.weights))
         if not gain >= best_gain:
             break

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -135,7 +136,10 @@ class RowTask(Task):
 
     # Fitting
 
-    def _held_out_losses(self, learner: Any, fold: "Fold", splits: list["Split"]) -> np.ndarray:
+    def _held_out_losses(self, learner: Any, fold: "Fold", splits: list["Split"], **settings: Any) -> np.ndarray:
+        from sklearn.base import clone
+
+        learner = clone(learner).set_params(**settings)
         losses = []
         for train, test in splits:
             inner = fold.testing(test)
@@ -154,7 +158,7 @@ class RowTask(Task):
             fold,
             self.as_numbers(fold.y),
             self.strata(fold.y),
-            lambda effect, splits: self._held_out_losses(learner.set_params(design_effect=effect), fold, splits),
+            partial(self._held_out_losses, learner, fold),
         )
 
     def _learner(self, fold: "Fold", settings: Settings) -> Any:

@@ -24,7 +24,9 @@ class RowTuning:
 
     # Rows that depend less on each other count as independent, with no trial on held-out groups.
     least_design_effect: float = 1.5
+    # That trial stops once it has held out so many groups.
     design_effect_folds: int = 3
+    enough_held_out_blocks: int = 30
     # Where it is in doubt whether rows depend on each other, so many shuffled folds show what that doubt is worth.
     shuffled_splits: int = 2
     # Of the cross-validation behind the report's plot of accuracy against size, which needs only the curve's shape.

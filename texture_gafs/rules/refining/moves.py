@@ -109,7 +109,8 @@ class Appraisal:
         inverse = np.linalg.inv(gram)
         explained = inverse @ shared
         drawn = np.square(new) @ hessians
-        unseen = np.maximum(whole - drawn, 0) * np.exp(-drawn / (_FEW_ROWS * hessians.min() + 1e-30))
+        with np.errstate(over="ignore"):  # from counts in the billions, where nothing is left unseen
+            unseen = np.maximum(whole - drawn, 0) * np.exp(-drawn / (_FEW_ROWS * hessians.min() + 1e-30))
         left = np.maximum(drawn - (shared * explained).sum(axis=0), 0) + unseen + ridge
         place = ((np.cumsum(is_active) - 1) * is_active)[self._replaced]
         return _Output(active, inverse, explained, place), slopes @ explained, left
