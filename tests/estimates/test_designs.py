@@ -198,3 +198,13 @@ def test_a_file_with_all_its_zeros_last_is_no_series():
     visits = np.r_[1 + rng.poisson(0.7, 300), np.zeros(1200, int)]
     income = np.r_[np.tile(np.sort(rng.normal(size=30)), 10), np.tile(np.sort(rng.normal(size=30)), 40)]
     assert workflows.load(pd.DataFrame({"income": income, "age": rng.normal(size=1500), "y": visits})).times is None
+
+
+def test_measurements_that_are_missing_together_name_no_subjects():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(370, 150, (420, 3)).round(), columns=["fat", "salt", "sugar"])
+    rows["enzyme"] = 1.55 * rng.poisson(rng.gamma(5, 16, 420))
+    rows.loc[310:, :] = np.nan
+    rows["y"] = np.where(rng.random(420) < 0.4, "ill", "well")
+    dataset = workflows.load(rows.assign(age=rng.normal(50, 9, 420)), target="y")
+    assert dataset.groups is None and list(dataset.X) == ["fat", "salt", "sugar", "enzyme", "age"]

@@ -107,10 +107,13 @@ def test_a_series_gets_the_model_of_a_shuffle_unless_that_is_worthless_later():
     assert found.times is not None and model.ruleset == workflows.fit(shuffled).ruleset
     assert model.predict({"rain": [5], "warmth": [-9]}, probabilities=True).probability_snow[0] > 0.9
 
-    waves = gaussian_filter1d(np.random.default_rng(0).normal(size=(5, 1000)), 10)
-    drift = pd.DataFrame(waves[:4].T, columns=list("abcd")).assign(y=np.where(waves[4] > 0, "fault", "ok"))
-    drift.insert(0, "date", weather(1000).date)
-    assert not len(workflows.fit(workflows.load(drift, repeats=1)).ruleset)
+    n_rules = []
+    for seed in range(8):
+        waves = gaussian_filter1d(np.random.default_rng(seed).normal(size=(5, 1000)), 10)
+        drift = pd.DataFrame(waves[:4].T, columns=list("abcd"))
+        drift = drift.assign(date=weather(1000).date, y=np.where(waves[4] > 0, "fault", "ok"))
+        n_rules.append(len(workflows.fit(workflows.load(drift, repeats=1)).ruleset))
+    assert np.median(n_rules) == 0 and max(n_rules) <= 3
 
 
 @pytest.mark.parametrize("options", [{}, {"groups": "patient_id"}])

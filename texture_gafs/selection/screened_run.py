@@ -143,4 +143,7 @@ class ScreenedRun(Run):
         if self._is_settled:
             return finalists.best_by_own_objective([], self._start, self._whole_space)
         masks = [result.mask, *finalists.consensus(result.history, self.space)[1:]]
+        best_that_fit = self.space.top(np.inf)
+        if not best_that_fit.all():  # on its way down to a cap, elimination may have lost the strongest feature
+            masks.append(self.space.features(best_that_fit[None])[0])
         return finalists.best_by_own_objective(list(self._allowed(masks)), self._start, self.space)

@@ -79,7 +79,9 @@ class Rows:
             how = f"The rows are in order of {show(found)}, so each split tests later rows."
             return Grouping(times=times, column=found, description=how, is_in_doubt=True)
         how = f"Rows with the same {show(found)} seem to be of one subject, and stay on one side of every split."
-        return Grouping(values, column=found, description=how, is_in_doubt=True)
+        # A number with a fraction may tell subjects apart, but is still a measurement.
+        is_id = values.dtype == object or is_numbering(self.X[found]) or not np.nansum(values % 1)
+        return Grouping(values, column=found if is_id else None, description=how, is_in_doubt=True)
 
     def _by_value(self) -> Grouping | None:
         rows = self._shuffled[:_SAMPLED_ROWS]

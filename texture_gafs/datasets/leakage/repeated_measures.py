@@ -84,11 +84,18 @@ class _Design:
         self.sizes = {name: np.bincount(codes + 1) for name, codes in self.codes.items()}
         self.chance = {name: np.square(sizes / len(X)).sum() for name, sizes in self.sizes.items()}
 
+    def _chance_among(self, name: str, other: str) -> float:
+        """That two rows which have a level of `name` agree in `other`. Columns are often missing together."""
+        if not self.sizes[name][0]:
+            return self.chance[other]
+        codes = self.codes[other][self.codes[name] >= 0]
+        return np.square(np.bincount(codes + 1) / len(codes)).sum()
+
     def _occasions(self, name: str, pairs: np.ndarray) -> list[str]:
         """The columns of which a level never has a value twice, as it would by chance."""
         found = []
         for other, codes in self.codes.items():
-            expected = self.chance[other] * pairs.shape[1]
+            expected = self._chance_among(name, other) * pairs.shape[1]
             n_equal = np.count_nonzero(codes[pairs[0]] == codes[pairs[1]])
             if other != name and expected >= _CLEAR_COUNT / 2 and n_equal <= _SLIPS * expected:
                 is_complete = (len(self.sizes[name]) - 1) * (len(self.sizes[other]) - 1) <= len(self.X)
@@ -101,7 +108,7 @@ class _Design:
         one_of_each = rows[np.unique(self.codes[name][rows], return_index=True)[1]]
         count = 0
         for other, codes in self.codes.items():
-            expected = (1 - self.chance[other]) * pairs.shape[1]
+            expected = (1 - self._chance_among(name, other)) * pairs.shape[1]
             n_different = np.count_nonzero(codes[pairs[0]] != codes[pairs[1]])
             if expected >= _CLEAR_COUNT and n_different <= _SLIPS * expected:
                 values = codes[one_of_each]
