@@ -122,9 +122,8 @@ class Survival(NumberTask):
             }
 
         is_event = truth["status"] == EVENT
-        rests_on: RestsOn = {
-            (None, "concordance"): 2 * [design.supports(is_event.astype(int), 2)[1]]
-        }  # each event, both ways
+        events = design.supports(is_event.astype(int), 2)[1]
+        rests_on: RestsOn = {(None, "concordance"): [events, events]}  # an event is on both sides of the pairs
         metrics = {"concordance": (0.5, None, None)} | with_intervals(measure, design, rests_on, widening).get(None, {})
         n_events = float(row_weights @ is_event)
         return SurvivalEstimate(

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from texture_gafs.cells import tidy
 from texture_gafs.errors import InputError
 from texture_gafs.image import Image
 from texture_gafs.io.images import open_image, turned
@@ -66,7 +67,7 @@ class Annotation(Protocol):
 
 
 def class_name(label: str) -> str:
-    label = label.strip()
+    label = tidy(label)
     return BACKGROUND if label.casefold() in _BACKGROUND_NAMES else label
 
 
