@@ -16,6 +16,7 @@ class TableLayout:
     missing : its spellings of a missing value
     has_header : False if its columns are known only by their positions
     groups : the column whose rows were kept on one side of every split
+    counts : the column that said how many cases each row stood for
     event : for a time to an event, the column and the value that said it happened, as COLUMN=VALUE
     competing : that column's values for competing events
     """
@@ -28,3 +29,4 @@ class TableLayout:
     groups: str | None = None
     event: str | None = None
     competing: tuple[str, ...] = ()
+    counts: str | None = None

@@ -177,3 +177,19 @@ def test_a_table_stays_a_table_beside_folders_that_are_named_as_its_classes(cli,
         Path(label).mkdir()
         Path(label, "scan.nii.gz").write_bytes(b"")
     assert list(workflows.load("parts.csv").X) == ["heat", "metal", "noise"]
+
+
+def test_an_image_with_one_pixel_is_not_called_good():
+    nearly_empty = np.ma.masked_all((90, 90), np.uint8)
+    nearly_empty[1, 1] = 120
+    with pytest.raises(InputError, match="too few of its pixels"):
+        Model.load(MODEL).predict([nearly_empty])
+
+
+def test_a_feed_is_an_input_too(tmp_path, frames):
+    feed = tmp_path / "feed.csv"
+    feed.write_text(f"{frames[0]}\n")
+    with feed.open() as paths:
+        command = [sys.executable, "-m", "texture_gafs", "predict", MODEL, "-", "-o", feed, "--force"]
+        assert b"also an input" in subprocess.run(command, stdin=paths, capture_output=True).stderr
+    assert feed.read_text() == f"{frames[0]}\n"

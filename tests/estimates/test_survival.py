@@ -156,6 +156,7 @@ def test_competing_events_give_the_cumulative_incidence(cli, names, effect):
     times, incidence = cumulative_incidence_competing_risks(rows.status, rows.time)
     expected = incidence[1][np.searchsorted(times, [0.3, 1], "right") - 1]
     assert_allclose(answers[["incidence_0.3", "incidence_1"]].mean(), expected, atol=0.01)
+    assert "survival_1" not in answers
     model = Model.load("m.json")
     assert workflows.evaluate(model, "t.csv").estimate.metrics == model.evaluate(rows, records(rows)).metrics
 
@@ -170,7 +171,20 @@ def test_the_user_says_which_values_are_censored_where_that_is_not_plain():
 
 
 @pytest.mark.parametrize(
-    "name", ["censored", "is_censored", "CNSR", "alive", "isAlive", "cens", "event-free", "Survived"]
+    "name",
+    [
+        "survival",
+        "still_active",
+        "isalive",
+        "censored",
+        "is_censored",
+        "CNSR",
+        "alive",
+        "isAlive",
+        "cens",
+        "event-free",
+        "Survived",
+    ],
 )
 @pytest.mark.parametrize("values", [(0, 1), ("no", "yes"), (1, 2)])
 def test_a_column_that_is_named_for_no_event_is_not_guessed_at(name, values):
@@ -179,3 +193,27 @@ def test_a_column_that_is_named_for_no_event_is_not_guessed_at(name, values):
     with pytest.raises(InputError, match=f"--event {name}=VALUE"):
         workflows.load(table, target="time", event=name)
     assert np.array_equal(workflows.load(table, target="time", event=f"{name}={values[0]}").y["status"], rows.status)
+
+
+@pytest.mark.parametrize(
+    ("values", "option", "is_plain"),
+    [
+        (("censored", "uncensored"), "status", True),
+        (("Censored", "not censored"), "status", True),
+        (("Survivor", "Non-survivor"), "status", True),
+        (("lost to follow-up", "relapse", "Died disease free"), "status=relapse", True),
+        (("Active", "Lost"), "status", False),
+        (("Enrolled", "Withdrawn"), "status", False),
+        (("Open", "Won", "Lost"), "status=Won", False),
+        (("alive", "dead", "unknown"), "status=dead", False),
+        ((0, 1, 9), "status=1", False),
+    ],
+)
+def test_the_values_of_an_event_column_are_read_as_meant_or_not_at_all(values, option, is_plain):
+    rows = cohort(0, competing=len(values) - 2)
+    table = rows.assign(status=np.array(values)[rows.status])
+    if is_plain:
+        assert np.array_equal(workflows.load(table, target="time", event=option).y["status"], rows.status)
+    else:
+        with pytest.raises(InputError, match="Say which"):
+            workflows.load(table, target="time", event=option)

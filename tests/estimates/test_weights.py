@@ -169,6 +169,12 @@ def test_a_row_for_each_band_and_outcome(tmp_path, scale):
     assert f"{3000 * scale:,} cases" in (tmp_path / "page.html").read_text()
 
 
+def test_evaluate_counts_the_rows_as_the_fit_did(cli):
+    bands(1).to_csv("t.csv", index=False)
+    cli("fit", "t.csv", "--counts", "accounts", "-o", "m.json")
+    assert cli("evaluate", "m.json", "t.csv").out == cli("evaluate", "m.json", "t.csv", "--counts", "accounts").out
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_counts_that_are_given_as_weights_do_not_rank_below_chance(seed):
     dataset = workflows.load(bands(), weights="accounts", seed=seed)

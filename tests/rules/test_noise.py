@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from tests.estimates.test_weights import KINDS, table
 from tests.rules.test_runtimes import check, run  # noqa: F401
 from texture_gafs import AQClassifier, AQRegressor, AQSurvival, Model, SubsetSelector, workflows
+from texture_gafs.tasks.calibration import tempered
 from texture_gafs.time_to_event import follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
@@ -145,4 +146,26 @@ def test_a_blank_scores_as_the_median_row_does(common, share):
     model = AQClassifier().fit(loss[:, None], y)
     blank, median = model.predict_proba([[np.nan], [np.median(loss)]])[:, 1]
     assert blank == pytest.approx(median, abs=0.03)
-    assert share < 0.5 or not model.ruleset_.special_codes
+    assert bool(model.ruleset_.special_codes) == (common == 9999 or share < 0.5)
+
+
+@pytest.mark.parametrize("values", [5.0 * np.arange(1, 41), np.random.default_rng(1).integers(20_000, 90_000, 40)])
+def test_a_dose_or_an_income_that_differs_for_each_subject_is_a_feature(values):
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(40), 5)
+    rows = pd.DataFrame({"subject": subjects, "amount": values[subjects], "x": rng.normal(size=200)})
+    rows["y"] = rows.amount / rows.amount.std() + rng.normal(0, 0.5, 200)
+    assert list(workflows.load(rows, groups="subject").X) == ["amount", "x"]
+
+
+@pytest.mark.parametrize("effect", [0, 1.5])
+def test_calibration_on_groups_keeps_the_base_rate(effect):
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(60), 6)
+    traits = rng.normal(size=(60, 3))
+    is_ill = np.argsort(np.argsort(effect * traits[:, 0] + rng.normal(size=60))) >= 48
+    rows = pd.DataFrame(traits[subjects] + rng.normal(0, 0.2, (360, 3)), columns=list("abc"))
+    model = AQClassifier().fit(rows, is_ill[subjects], counts=np.full(360, 1 if effect else 0.01))
+    overconfident = model.predict_proba(rows)[rng.permutation(360)] if effect else np.tile([0.99, 0.01], (360, 1))
+    ruleset, _ = tempered(model.ruleset_, is_ill[subjects].astype(int), overconfident, np.ones(360))
+    assert ruleset.predict_proba(rows)[:, 1].mean() == pytest.approx(0.2, abs=0.02)

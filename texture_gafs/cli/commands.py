@@ -239,8 +239,8 @@ def predict(
     from texture_gafs.workflows.streaming import append_rows
 
     _check_csv_name(out)
-    with _outputs([model, *data], reading, force) as outputs:
-        stream = _streamed(data)
+    stream = _streamed(data)
+    with _outputs([model, *(data if stream is None else [Path("/dev/stdin")])], reading, force) as outputs:
         log = None if stream is None else out
         if log is None:
             outputs.claim(out, "table of predictions")

@@ -38,7 +38,8 @@ def weight_arguments(estimator: Any, weights: np.ndarray | None, are_counts: boo
     if are_counts and has_fit_parameter(estimator, "counts"):
         return {"counts": weights}
     if not has_fit_parameter(estimator, "sample_weight"):
-        raise InputError(f"{type(estimator).__name__} takes no sample weights.")
+        lacking = "counts. Repeat the rows, or choose another classifier" if are_counts else "sample weights"
+        raise InputError(f"{type(estimator).__name__} takes no {lacking}.")
     return {"sample_weight": weights}
 
 

@@ -82,6 +82,10 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
         raise InputError("--event applies to a model of the time to an event.")
     if options.columns.counts is not None and not isinstance(model.featurizer, TableFeaturizer):
         raise InputError("--counts applies to a table of measurements. For images or scans, give --weights.")
+    is_unweighted = options.columns.counts is None and options.columns.weights is None
+    if is_unweighted and layout is not None and layout.counts in table.names:
+        notify(f"Each row stands for as many cases as {show(layout.counts)} says, as in the fit.")
+        options = replace(options, columns=replace(options.columns, counts=layout.counts))
     coding = None
     if isinstance(model.task, Survival) and layout is not None:
         kind = {"event": options.columns.event or layout.event}

@@ -15,7 +15,10 @@ from texture_gafs.values import label_key
 _YES = {"1", "true", "t", "yes", "y"}
 _NO = {"0", "false", "f", "no", "n"}
 _HAPPENED = _YES | {"event", "dead", "died", "death", "deceased", "failed", "relapse"}
-_STILL_WITHOUT = r"(?<![a-z])(c[ae]ns|cnsr|alive|living|surviv(ed|or|es)|free|(no|non|not) ?(event|dead)|lost|withdr)"
+_DEATH = r"\b(dead|died|deaths?|deceased)\b"
+_NEGATION = r"\b(no|not|non|un) ?"
+_STILL_WITHOUT = r"censor|alive|\b(c[ae]ns|cnsr|living|surviv(ed|ors?|es|al$)|free\b|lost to follow)"
+_NAMES_IN_DOUBT = r"\b(active|lost|withdr)"
 
 
 class EventCoding(NamedTuple):
@@ -29,14 +32,24 @@ def _key(text: str) -> str:
     return label_key(text.strip()).casefold()
 
 
-def _says_no_event(text: str) -> bool:
-    """As a value or a column's name such as censored, is_alive or CNSR does."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
-    return bool(re.search(_STILL_WITHOUT, words) or "censor" in words)
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold().strip()
+
+
+def _is_death(value: str) -> bool:
+    return bool(re.search(_DEATH, _words(value))) and not re.match(_NEGATION + _DEATH[2:], _words(value))
 
 
 def _is_censored(value: str) -> bool:
-    return value in _NO or value == "none" or _says_no_event(value)
+    """As alive, no event and lost to follow-up plainly are. Withdrawn may be either, and uncensored is not."""
+    words = _words(value)
+    if value in _NO or value == "none" or re.match(rf"{_NEGATION}(event|dead)", words):
+        return True
+    return bool(re.search(_STILL_WITHOUT, words)) and not _is_death(value) and not re.match(_NEGATION, words)
+
+
+def _is_named_for_no_event(name: str) -> bool:
+    return bool(re.search(f"{_STILL_WITHOUT}|{_NAMES_IN_DOUBT}|{_NEGATION}(event|dead)", _words(name)))
 
 
 def event_column(table: Table, option: str) -> str:
@@ -56,7 +69,7 @@ def _named_values(given: str | Sequence[str], values: list[str]) -> list[str]:
 
 def _value_of_event(name: str, values: list[str]) -> str | None:
     """Of one or two values, the one that means the event, if that is plain. It need not be among them."""
-    if len(values) > 2 or (_says_no_event(name) and set(values) <= _YES | _NO | {"2"}):
+    if len(values) > 2 or (_is_named_for_no_event(name) and set(values) <= _YES | _NO | {"2"}):
         return None  # studies write a column named censored both ways round
     if values == ["1", "2"]:  # as R's survival package writes them
         return "2"
@@ -89,13 +102,17 @@ def find_coding(table: Table, option: str, censored: str | Sequence[str]) -> Eve
 
     others = [value for value in values if value not in events]
     if not without_event:
+        causes = list(map(str, range(1, len(values) + 1))) if "0" in others else []  # 9 or 99 may mean unknown
         without_event = list(filter(_is_censored, others))
-        if not without_event and len(others) > 1 and set(events) <= set(values):
+        in_doubt = [value for value in others if value not in [*without_event, *causes] and not _is_death(value)]
+        if len(others) == 1 or not set(events) <= set(values):
+            without_event += in_doubt
+        elif in_doubt:
             raise InputError(
-                f"{where} Say which of them mean that there was no event yet, with --censored VALUE. "
+                f"{where} Say which of them mean that there was no event yet, with --censored VALUE,VALUE. "
                 "Any other is then a competing event."
             )
-    competing = [value for value in others if value not in without_event] if without_event else []
+    competing = [value for value in others if value not in without_event]
     return EventCoding(f"{name}={','.join(events)}", tuple(competing))
 
 

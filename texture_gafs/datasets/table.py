@@ -157,6 +157,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
         missing=tuple(sorted(missing)),
         has_header=table.grid.has_header,
         groups=leakage.grouping.group_column,
+        counts=None if options.columns.counts is None else table.find(options.columns.counts),
         event=None if coding is None else coding.event,
         competing=() if coding is None else coding.competing,
     )

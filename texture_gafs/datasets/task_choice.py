@@ -95,7 +95,8 @@ def _time_to_event(targets: Targets, table: Table, cases: Rows) -> Targets:
     if competing:
         note = (
             f"The event is {event}, and there are {n_events:,}. Taken for competing events, which rule it out: "
-            f"{listed(competing)}. So the risk is its cumulative incidence. Undo with --censored."
+            f"{listed(competing)}. Other rows are censored, and the risk is the cumulative incidence. "
+            "Change that with --censored."
         )
     return targets._replace(task=Survival(times=usual_times(targets.y["time"][cases])), notes=[*targets.notes, note])
 

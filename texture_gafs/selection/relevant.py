@@ -9,15 +9,17 @@ from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
 from texture_gafs.criteria.relevance import discretise, standardise
+from texture_gafs.risk_sets import RiskSets
 from texture_gafs.rules.base import encode_labels, is_measurement
 from texture_gafs.rules.encoding import Encoded, encode, positions_of
 from texture_gafs.splits import quantile_bins
-from texture_gafs.time_to_event import as_plain_target, checked_follow_up, is_follow_up
+from texture_gafs.time_to_event import EVENT, checked_follow_up, is_follow_up
 
 _MOST_ROWS = 2500
 _SHUFFLES = 399
 _MOST_CLASSES = 12
 _CELLS = (4, 8, 16) * 4  # in each of several partitions of the rows
+_PARTS = 3  # of the features: each is tested in cells that the others make
 _COLUMNS_AT_ONCE = 256
 _MOST_STAND_INS = 3
 
@@ -34,43 +36,53 @@ def _scores(table: Encoded) -> tuple[np.ndarray, np.ndarray]:
     return standardise(np.hstack(blocks, dtype=float)).astype(np.float32), owners
 
 
-def _alone(table: Encoded, scores: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """Shuffles × features: how far the classes differ in a feature's mean rank, and over its bins."""
+def _outcomes(y: np.ndarray) -> np.ndarray:
+    """Outputs × rows, each centred and scaled: one for each class, or the events less those that were expected.
+
+    Bins of the times would also tell which features bear on the censoring.
+    """
+    if is_follow_up(y):
+        residuals = (y["status"] == EVENT) - RiskSets(y, np.ones(len(y))).exposures(np.zeros(len(y)))
+        return standardise(residuals[:, None]).T.astype(np.float32)
+    labels = np.unique(y, return_inverse=True)[1] % _MOST_CLASSES
+    members = labels == np.arange(labels.max() == 1, labels.max() + 1)[:, None]
+    shares = members.mean(axis=1, keepdims=True)
+    return ((members - shares) / np.sqrt(shares)).astype(np.float32)
+
+
+def _alone(table: Encoded, scores: np.ndarray, owners: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
+    """Shuffles × features: how far the outcomes change with a feature's rank, and over its bins."""
     codes = discretise(table)
-    n_rows = labels.shape[1]
+    _, n_rows, n_shuffles = outcomes.shape
     starts = np.r_[0, (codes.max(axis=1) + 1).cumsum()]
     places = (codes + starts[:-1, None]).ravel(), np.tile(np.arange(n_rows), len(codes))
     bins = csr_array((np.ones(codes.size, np.float32), places), (starts[-1], n_rows))
-    by_rank = np.zeros((scores.shape[1], len(labels)))
-    by_bin = np.zeros((starts[-1], len(labels)))
-    for label in range(labels.max() + 1):
-        members = np.ascontiguousarray(label == labels.T, np.float32)
-        by_rank += np.square(scores.T @ members) / members[:, 0].sum()
-        by_bin += np.square(bins @ members) / members[:, 0].sum()
-    by_feature = np.zeros((len(codes), len(labels)))
-    np.add.at(by_feature, owners, by_rank)
-    by_bin = np.add.reduceat(by_bin / np.maximum(bins.sum(axis=1), 1)[:, None], starts[:-1])
-    return [np.cbrt(by_feature.T), np.cbrt(np.maximum(n_rows * (by_bin.T - 1), 0))]  # cube roots are nearly normal
+    by_feature = np.zeros((len(codes), n_shuffles))
+    np.add.at(by_feature, owners, sum(np.square(scores.T @ own) for own in outcomes))
+    by_bin = sum(np.square(bins @ own) for own in outcomes) / np.maximum(bins.sum(axis=1), 1)[:, None]
+    return [np.cbrt(by_feature.T), np.cbrt(np.add.reduceat(by_bin, starts[:-1]).T)]  # cube roots are nearly normal
 
 
 def _locally(
-    scores: np.ndarray, owners: np.ndarray, labels: np.ndarray, guides: np.ndarray, rng: np.random.Generator
+    scores: np.ndarray, owners: np.ndarray, outcomes: np.ndarray, guides: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Shuffles × features: how far the classes differ in a feature among rows that are near each other.
+    """Shuffles × features: how far the outcomes change with a feature among rows that are near each other.
 
-    As in ReliefF, that shows features which matter only together with others.
+    As in ReliefF, that shows features which matter only together with others. Nearness is judged without the feature,
+    or the shape of the cells would tie it to those that do matter.
     """
-    found = np.zeros((scores.shape[1], len(labels)))
-    n_classes = int(labels.max()) + 1
+    found = np.zeros((scores.shape[1], outcomes.shape[2]))
     for n_cells in _CELLS:
+        parts = rng.permutation(owners.max() + 1)[owners] % _PARTS
         anchors = guides[rng.permutation(len(guides))[: max(min(n_cells, len(guides) // 20), 1)]]
-        cells = (np.square(anchors).sum(axis=1) - 2 * guides @ anchors.T).round(3).argmin(axis=1)
-        for rows in (np.flatnonzero(cells == cell) for cell in range(len(anchors))):
-            centred = scores[rows] - scores[rows].sum(axis=0) / max(len(rows), 1)
-            own = labels.T[rows]
-            for label in range(n_classes == 2, n_classes):
-                found += np.square(centred.T @ (own == label).astype(np.float32)) / max(len(rows), 1)
-    by_feature = np.zeros((owners.max() + 1, len(labels)))
+        for is_tested in (parts == part for part in np.unique(parts)):
+            blind = anchors * ~is_tested
+            cells = (np.square(blind).sum(axis=1) - 2 * guides @ blind.T).round(3).argmin(axis=1)
+            tested = scores[:, is_tested]
+            for rows in (np.flatnonzero(cells == cell) for cell in np.unique(cells)):
+                centred = tested[rows] - tested[rows].mean(axis=0)
+                found[is_tested] += np.square(centred.T @ outcomes[:, rows]).sum(axis=0) / len(rows)
+    by_feature = np.zeros((owners.max() + 1, outcomes.shape[2]))
     np.add.at(by_feature, owners, found)
     return np.cbrt(by_feature.T)
 
@@ -100,7 +112,7 @@ def relevant_features(
     Parameters
     ----------
     X : table of numbers and categories
-    y : classes, or a numeric target, which is cut at its quintiles
+    y : classes, events with their times, or a numeric target, which is cut at its quintiles
     groups : array, optional
         One row of each group is used, since a group's rows are no independent evidence.
     alpha : float, default=0.02
@@ -117,13 +129,16 @@ def relevant_features(
     """
     table = encode(X)
     rng = np.random.default_rng(random_state)
-    y = as_plain_target(checked_follow_up(y)) if is_follow_up(y) else np.asarray(y).ravel()
-    labels = encode_labels(quantile_bins(y, 5) if is_measurement(y) else y)[1]
+    if is_follow_up(y):
+        y = checked_follow_up(y)
+    else:
+        y = np.asarray(y).ravel()
+        y = encode_labels(quantile_bins(y, 5) if is_measurement(y) else y)[1]
     rows = rng.permutation(len(y))
     rows = (rows if groups is None else rows[~pd.Series(np.asarray(groups)[rows]).duplicated()])[:_MOST_ROWS]
     table = table.take(rows)
-    labels = np.unique(labels[rows], return_inverse=True)[1] % _MOST_CLASSES
-    shuffled = np.array([labels, *(rng.permutation(labels) for _ in range(_SHUFFLES))], np.int16)
+    orders = np.array([np.arange(len(rows)), *(rng.permutation(len(rows)) for _ in range(_SHUFFLES))])
+    shuffled = np.ascontiguousarray(_outcomes(y[rows])[:, orders.T])  # outputs × rows × shuffles
     scores, owners = _scores(table)
     statistics = _alone(table, scores, owners, shuffled)
     statistics += [_locally(scores, owners, shuffled, guides, rng) for guides in (scores, scores * _linked(scores))]

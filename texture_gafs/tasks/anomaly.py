@@ -140,7 +140,10 @@ class AnomalyDetection(PixelTask):
     def _cell_scores(self, image: Image) -> list["CellScores"]:
         from texture_gafs.maps.anomalies import CellScores
 
-        return [CellScores.of(image, each, self.limit) for each in self.resolutions]
+        found = [CellScores.of(image, each, self.limit) for each in self.resolutions]
+        if all(np.isnan(each.cells[..., 0]).all() for each in found):
+            raise InputError("too few of its pixels count for any spot to be judged.")
+        return found
 
     def _checked(self, model: "Model", image: Any) -> Image:
         checked = pixel_featurizer(model).checked(image, self.features_shown(model))

@@ -1,4 +1,4 @@
-"""Temperature scaling. Rules take each row for new evidence, so on repeated measures they are too sure."""
+"""Temperature scaling, towards the base rates. On repeated measures, rules are too sure."""
 
 from dataclasses import replace
 
@@ -7,11 +7,11 @@ import numpy as np
 from texture_gafs.metrics import LEAST_PROBABILITY
 from texture_gafs.rules import RuleSet
 
-_FACTORS = np.geomspace(1, 0.02, 30)  # on the log-odds; none makes the rules surer
+_FACTORS = np.geomspace(1, 0.02, 30)  # on the log-odds over the base rates'; none makes the rules surer
 
 
-def _scaled(probabilities: np.ndarray, factor: float) -> np.ndarray:
-    powers = probabilities.clip(LEAST_PROBABILITY) ** factor
+def _scaled(probabilities: np.ndarray, base_rates: np.ndarray, factor: float) -> np.ndarray:
+    powers = probabilities.clip(LEAST_PROBABILITY) ** factor * base_rates ** (1 - factor)
     return powers / powers.sum(axis=1, keepdims=True)
 
 
@@ -20,13 +20,19 @@ def tempered(
 ) -> tuple[RuleSet, np.ndarray]:
     """The rules and their out-of-fold probabilities, with a point worth what gives the least log loss."""
     rows = np.arange(len(truth))
-    losses = [-np.log(_scaled(probabilities, factor)[rows, truth]) @ weights for factor in _FACTORS]
+    rates = np.clip(ruleset.base_rates, LEAST_PROBABILITY, 1)
+    losses = [-np.log(_scaled(probabilities, rates, factor)[rows, truth]) @ weights for factor in _FACTORS]
     factor = float(_FACTORS[np.argmin(losses)])
-    if factor == 1:
+    if factor == 1 or not ruleset.rules:
         return ruleset, probabilities
-    if ruleset.base_score is not None:  # a credit score keeps its unit, and gets fewer points
+    base = ruleset.unit * np.array(ruleset.base_points)
+    if ruleset.base_score is None:
+        unit = float(f"{ruleset.unit * factor:.2g}")  # it is printed
+        factor = unit / ruleset.unit
+        ruleset = replace(ruleset, unit=unit)
+    else:  # a credit score keeps its unit, and gets fewer points
         rules = (replace(rule, points=((rule.label, float(round(rule.weight * factor))),)) for rule in ruleset)
-        base_points = tuple(float(round(points * factor)) for points in ruleset.base_points)
-        return replace(ruleset, rules=tuple(rules), base_points=base_points), _scaled(probabilities, factor)
-    unit = float(f"{ruleset.unit * factor:.2g}")  # it is printed
-    return replace(ruleset, unit=unit), _scaled(probabilities, unit / ruleset.unit)
+        ruleset = replace(ruleset, rules=tuple(rules))
+    decimals = 2 if np.any(np.mod(ruleset.base_points, 1)) else 0
+    base_points = ((factor * base + (1 - factor) * np.log(rates / rates[0])) / ruleset.unit).round(decimals) + 0.0
+    return replace(ruleset, base_points=tuple(base_points.tolist())), _scaled(probabilities, rates, factor)

@@ -1,7 +1,7 @@
 """What rows are worth that depend on each other, as copies, repeated measures and a series do.
 
 Classes that come in runs do not show that the features do too. So the target gives only an upper bound, and held-out
-groups decide. A series counts for less only if its rules do no better on later rows than the base rate.
+groups decide. The bound holds where rules do not beat the base rate there, and only then does a series count for less.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 _NO_RULES = 1e9  # a penalty that leaves the base rate
+_LITTLE_LEFT = 0.2  # of the base rate's loss: such rules gain too little from a discount to pay for trying it
 
 
 def _is_clear(gains: np.ndarray, design: SampleDesign) -> bool:
@@ -42,7 +43,7 @@ def validated_design_effect(
 ) -> float:
     """How many of a fold's rows the rules should count as one.
 
-    `held_out_losses` takes some splits, and settings of the learner.
+    `held_out_losses` takes some splits, the columns to use if not all, and settings of the learner.
     """
     if fold.learning_groups is None and fold.learning_times is None:
         return 1.0
@@ -55,18 +56,27 @@ def validated_design_effect(
     except InputError:  # too few times, or events, to hold any out
         return 1.0
     design = fold.dataset.design(fold.train[np.concatenate([test for _, test in splits])])
+    at_base_rate = held_out_losses(splits, list(fold.X.columns[:1]), penalty=_NO_RULES)
+
+    def beats_base_rate(losses: np.ndarray, share: float = 1.0) -> bool:
+        return bool(np.average(share * at_base_rate - losses, weights=design.weights) > 0)
+
+    if beats_base_rate(as_independent, _LITTLE_LEFT):
+        return 1.0
     if fold.learning_times is not None:
         # Any drift rewards a blunter model, though the next period need not drift that way.
-        gains = as_independent - held_out_losses(splits, penalty=_NO_RULES)
-        return bound if np.average(gains, weights=design.weights) >= 0 else 1.0
+        return 1.0 if beats_base_rate(as_independent) else bound
     chosen = 1.0
     best_gain = 0.0
+    least_losses = as_independent
     for effect in (bound**0.5, bound):
-        gains = as_independent - held_out_losses(splits, design_effect=effect)
+        losses = held_out_losses(splits, design_effect=effect)
+        gains = as_independent - losses
         gain = float(np.average(gains, weights=design.weights))
         if not gain >= best_gain:
             break
         best_gain = gain
+        least_losses = losses
         if _is_clear(gains, design) or not gains.any():
             chosen = effect
-    return chosen
+    return chosen if beats_base_rate(least_losses) else bound

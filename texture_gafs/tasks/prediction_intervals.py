@@ -93,9 +93,10 @@ class ErrorBands:
             raise InputError(f"--interval must be from {LEVELS[0]} to {LEVELS[-1]}; got {level:g}.")
         if level > self.highest_level:
             most = f"at most --interval {self.highest_level:g}" if self.highest_level else "no interval"
+            stored = next(own for own in LEVELS if own >= level)
             raise InputError(
                 f"The rows that this model learnt from support {most}. "
-                f"{level:g} takes about {(1 + level) / (1 - level):.0f} independent ones."
+                f"{level:g} takes about {(1 + stored) / (1 - stored):.0f} independent ones."
             )
         by_bin = ([np.interp(level, LEVELS, own) for own in side] for side in (self.lows, self.highs))
         ends = _on_scale(predicted, self.scale) + np.array(list(by_bin))[:, np.searchsorted(self.edges, predicted)]

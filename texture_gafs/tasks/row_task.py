@@ -136,14 +136,16 @@ class RowTask(Task):
 
     # Fitting
 
-    def _held_out_losses(self, learner: Any, fold: "Fold", splits: list["Split"], **settings: Any) -> np.ndarray:
+    def _held_out_losses(
+        self, learner: Any, fold: "Fold", splits: list["Split"], columns: list[str] | None = None, **settings: Any
+    ) -> np.ndarray:
         from sklearn.base import clone
 
         learner = clone(learner).set_params(**settings)
         losses = []
         for train, test in splits:
             inner = fold.testing(test)
-            predictions = self._predict_fold(fold.fit(learner, rows=train).ruleset_, inner)
+            predictions = self._predict_fold(fold.fit(learner, columns, train).ruleset_, inner)
             losses.append(self._losses(self._outcomes(inner, *predictions)))
         return np.concatenate(losses)
 

@@ -145,9 +145,5 @@ class Survival(NumberTask):
         last = answers.ruleset.baseline_hazard[-1][0]
         times = [time for time in self.times if time <= last] if extras.times is None else extras.times
         survival = answers.ruleset.survival(answers.predicted(), times)
-        chances = {"incidence": 1 - survival} if answers.ruleset.has_competing_events else {}
-        return {
-            f"{name}_{show(float(time))}": own
-            for name, by_time in (chances | {"survival": survival}).items()
-            for time, own in zip(times, by_time.T, strict=True)
-        }
+        name, chances = ("incidence", 1 - survival) if answers.ruleset.has_competing_events else ("survival", survival)
+        return {f"{name}_{show(float(time))}": own for time, own in zip(times, chances.T, strict=True)}

@@ -229,9 +229,8 @@ def find_leakage(
 
     names = [grouping.column] if grouping.column in X else []
     if grouping.group_column is not None:
-        names += [
-            name for name in other_names(X, columns.get(grouping.group_column, grouping.groups)) if name not in names
-        ]
+        subjects_of = columns.get(grouping.group_column, grouping.groups)
+        names += [name for name in other_names(X, subjects_of, labels) if name not in names]
     left_out = [str(name) for name in names if name not in trusted][: None if has_images else X.shape[1] - 1]
     notes = []
     if left_out:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kstest
+from scipy.stats import kruskal, kstest
 
 from texture_gafs.datasets.leakage.linking import agreement
 from texture_gafs.datasets.leakage.time_order import is_in_order, looks_like_dates
@@ -25,6 +25,7 @@ _ENOUGH_NEIGHBOURS = 20  # half as many ties are expected, so none come by chanc
 _ENOUGH_GROUPS = 10
 _TOO_MANY_CATEGORIES = 20
 _MOST_ROWS_A_SUBJECT = 25
+_RELATED = 0.05
 _LEAST_CODE = 500  # below that lie ages, weights and most other whole measurements
 
 
@@ -147,23 +148,32 @@ def _why_an_identifier(column: pd.Series, labels: np.ndarray) -> str | None:
     return "each of its many values has one class" if _names_subjects(column, labels) else None
 
 
-def _reads_as_a_code(values: pd.Series) -> bool:
-    """Of one value for each subject, in the order of their ids. A measurement, such as a height, is none."""
+def _bears_on(numbers: np.ndarray, labels: np.ndarray) -> bool:
+    by_class = [numbers[labels == label] for label in np.unique(labels)]
+    return len(by_class) > 1 and kruskal(*by_class).pvalue < _RELATED
+
+
+def _reads_as_a_code(values: pd.Series, labels: np.ndarray) -> bool:
+    """Of one value and one label for each subject, in the order of their ids. A measurement or a dose is none."""
     if values.dtype == object or _is_named_as_id(values):
         return True
+    labels = labels[values.notna()]
     numbers = values.dropna().to_numpy()
-    steps = in_own_steps(numbers)
-    if steps is None:
+    if (numbers % 1).any():
+        return False
+    if _is_dense(numbers) and is_numbering(values):
+        return True
+    if numbers.max() < _LEAST_CODE:
         return False
     gaps = np.diff(numbers)
-    if _is_dense(steps) or (gaps > 0).all() or (gaps < 0).all():
+    if ((gaps > 0).all() or (gaps < 0).all()) and np.ptp(gaps):  # given out one after another
         return True
-    # Codes are drawn evenly from their range, where measurements crowd in its middle or at one end.
-    is_whole = not (numbers % 1).any() and numbers.max() >= _LEAST_CODE
-    return is_whole and kstest((numbers - numbers.min()) / np.ptp(numbers), "uniform").pvalue > 0.05
+    # Codes are drawn evenly from their range, where most measurements crowd in its middle or at one end.
+    is_even = kstest((numbers - numbers.min()) / np.ptp(numbers), "uniform").pvalue > 0.05
+    return is_even and not _bears_on(numbers, labels)
 
 
-def other_names(X: pd.DataFrame, subjects: Any) -> list[str]:
+def other_names(X: pd.DataFrame, subjects: Any, labels: np.ndarray) -> list[str]:
     """The columns that name the same subjects: each has a value of its own in all its rows, but for a few slips."""
     codes = pd.factorize(np.asarray(subjects), sort=True)[0]
     rows = np.flatnonzero(codes >= 0)
@@ -175,7 +185,7 @@ def other_names(X: pd.DataFrame, subjects: Any) -> list[str]:
         values = column.iloc[rows[firsts]]
         if values.nunique() >= 0.9 * len(values):
             is_constant = np.mean(column.to_numpy()[rows] == values.to_numpy()[places]) >= 0.95
-            if is_constant and _reads_as_a_code(values):
+            if is_constant and _reads_as_a_code(values, labels[rows[firsts]]):
                 found.append(str(name))
     return found
 

@@ -54,10 +54,11 @@ def count_codes(levels: np.ndarray, mass: np.ndarray, exponent: int) -> tuple[in
         n_low = _n_negative_codes(written, mass) or _n_past_a_gap(levels)
         n_high = _n_nines(written) or _n_past_a_gap(levels[n_low:][::-1])
 
-    def are_common(own: np.ndarray) -> bool:
-        """A long tail has gaps too, but its values do not repeat. And the value of most rows is no exception."""
-        return bool(len(own) and own.sum() >= max(_FEWEST_ROWS, 2 * len(own)) and own.max() <= mass.sum() / 2)
+    def are_codes(own: slice) -> bool:
+        """A long tail has gaps too, but its values do not repeat. And a 0 in most rows is an amount."""
+        is_common = mass[own].sum() >= max(_FEWEST_ROWS, 2 * len(mass[own]))
+        return bool(is_common and mass[own] @ (levels[own] == 0) <= mass.sum() / 2)
 
-    n_low = n_low if are_common(mass[:n_low]) else 0
-    n_high = n_high if are_common(mass[len(mass) - n_high :]) else 0
+    n_low = n_low if are_codes(slice(n_low)) else 0
+    n_high = n_high if are_codes(slice(len(mass) - n_high, None)) else 0
     return (n_low, n_high) if len(levels) - n_low - n_high > 2 else (0, 0)
