@@ -15,7 +15,7 @@ from texture_gafs.values import label_key
 _YES = {"1", "true", "t", "yes", "y"}
 _NO = {"0", "false", "f", "no", "n"}
 _HAPPENED = _YES | {"event", "dead", "died", "death", "deceased", "failed", "relapse"}
-_DEATH = r"\b(dead|died|deaths?|deceased)\b"
+_DEATH = r"(dead|died|deaths?|deceased)\b"
 _NEGATION = r"\b(no|not|non|un) ?"
 _STILL_WITHOUT = r"censor|alive|\b(c[ae]ns|cnsr|living|surviv(ed|ors?|es|al$)|free\b|lost to follow)"
 _NAMES_IN_DOUBT = r"\b(active|lost|withdr)"
@@ -37,7 +37,8 @@ def _words(text: str) -> str:
 
 
 def _is_death(value: str) -> bool:
-    return bool(re.search(_DEATH, _words(value))) and not re.match(_NEGATION + _DEATH[2:], _words(value))
+    words = _words(value)
+    return bool(re.search(rf"\b{_DEATH}", words)) and not re.match(_NEGATION + _DEATH, words)
 
 
 def _is_censored(value: str) -> bool:
@@ -94,7 +95,9 @@ def find_coding(table: Table, option: str, censored: str | Sequence[str]) -> Eve
         given = option.rpartition("=")[2]
     elif without_event and len(remaining) == 1:
         given = remaining[0]
-    elif (given := _value_of_event(name, values) or "") == "":
+    elif plain := _value_of_event(name, values):
+        given = plain
+    else:
         raise InputError(f"{where} Say which is the event, with --event {name}=VALUE.")
     events = _named_values(given, values)
     if set(events) & set(without_event):
