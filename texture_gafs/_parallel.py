@@ -10,7 +10,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator, contextmanager, suppress
+from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -38,30 +38,30 @@ def _blas_libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneBlasThread(ContextDecorator):
-    """On our small matrices, and beside our own threads, more would only spin and double the time.
+class SharedContext(ContextDecorator):
+    """A setting that belongs to the process, so the first thread to enter makes it and the last to leave lifts it."""
 
-    The limit belongs to the process, so the last to leave lifts it.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, setting: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._setting = setting
         self._lock = threading.Lock()
+        self._stack = ExitStack()
         self._n_inside = 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._n_inside:
-                self._limits = _blas_libraries().limit(limits=1)
+                self._stack.enter_context(self._setting())
             self._n_inside += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._n_inside -= 1
             if not self._n_inside:
-                self._limits.restore_original_limits()
+                self._stack.close()
 
 
-one_blas_thread = _OneBlasThread()
+# On our small matrices, and beside our own threads, more would only spin and double the time.
+one_blas_thread = SharedContext(lambda: _blas_libraries().limit(limits=1))
 
 
 def _with_futures(count: int, submit: Callable[[Any], Any]) -> Workers:

@@ -1,5 +1,6 @@
 """A three-dimensional image in patient space, and the outline of a region in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import permutations, product
 from typing import NamedTuple, Self
@@ -10,7 +11,10 @@ from texture_gafs.errors import InputError
 
 Box = tuple[slice, ...]
 _MOST_OUTSIDE = 0.01  # of an outline, where resampling has frayed its edge
-_SAME_PLACE = 0.01  # in voxels
+SAME_PLACE = 0.01  # in voxels
+_MICROSCOPIC = 0.01  # mm
+# A voxel whose centre lies on the outline's edge counts at one end and not at the other, which keeps the volume.
+_TIE_BREAKER = np.array([2e-3, 9e-4, 4e-4])  # in voxels
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,21 +24,21 @@ class Volume:
     Attributes
     ----------
     affine : takes a voxel's indices to millimetres towards the patient's left, back and head (LPS)
-    is_placed : False for a bare array, whose affine gives at most the size of a voxel
-    modality, frame : DICOM's modality and frame of reference, where the file has them
+    modality : ct, mr, pet or other, where DICOM states it
+    frame : DICOM's frame of reference
     """
 
     voxels: np.ndarray
     affine: np.ndarray
     slope: float = 1.0
     intercept: float = 0.0
-    is_placed: bool = True
     modality: str = ""
     frame: str = ""
 
     @property
     def spacing(self) -> np.ndarray:
-        return np.linalg.norm(self.affine[:3, :3], axis=0).round(6)
+        sides = np.linalg.norm(self.affine[:3, :3], axis=0)
+        return sides.round(6 if sides.min() >= _MICROSCOPIC else 12)
 
     def values(self, box: Box) -> np.ndarray:
         return self.voxels[box].astype(float) * self.slope + self.intercept
@@ -73,11 +77,27 @@ def _moved(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 class Scan(NamedTuple):
-    """An upright image, with its outline on the same grid. `mask` starts at the voxel `corner`."""
+    """An upright image, with its outline on the same grid.
+
+    Attributes
+    ----------
+    corner : the voxel at which `mask` starts
+    structure : the outline's name, if it has one
+    named_as : the modality that its file or column suggests, by its name or its format
+    in_suv : gives the image in SUV by body weight, for PET in DICOM
+    """
 
     image: Volume
     mask: np.ndarray
     corner: np.ndarray
+    structure: str = ""
+    named_as: str | None = None
+    in_suv: Callable[[], Volume] | None = None
+
+    @property
+    def volume(self) -> float:
+        """Of the outlined voxels, in mm³."""
+        return float(np.count_nonzero(self.mask) * self.image.spacing.prod())
 
     @classmethod
     def of(cls, image: Volume, outline: Volume) -> Self:
@@ -97,7 +117,7 @@ class Scan(NamedTuple):
                 raise InputError(f"{outside:.0%} of the outline lies off the image. Do they belong together?")
         else:
             corner = np.rint(corners[0]).astype(int)
-            if np.abs(corners - ends - corner).max() < _SAME_PLACE:
+            if np.abs(corners - ends - corner).max() < SAME_PLACE:
                 return cls(image, outline.voxels, corner)
 
         from scipy import ndimage
@@ -107,7 +127,10 @@ class Scan(NamedTuple):
         stop = np.minimum(np.ceil(corners.max(axis=0) + reach).astype(int) + 1, shape)
         to_outline = np.linalg.inv(to_image)
         to_outline[:, 3] = to_outline @ [*corner, 1]
+        to_outline[:3, 3] += _TIE_BREAKER
         shares = ndimage.affine_transform(
             outline.voxels, to_outline, output_shape=tuple(stop - corner), output=float, order=1, mode="grid-constant"
         )
-        return cls(image, shares.round(4) >= 0.5, corner)
+        if shares.max(initial=0) < 0.5:
+            raise InputError("the outline is so thin that it holds the centre of no voxel of the scan.")
+        return cls(image, shares >= 0.5, corner)

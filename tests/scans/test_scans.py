@@ -61,7 +61,7 @@ def test_stacks_keep_their_units(tmp_path):
 
 def test_a_feature_does_not_depend_on_which_others_are_asked_for(plain):
     everything = features(*plain, "all")
-    for name in ("log2_intensity_mean", "wavelet_hhl_glcm_contrast", "glszm_entropy"):
+    for name in ("log_2mm_intensity_mean", "wavelet_hhl_glcm_contrast", "glszm_entropy"):
         assert features(*plain, [name])[name] == pytest.approx(everything[name])
 
 

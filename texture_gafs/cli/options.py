@@ -32,9 +32,12 @@ TEXTURES = _group(
 MASKS = _group(
     "Masks", masks=(Path, "Masks or outlines: a folder of them named as the images, one file, or a manifest's column.")
 )
-ROI = _group("Scans", roi=(str, "The outline to use: its name in an RTSTRUCT, or its number in a label volume."))
+ROI = _group(
+    "Scans", roi=(str, "The structure to use: its whole name, its label, or a manifest's column that holds either.")
+)
 SCANS = ROI | _group(
     "Scans",
+    modality=(str, "ct, mr, pet, or other for values that compare as they stand (default: found from the scans)."),
     spacing=(str, "Resample to cubic voxels of so many millimetres, or native (default 1, and 3 for PET)."),
     bin_width=(float, "Grey levels of this width, instead of --levels (default for CT: 25)."),
     resegment=(str, "LOW,HIGH: only intensities in this range count (default for CT: -1000,3000)."),

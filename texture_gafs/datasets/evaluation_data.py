@@ -24,10 +24,10 @@ from texture_gafs.features.grey_levels import for_display
 from texture_gafs.features.scans.describing import picture_of
 from texture_gafs.io.annotations.label_images import read_objects
 from texture_gafs.io.annotations.mask_set import read_by_legend
-from texture_gafs.io.annotations.pairing import is_good_folder
 from texture_gafs.io.annotations.stray_masks import refuse_masks_among
 from texture_gafs.io.folders import find_classes
 from texture_gafs.io.image_files import ImageFiles
+from texture_gafs.io.matching import is_good_folder
 from texture_gafs.io.tables import Table
 from texture_gafs.model import Model
 from texture_gafs.tasks import AnomalyDetection, Segmentation, Survival

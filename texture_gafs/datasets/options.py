@@ -7,6 +7,7 @@ from typing import Any, Self
 from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.features.augmentation import AUGMENTATIONS
 from texture_gafs.features.pixel_format import checked_range
+from texture_gafs.features.scans.modality import MODALITIES
 from texture_gafs.features.scans.processing import ProcessingRequest
 from texture_gafs.image import Range
 from texture_gafs.io.annotations.mask_set import MaskOptions
@@ -122,10 +123,14 @@ class ScanOptions(OptionGroup):
     bin_width: float | None = None
     resegment: Range | str | None = None
     roi: str | None = None
+    modality: str | None = None
 
     def request(self, levels: int | None) -> ProcessingRequest:
         resegment = None if self.resegment is None else checked_range(self.resegment, "--resegment")
-        return ProcessingRequest(self.spacing, levels, self.bin_width, resegment)
+        modality = None if self.modality is None else self.modality.lower()
+        if modality is not None:
+            check_choice("--modality", modality, MODALITIES)
+        return ProcessingRequest(self.spacing, levels, self.bin_width, resegment, modality)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.features.featurizers import ScanFeaturizer, TableFeaturizer, TextureFeaturizer
-from texture_gafs.io.paths import FilePath, image_files
+from texture_gafs.io.paths import FilePath, as_path, image_files
 from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
 from texture_gafs.tasks.base import Columns
@@ -28,6 +28,7 @@ class Sources(NamedTuple):
     masks: FilePath | None = None
     images: str | None = None
     roi: str | None = None
+    skip_bad: bool = False
 
 
 class Batch(NamedTuple):
@@ -88,23 +89,32 @@ def manifest_images(model: Model, table: "Table", column: str | None, masks: Fil
 
 def manifest_scans(featurizer: ScanFeaturizer, table: "Table", sources: Sources) -> list["Patient"]:
     """From the columns that the model learnt from. Those of a single sequence may be named anew."""
-    from texture_gafs.datasets.scan_manifest import patients_in
+    from texture_gafs.datasets.scan_manifest import SequenceColumns, patients_in, scan_columns, structures_for
 
     first, *others = featurizer.sequences
     if sources.images and others:
         raise InputError("--images cannot stand for several sequences. Name the columns as they were in training.")
-    columns = [(sources.images or each.column, str(sources.masks or each.outlines)) for each in featurizer.sequences]
-    patients = patients_in(table, columns, sources.roi or featurizer.roi)
+    taken = {*scan_columns(table, table.names), *featurizer.measurements, featurizer.manifest.target}
+    columns = []
+    for each in featurizer.sequences:
+        scans = sources.images or each.column
+        outlines = str(sources.masks or each.outlines)
+        structures = each.structures if sources.roi is None else None
+        if structures not in table.names:
+            structures = structures_for(scans, [name for name in table.names if name not in taken], sources.roi)
+        columns.append(SequenceColumns(scans, outlines, structures))
+    patients = patients_in(table, columns, sources.roi or featurizer.roi, sources.skip_bad)
     return [{first.column: each[sources.images]} for each in patients] if sources.images else patients
 
 
 def _listed_scans(featurizer: ScanFeaturizer, paths: list[Path], sources: Sources) -> list["Patient"]:
-    from texture_gafs.io.scans.files import scan_files
+    from texture_gafs.io.scans.pairing import scan_files
 
     columns = [each.column for each in featurizer.sequences]
     if len(columns) > 1:
         raise InputError(f"This model needs several sequences, so give a manifest with the columns {listed(columns)}.")
-    return [{columns[0]: file} for file in scan_files(paths, sources.masks, sources.roi or featurizer.roi)]
+    files = scan_files(paths, sources.masks, sources.roi or featurizer.roi, sources.skip_bad)
+    return [{columns[0]: file} for file in files]
 
 
 def _some(columns: Columns, rows: slice) -> Columns:
@@ -126,12 +136,15 @@ def _image_batches(
 
 
 def _scan_batches(patients: list["Patient"], measurements: Columns, copied: Columns) -> Iterator[Batch]:
+    firsts = [next(iter(each.values())) for each in patients]
+    names = {"file": np.array(list(map(str, firsts)), object)}
+    if len({file.roi for file in firsts}) > 1:
+        names["structure"] = np.array([file.roi for file in firsts], object)
     for rows in _batches(len(patients), 1):
-        names = {"file": np.array([str(next(iter(each.values()))) for each in patients[rows]], object)}
-        yield Batch(patients[rows], _some(measurements, rows) or None, names, _some(copied, rows))
+        yield Batch(patients[rows], _some(measurements, rows) or None, _some(names, rows), _some(copied, rows))
 
 
-def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sources, singly: bool) -> Iterator[Batch]:
+def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sources) -> Iterator[Batch]:
     notify(*table.notes)
     columns = read_features(model, table)
     if isinstance(model.featurizer, ScanFeaturizer):
@@ -139,7 +152,7 @@ def _table_batches(model: Model, table: "Table", copied: Columns, sources: Sourc
         return
     if not isinstance(model.featurizer, TableFeaturizer):
         yield from _image_batches(
-            model, manifest_images(model, table, sources.images, sources.masks), columns, copied, singly
+            model, manifest_images(model, table, sources.images, sources.masks), columns, copied, sources.skip_bad
         )
         return
     for rows in _batches(len(table), _ROWS_A_BATCH):
@@ -152,10 +165,9 @@ def read_batches(
     sources: Sources,
     copy: Sequence[str],
     file_options: dict[str, Any],
-    singly: bool = False,
 ) -> Iterator[Batch]:
-    """From images, scans, tables or manifests. `copy` names columns to carry over. `singly` is for images."""
-    masks, images, roi = sources
+    """From images, scans, tables or manifests. `copy` names columns to carry over."""
+    masks, images, roi, skip_bad = sources
     if roi is not None and not isinstance(model.featurizer, ScanFeaturizer):
         raise InputError("--roi applies to a model of scans.")
     is_of_table = isinstance(model.featurizer, TableFeaturizer)
@@ -168,7 +180,7 @@ def read_batches(
         if isinstance(model.featurizer, ScanFeaturizer):
             yield from _scan_batches(_listed_scans(model.featurizer, paths, sources), {}, {})
         else:
-            yield from _image_batches(model, image_files(paths, masks), {}, {}, singly)
+            yield from _image_batches(model, image_files(paths, masks), {}, {}, skip_bad)
         return
     if others:
         cause = "This model was fitted on a table" if is_of_table else "Manifests and images cannot be mixed"
@@ -176,7 +188,7 @@ def read_batches(
     from texture_gafs.io.tables import read_table
 
     for path in paths:
-        table = read_table(path, training=model.featurizer.layout, **file_options)
+        table = read_table(as_path(path), training=model.featurizer.layout, **file_options)
         copied = {"source_file": np.full(len(table), str(path), object)} if len(paths) > 1 else {}
         copied |= {name: table.texts(name) for name in table.find_all(copy)}
-        yield from _table_batches(model, table, copied, sources, singly)
+        yield from _table_batches(model, table, copied, sources)

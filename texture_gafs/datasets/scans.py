@@ -1,74 +1,71 @@
 """A manifest of scans as a dataset. A feature is computed when a fold first needs it."""
 
 import threading
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from texture_gafs._parallel import workers_for
 from texture_gafs.dataset import Dataset, Examples
 from texture_gafs.datasets.leakage.linking import joined
 from texture_gafs.datasets.options import Options
-from texture_gafs.datasets.scan_manifest import Patient, outline_columns, patients_in, prefixes_for
+from texture_gafs.datasets.scan_manifest import Patient, patients_in, prefixes_for, sequence_columns
 from texture_gafs.datasets.screening import left_out_ridge
 from texture_gafs.datasets.table import read_rows
 from texture_gafs.datasets.targets import note_lone_classes
 from texture_gafs.datasets.whole_images import with_copies
 from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers.scans import VOLUME, ScanFeaturizer, ScanSequence
-from texture_gafs.features.scans.catalogue import CATALOGUE, UNFILTERED, names_for
-from texture_gafs.features.scans.describing import Description, describe_scan
+from texture_gafs.features.scans.catalogue import CATALOGUE, comparable, feature_named, names_for
+from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
+from texture_gafs.features.scans.describing import Description
 from texture_gafs.features.scans.intensity import INTENSITY
-from texture_gafs.features.scans.processing import Processing, ProcessingRequest
+from texture_gafs.features.scans.processing import Processing
 from texture_gafs.io.tables import Table
 from texture_gafs.tasks.row_task import RowTask
 
 # A filter's intensities are cheap. Its textures are computed only if those take this share off a linear model's error.
-_TRIED_FILTERS = ("log2", "log4", "wavelet_lll", "wavelet_hhh")
+_TRIED_LAPLACIANS = ("log_2mm", "log_4mm")
+_TRIED_WAVELETS = ("wavelet_lll", "wavelet_hhh")
 _LEAST_GAIN = 0.03
-_FIRST_NAMES = [*UNFILTERED, *(f"{prefix}_{name}" for prefix in _TRIED_FILTERS for name in INTENSITY)]
 _COMPUTING = threading.Lock()
 
 
-@dataclass(frozen=True)
-class _Cohort:
-    """`seed` is None unless each outline is also redrawn."""
-
-    patients: list[Patient]
-    seed: int | None
-    n_jobs: int | None
-
-    def _describe(
-        self, column: str, names: list[str], processing: Processing | ProcessingRequest, position: int
-    ) -> Description:
-        seed = None if self.seed is None else [self.seed, position]
-        return describe_scan(self.patients[position][column], names, processing, seed, with_picture=True)
-
-    def describe(self, column: str, names: list[str], processing: Processing | ProcessingRequest) -> list[Description]:
-        """Where the scans call for different defaults, all get the commonest."""
-        with workers_for(partial(self._describe, column, names, processing), self.n_jobs, releases_gil=True) as workers:
-            found = list(workers.map(range(len(self.patients))))
-        counts = Counter(each.processing for each in found)
-        usual = max(counts, key=lambda each: (counts[each], each.as_options()))
-        return [
-            each if each.processing == usual else self._describe(column, names, usual, position)
-            for position, each in enumerate(found)
-        ]
+def _tried_filters(processing: Processing) -> tuple[str, ...]:
+    """Widths in millimetres mean nothing in a microscope's stack."""
+    may_be_microscopic = processing.spacing is None and processing.modality == "other"
+    return _TRIED_WAVELETS if may_be_microscopic else (*_TRIED_LAPLACIANS, *_TRIED_WAVELETS)
 
 
-def _columns(prefix: str, names: list[str], found: list[Description]) -> dict[str, np.ndarray]:
+def _intensities_after(prefix: str, processing: Processing) -> list[str]:
+    return comparable([f"{prefix}_{name}" for name in INTENSITY], processing.modality)
+
+
+def _offered(features: str | Sequence[str] | None, processing: Processing) -> list[str]:
+    """Features that are asked for by name are given as they are."""
+    names = names_for(features or "ibsi")
+    return comparable(names, processing.modality) if isinstance(features, str | None) else names
+
+
+def _first_computed(features: str | Sequence[str] | None, processing: Processing) -> list[str]:
+    tried = _tried_filters(processing) if features is None else ()
+    filtered = [name for prefix in tried for name in _intensities_after(prefix, processing)]
+    return list(dict.fromkeys([*_offered(features, processing), VOLUME, *filtered]))
+
+
+def _columns(prefix: str, found: list[Description]) -> dict[str, np.ndarray]:
     values = np.concatenate([each.values for each in found])
-    return {prefix + name: column for name, column in zip(names, values.T, strict=True)}
+    return {prefix + name: column for name, column in zip(found[0].names, values.T, strict=True)}
 
 
 @dataclass(frozen=True)
 class ScanTable(Examples):
     """`names` are offered in every fold. If `tries_filters`, so are the features of each filter that pays."""
 
-    cohort: _Cohort
+    cohorts: dict[str, Cohort]
     featurizer: ScanFeaturizer
     task: RowTask
     names: list[str]
@@ -80,8 +77,8 @@ class ScanTable(Examples):
         with _COMPUTING:
             missing = [name for name in names if name not in self.computed]
             for sequence, own in self.featurizer.by_sequence(missing).items():
-                found = self.cohort.describe(sequence.column, own, sequence.processing)
-                self.computed.update(_columns(sequence.prefix, own, found))
+                found = self.cohorts[sequence.column].describe(own, sequence.processing)
+                self.computed.update(_columns(sequence.prefix, found))
         return pd.DataFrame({name: self.computed[name] for name in names})
 
     @property
@@ -101,9 +98,11 @@ class ScanTable(Examples):
         enough = (1 - _LEAST_GAIN) * error_with([])
         names = list(self.names)
         for sequence in self.featurizer.sequences:
-            for prefix in _TRIED_FILTERS:
-                if error_with([f"{sequence.prefix}{prefix}_{name}" for name in INTENSITY]) < enough:
-                    names += (sequence.prefix + name for name, each in CATALOGUE.items() if each.filter == prefix)
+            processing = sequence.processing
+            for prefix in _tried_filters(processing):
+                if error_with([sequence.prefix + name for name in _intensities_after(prefix, processing)]) < enough:
+                    filtered = [name for name in CATALOGUE if name.startswith(prefix)]
+                    names += (sequence.prefix + name for name in comparable(filtered, processing.modality))
         return names
 
     def view(self, row: int) -> tuple[str, np.ndarray | None]:
@@ -122,33 +121,37 @@ def scan_dataset(table: Table, names: list[str], files: list[str], options: Opti
     augmentations = options.textures.augmentations
     if set(augmentations) - {"outline"}:
         raise InputError("For scans, --robust-to takes only outline.")
-    rows = read_rows(table, [name for name in names if name not in files], options, has_images=True)
+    others = [name for name in names if name not in files]
+    target = None if options.columns.target is None else table.find(options.columns.target)
+    candidates = [name for name in others if name != target]
+    columns = sequence_columns(
+        table, files, candidates, options.manifest.images, options.pixels.masks, options.scans.roi
+    )
+    structures = {each.structures for each in columns}
+    rows = read_rows(table, [name for name in others if name not in structures], options, has_images=True)
     assert isinstance(rows.task, RowTask)
-    columns = outline_columns(table, files, options.manifest.images, options.pixels.masks)
-    patients = patients_in(table, columns.items(), options.scans.roi)
-    cohort = _Cohort(patients, options.splits.seed if augmentations else None, n_jobs)
-    tries_filters = options.form.features is None
-    offered = names_for(options.form.features or "ibsi")
-    first_names = _FIRST_NAMES if tries_filters else list(dict.fromkeys([*offered, VOLUME]))
+    patients = patients_in(table, columns, options.scans.roi)
+    seed = options.splits.seed if augmentations else None
+    cohorts = {each.scans: Cohort([files[each.scans] for files in patients], n_jobs, seed) for each in columns}
+    first_names = partial(_first_computed, options.form.features)
 
     sequences = []
     computed: dict[str, np.ndarray | pd.Series] = {}
-    pictures = []
-    for (column, outlines), prefix in zip(columns.items(), prefixes_for(list(columns)), strict=True):
-        found = cohort.describe(column, first_names, options.scans.request(options.textures.levels))
-        sequences.append(ScanSequence(column, outlines, prefix, found[0].processing))
-        computed.update(_columns(prefix, first_names, found))
-        pictures.append([each.picture for each in found])
-    clashes = set(rows.features) & {each.prefix + name for each in sequences for name in CATALOGUE}
-    if clashes:
-        raise InputError(f"The column {min(clashes)!r} has the name of a feature. Rename it, or give it to --drop.")
+    pictures: list[np.ndarray | None] = []
+    notes = list(rows.notes)
+    for each, prefix in zip(columns, prefixes_for(list(cohorts)), strict=True):
+        cohort = replace(cohorts[each.scans], with_pictures=not pictures)
+        found = cohort.describe(first_names, options.scans.request(options.textures.levels))
+        sequences.append(ScanSequence(each.scans, each.outlines, prefix, found[0].processing, each.structures))
+        computed.update(_columns(prefix, found))
+        pictures = pictures or [own.picture for own in found]
+        notes += [say(found, each.scans if prefix else "") for say in (what_was_measured, how_it_was_measured)]
+    for name, sequence in product(rows.features, sequences):
+        if name.startswith(sequence.prefix) and feature_named(name.removeprefix(sequence.prefix)):
+            raise InputError(f"The column {name!r} has the name of a feature. Rename it, or give it to --drop.")
 
     n_versions = len(found[0].values)
     grouping = rows.grouping
-    notes = [
-        *rows.notes,
-        *(f"{each.column} is processed as with {each.processing.as_options()}." for each in sequences),
-    ]
     repeats = _repeated_scans(patients, pd.DataFrame(computed).iloc[::n_versions])
     if repeats is not None and not (grouping.is_given or options.splits.shuffle):
         grouping = replace(grouping, groups=joined([grouping.groups, repeats]))
@@ -157,15 +160,19 @@ def scan_dataset(table: Table, names: list[str], files: list[str], options: Opti
     patient_of = np.repeat(np.arange(len(patients)), n_versions)
     computed.update(rows.features.iloc[patient_of].reset_index(drop=True).items())
     featurizer = ScanFeaturizer(
-        sequences=tuple(sequences), roi=options.scans.roi, manifest=rows.featurizer, measurements=tuple(rows.features)
+        sequences=tuple(sequences),
+        roi=None if any(structures) else options.scans.roi,
+        manifest=rows.featurizer,
+        measurements=tuple(rows.features),
     )
+    offered = [each.prefix + name for each in sequences for name in _offered(options.form.features, each.processing)]
     examples = ScanTable(
-        cohort=cohort,
+        cohorts=cohorts,
         featurizer=featurizer,
         task=rows.task,
-        names=[*(each.prefix + name for each in sequences for name in offered), *rows.features],
-        tries_filters=tries_filters,
-        views=[(f"{table.row_word} {table.line_numbers[row]}", pictures[0][row]) for row in patient_of],
+        names=[*offered, *rows.features],
+        tries_filters=options.form.features is None,
+        views=[(f"{table.row_word} {table.line_numbers[row]}", pictures[row]) for row in patient_of],
         computed=computed,
     )
     dataset = Dataset(

@@ -29,7 +29,7 @@ _REFUSED = {
     (4, b"jP  "): "a JPEG 2000 image",
     (0, b"%PDF"): "a PDF",
 }
-_SCANS = ("a DICOM file", "a NIfTI volume", "an NRRD volume")
+_SCANS = ("a DICOM file", "a NIfTI volume", "an NRRD volume", "a MetaImage volume")
 _PNG_DEPTH_BYTE = 24
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L")
 _FEW_BANDS = 16

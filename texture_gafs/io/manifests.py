@@ -60,17 +60,16 @@ def has_files(table: Table, name: str) -> bool:
     return any(_located(cell, table.path.parent) for cell in table.text(name).dropna().iloc[:20])
 
 
-def files_in(table: Table, name: str, may_be_folders: bool = False) -> list[Path]:
-    found = []
-    for row, cell in enumerate(table.text(name)):
-        if cell is None:
-            raise InputError(f"{table.place(name, row)} is empty, so it names no file. Fill it in, or drop the row.")
-        if (path := _located(cell, table.path.parent, may_be_folders)) is None:
-            raise InputError(
-                f"{table.place(name, row)}: there is no file {cell}. Give paths from the table's own folder."
-            )
-        found.append(path)
-    return found
+def file_in(table: Table, name: str, row: int, cell: str | None, may_be_folder: bool = False) -> Path:
+    if cell is None:
+        raise InputError(f"{table.place(name, row)} is empty, so it names no file. Fill it in, or drop the row.")
+    if (path := _located(cell, table.path.parent, may_be_folder)) is None:
+        raise InputError(f"{table.place(name, row)}: there is no file {cell}. Give paths from the table's own folder.")
+    return path
+
+
+def files_in(table: Table, name: str) -> list[Path]:
+    return [file_in(table, name, row, cell) for row, cell in enumerate(table.text(name))]
 
 
 def listed_images(table: Table, column: str, others: list[str], masks: FilePath | None) -> ImageFiles:

@@ -21,8 +21,10 @@ def as_path(name: FilePath) -> Path:
     return Path(name)
 
 
-def as_paths(data: Paths) -> list[Path]:
-    return [as_path(data)] if isinstance(data, str | os.PathLike) else list(map(as_path, data))
+def as_paths(data: Paths, may_lack: bool = False) -> list[Path]:
+    """With `may_lack`, one of several may be missing."""
+    names = [data] if isinstance(data, str | os.PathLike) else data
+    return list(map(Path if may_lack and len(names) > 1 else as_path, names))
 
 
 def with_masks(files: Sequence[Path], masks: FilePath | None) -> tuple["ImageFiles", list[int]]:

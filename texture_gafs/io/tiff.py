@@ -42,7 +42,7 @@ def _main_series(tiff: tifffile.TiffFile, path: Path) -> Any:
     return series
 
 
-def _ome_pixels(tiff: tifffile.TiffFile, series: Any) -> ElementTree.Element | None:
+def ome_pixels(tiff: tifffile.TiffFile, series: Any) -> ElementTree.Element | None:
     """OME's description of one series. tifffile leaves out the images that have no pixels in the file."""
     if not tiff.is_ome:
         return None
@@ -58,7 +58,7 @@ def _ome_pixels(tiff: tifffile.TiffFile, series: Any) -> ElementTree.Element | N
 def _declared_names(tiff: tifffile.TiffFile, series: Any) -> dict[int, str]:
     """By position: OME's channel names, GDAL's band descriptions or colours, or ImageJ's labels."""
     page = series.keyframe
-    if (described := _ome_pixels(tiff, series)) is not None:
+    if (described := ome_pixels(tiff, series)) is not None:
         return {position: each.get("Name", "") for position, each in enumerate(described.iterfind("{*}Channel"))}
     if text := page.tags.valueof("GDAL_METADATA"):
         items = ElementTree.fromstring(text)
@@ -77,7 +77,7 @@ def _band_names(usual: Sequence[str], declared: dict[int, str]) -> tuple[str, ..
 def _bits(tiff: tifffile.TiffFile, series: Any) -> int:
     """How many bits of each sample the file says are in use."""
     stored = int(np.max(series.keyframe.bitspersample))
-    described = _ome_pixels(tiff, series)
+    described = ome_pixels(tiff, series)
     return stored if described is None else int(described.get("SignificantBits", stored))
 
 

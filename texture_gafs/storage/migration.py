@@ -1,4 +1,4 @@
-"""Formats 1 and 2 of the model file, and what their content is in today's format."""
+"""Earlier formats of the model file, and what their content is in today's format."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -175,3 +175,26 @@ def from_format_2(content: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         "familiar": old.familiar,
     }
     return upgraded, is_edited
+
+
+# Format 3 differs from today's only in its scans, and in lacking some fields.
+
+
+def scans_from_format_3(featurizer: dict[str, Any]) -> dict[str, Any]:
+    """It knew only whether a scan is CT, took every other as stored, and found a structure by the start of its name."""
+    sequences = []
+    for sequence in featurizer["sequences"]:
+        processing = dict(sequence["processing"])
+        modality = "ct" if processing.pop("is_ct") else "other"
+        sequences.append(sequence | {"processing": processing | {"modality": modality, "is_modality_given": True}})
+    roi = featurizer["roi"]
+    return featurizer | {"sequences": sequences, "roi": roi if roi is None or roi.isdigit() else f"{roi}*"}
+
+
+def scans_in_format_3(featurizer: dict[str, Any]) -> dict[str, Any]:
+    """The reverse, for its checksum."""
+    sequences = [
+        sequence | {"processing": sequence["processing"] | {"is_ct": sequence["processing"]["modality"] == "ct"}}
+        for sequence in featurizer["sequences"]
+    ]
+    return featurizer | {"sequences": sequences, "roi": featurizer["roi"] and featurizer["roi"].removesuffix("*")}

@@ -15,7 +15,7 @@ from texture_gafs.features.featurizers import StoredFeaturizer
 from texture_gafs.novelty import Novelty
 from texture_gafs.overlap import RowSketch
 from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.storage.migration import from_format_1, from_format_2
+from texture_gafs.storage.migration import from_format_1, from_format_2, scans_from_format_3, scans_in_format_3
 from texture_gafs.tasks import StoredTask
 
 if TYPE_CHECKING:
@@ -38,10 +38,14 @@ class _Content:
     familiar: Novelty | None = None
     training_rows: RowSketch | None = None
 
-    def checksum(self, stored: dict[str, Any]) -> str:
-        """Of all that the counts and the estimate depend on, with the keys that the `stored` file has."""
-        keys = ("ruleset", "input", "task", "familiar")
-        return checksum([_with_keys_of(stored.get(key), _as_dict(getattr(self, key))) for key in keys])
+    def checksum(self, stored: dict[str, Any], featurizer: dict[str, Any] | None = None) -> str:
+        """Of all that the counts and the estimate depend on, with the keys that the `stored` file has.
+
+        `featurizer` is the input as an earlier format wrote it.
+        """
+        parts = {key: _as_dict(getattr(self, key)) for key in ("ruleset", "input", "task", "familiar")}
+        parts["input"] = featurizer or parts["input"]
+        return checksum([_with_keys_of(stored.get(key), part) for key, part in parts.items()])
 
 
 def _with_keys_of(stored: Any, read: Any) -> Any:
@@ -98,14 +102,29 @@ def _read_format_2(model_type: type["Model"], stored: dict[str, Any]) -> "Model"
 
 
 def _read_current(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
-    """Format 3 only lacks some fields."""
     stored_checksum = stored.pop("checksum", None)
     content = validated(stored, _Content, _WHAT)
     return _build(model_type, content, is_edited=stored_checksum != content.checksum(stored))
 
 
+def _read_format_3(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+    try:
+        featurizer = scans_from_format_3(stored["input"])
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ):  # it is of no scans, or validation will name the damage
+        return _read_current(model_type, stored)
+    stored_checksum = stored.pop("checksum", None)
+    content = validated(stored | {"input": featurizer}, _Content, _WHAT)
+    as_stored = scans_in_format_3(asdict(content.input))
+    return _build(model_type, content, is_edited=stored_checksum != content.checksum(stored, as_stored))
+
+
 def read_model(model_type: type["Model"], path: str | os.PathLike[str]) -> "Model":
-    readers = {1: _read_format_1, 2: _read_format_2, 3: _read_current, FORMAT: _read_current}
+    readers = {1: _read_format_1, 2: _read_format_2, 3: _read_format_3, FORMAT: _read_current}
     try:
         text = Path(path).read_bytes()
         return read_stored(text, {number: partial(read, model_type) for number, read in readers.items()}, _WHAT)

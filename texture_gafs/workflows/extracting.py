@@ -21,7 +21,7 @@ from texture_gafs.io.annotations.label_images import apply_mask, read_objects
 from texture_gafs.io.image_files import ImageFiles
 from texture_gafs.io.images import open_image
 from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
-from texture_gafs.io.scans.files import are_scans
+from texture_gafs.io.scans.pairing import are_scans
 from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
 from texture_gafs.workflows.extracting_scans import extract_scans
@@ -165,9 +165,10 @@ def extract(
 
     With `model`, images are read exactly as it reads them, and the features are its own unless others are named.
 
-    Scans need their outlines as `masks`, or a manifest. They also take `spacing`, `bin_width`, `resegment` and `roi`.
+    Scans need their outlines as `masks`, or a manifest. They also take `modality`, `spacing`, `bin_width`, `resegment`
+    and `roi`.
     """
-    paths = as_paths(data)
+    paths = as_paths(data, may_lack=skip_bad)
     scans = ScanOptions(**scan_options)
     if are_scans(paths, masks) or any(map(is_table_name, paths)):
         if patch_size or normalise_lighting or range is not None or per_object:

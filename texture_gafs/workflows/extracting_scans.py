@@ -7,82 +7,81 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from texture_gafs._parallel import workers_for
 from texture_gafs.datasets.options import ScanOptions
-from texture_gafs.datasets.scan_manifest import outline_columns, patients_in, prefixes_for, scan_columns
+from texture_gafs.datasets.prediction_data import Sources, manifest_scans
+from texture_gafs.datasets.scan_manifest import Patient, patients_in, prefixes_for, scan_columns, sequence_columns
 from texture_gafs.errors import InputError, notify
 from texture_gafs.features.featurizers import ScanFeaturizer
-from texture_gafs.features.scans.catalogue import names_for
-from texture_gafs.features.scans.describing import Description, describe_scan
+from texture_gafs.features.scans.catalogue import comparable, names_for
+from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
+from texture_gafs.features.scans.describing import Description
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
-from texture_gafs.io.paths import FilePath
-from texture_gafs.io.scans.files import ScanFile, scan_files
+from texture_gafs.io.paths import FilePath, as_path
+from texture_gafs.io.scans.files import ScanFile
+from texture_gafs.io.scans.pairing import scan_files
 from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.io.tables import read_table
 from texture_gafs.model import Model
 
+Features = str | Sequence[str] | None
 
-def _described(
-    names: list[str], processing: Processing | ProcessingRequest, file: ScanFile
-) -> Description | InputError:
-    try:
-        return describe_scan(file, names, processing)
-    except InputError as error:
-        return error
+
+def _names(features: Features, processing: Processing) -> list[str]:
+    """For MR, the default and `all` also give the normalised intensities."""
+    names = names_for(features or "ibsi")
+    if features not in (None, "default", "all"):
+        return names
+    return list(dict.fromkeys([*names, *comparable(names, processing.modality)]))
 
 
 def _table_of(
     files: list[ScanFile],
-    features: str | Sequence[str],
+    features: Features,
     processing: Processing | ProcessingRequest,
     skip_bad: bool,
     n_jobs: int | None,
 ) -> pd.DataFrame:
-    """A row for each scan, indexed by its position among the files."""
-    names = names_for(features)
-    found: dict[int, Description] = {}
-    with workers_for(partial(_described, names, processing), n_jobs, releases_gil=True) as workers:
-        for position, result in enumerate(workers.map(files)):
-            if isinstance(result, Description):
-                found[position] = result
-            elif skip_bad:
-                notify(f"Skipped: {result}")
-            else:
-                raise result
+    """A row for each scan. With `skip_bad`, one that cannot be used has empty cells, and its cause under `error`."""
+    names_for(features or "ibsi")  # a misspelt name is no fault of the first scan
+    outcomes = Cohort(files, n_jobs).attempt(partial(_names, features), processing, skip_bad)
+    errors = [str(each) if isinstance(each, InputError) else "" for each in outcomes]
+    found = {position: each for position, each in enumerate(outcomes) if isinstance(each, Description)}
     if not found:
-        raise InputError("No scan could be read.")
-    settings = {each.processing.as_options(): files[position] for position, each in found.items()}
-    if len(settings) > 1:
-        one, other = (f"{file} calls for {options}" for options, file in list(settings.items())[:2])
-        raise InputError(f"{one}, while {other}. Give one setting for all, or extract them apart.")
-    notify(f"The scans were processed as with {next(iter(settings))}.")
-    table = pd.DataFrame(np.concatenate([each.values for each in found.values()]), list(found), names)
-    table.insert(0, "file", [str(files[position]) for position in found])
-    return table
+        raise InputError(f"No scan could be used. {errors[0]}")
+    described = list(found.values())
+    where = str(files[next(iter(found))]) if len(found) == 1 else files[0].column
+    notify(*(f"Skipped: {error}" for error in errors if error))
+    notify(what_was_measured(described, where), how_it_was_measured(described, files[0].column))
+    values = np.concatenate([each.values for each in described])
+    table = pd.DataFrame(values, list(found), list(described[0].names)).reindex(range(len(files)))
+    table.insert(0, "file", list(map(str, files)))
+    if len({file.roi for file in files}) > 1:
+        table.insert(1, "structure", [file.roi for file in files])
+    return table.assign(error=errors) if skip_bad else table
 
 
-def _side_by_side(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """Without the rows that any of them had to skip."""
-    return (pd.concat(tables, axis=1, join="inner") if tables[1:] else tables[0]).reset_index(drop=True)
-
-
-def _files_by_sequence(paths: list[Path], masks: FilePath | None, roi: str | None) -> dict[str, list[ScanFile]]:
-    """Under the name of a manifest's column, or under none."""
+def _patients(paths: list[Path], sources: Sources, model: ScanFeaturizer | None) -> list[Patient]:
+    """The files of each row of a manifest, under the names of its columns, or of each scan under none."""
     if not is_table_name(paths[0]):
-        return {"": scan_files(paths, masks, roi)}
-    table = read_table(paths[0])
+        roi = sources.roi or (model and model.roi)
+        return [{"": file} for file in scan_files(paths, sources.masks, roi or None, sources.skip_bad)]
+    table = read_table(as_path(paths[0]))
     files = scan_columns(table, table.names)
     if len(paths) > 1 or not files:
         raise InputError(f"{paths[0]} is a table. extract takes images, scans, or one manifest of scans.")
-    columns = outline_columns(table, files, None, masks)
-    patients = patients_in(table, columns.items(), roi)
-    return {column: [patient[column] for patient in patients] for column in columns}
+    others = [name for name in table.names if name not in files and name not in (model.measurements if model else ())]
+    columns = sequence_columns(table, files, others, None, sources.masks, sources.roi)
+    if model is None:
+        return patients_in(table, columns, sources.roi, sources.skip_bad)
+    if len(columns) == len(model.sequences) == 1:
+        sources = sources._replace(images=columns[0].scans, masks=columns[0].outlines)
+    return manifest_scans(model, table, sources)
 
 
 def extract_scans(
     paths: list[Path],
     masks: FilePath | None,
-    features: str | Sequence[str] | None,
+    features: Features,
     options: ScanOptions,
     levels: int | None,
     model: Model | None,
@@ -90,24 +89,25 @@ def extract_scans(
     n_jobs: int | None,
 ) -> pd.DataFrame:
     """A row for each scan, or for each row of a manifest, whose sequences then stand side by side."""
+    sources = Sources(masks, None, options.roi, skip_bad)
+    tables = []
     if model is None:
-        files = _files_by_sequence(paths, masks, options.roi)
-        tables = [
-            _table_of(own, features or "ibsi", options.request(levels), skip_bad, n_jobs).add_prefix(prefix)
-            for own, prefix in zip(files.values(), prefixes_for(list(files)), strict=True)
-        ]
-        return _side_by_side(tables)
-    if not isinstance(model.featurizer, ScanFeaturizer):
+        patients = _patients(paths, sources, None)
+        for column, prefix in zip(patients[0], prefixes_for(list(patients[0])), strict=True):
+            files = [each[column] for each in patients]
+            tables.append(_table_of(files, features, options.request(levels), skip_bad, n_jobs).add_prefix(prefix))
+        return pd.concat(tables, axis=1)
+    featurizer = model.featurizer
+    if not isinstance(featurizer, ScanFeaturizer):
         raise InputError("These are scans, but the model was not fitted on scans.")
     if levels or set(options.given) - {"roi"}:
-        raise InputError("--model settles the spacing, the bins and the re-segmentation, so leave those options out.")
-    files = _files_by_sequence(paths, masks, options.roi or model.featurizer.roi)
-    used = model.featurizer.by_sequence(model.ruleset.features_used)
-    tables = []
-    for sequence in model.featurizer.sequences:
-        column = next(iter(files)) if len(files) == len(model.featurizer.sequences) == 1 else sequence.column
-        if column not in files:
-            raise InputError(f"This model needs a manifest with the column {column!r}.")
-        table = _table_of(files[column], features or used.get(sequence, "ibsi"), sequence.processing, skip_bad, n_jobs)
+        raise InputError("--model settles the modality and the processing, so leave those options out.")
+    patients = _patients(paths, sources, featurizer)
+    if "" in patients[0] and len(featurizer.sequences) > 1:
+        raise InputError("This model needs several sequences, so give a manifest with a column for each.")
+    used = featurizer.by_sequence(model.ruleset.features_used)
+    for sequence in featurizer.sequences:
+        files = [each.get(sequence.column) or each[""] for each in patients]
+        table = _table_of(files, features or used.get(sequence, "ibsi"), sequence.processing, skip_bad, n_jobs)
         tables.append(table.add_prefix(sequence.prefix))
-    return _side_by_side(tables)
+    return pd.concat(tables, axis=1)

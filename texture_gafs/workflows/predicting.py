@@ -77,7 +77,7 @@ def prediction_parts(
         raise InputError("--skip-bad and paths from standard input apply to a model of images or scans.")
 
     def batches_of(paths: Paths) -> Iterator[Batch]:
-        return read_batches(model, as_paths(paths), Sources(masks, images, roi), copy, file_options, singly=skip_bad)
+        return read_batches(model, as_paths(paths, skip_bad), Sources(masks, images, roi, skip_bad), copy, file_options)
 
     def streamed(paths: Iterator[Path]) -> Iterator[Batch | _Unread]:
         for path, found in answer_each(lambda path: list(batches_of(path)), paths, skip_bad):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from texture_gafs.errors import InputError
+from texture_gafs.errors import InputError, notify
 from texture_gafs.features.featurizers.base import ComparisonDefaults, Features, Featurizer, FoldFeatures, ImageError
 from texture_gafs.features.featurizers.table import TableFeaturizer, measured_columns
 from texture_gafs.features.scans.processing import Processing
@@ -22,13 +22,14 @@ VOLUME = "shape_volume"
 class ScanSequence:
     """One kind of scan that each patient has: the manifest's columns of scans and of outlines, and their processing.
 
-    The names of its features start with `prefix`.
+    The names of its features start with `prefix`. `structures` is the column, if any, that names each row's structure.
     """
 
     column: str
     outlines: str
     prefix: str
     processing: Processing
+    structures: str | None = None
 
     def in_words(self) -> str:
         return f"{self.column}: {self.processing.in_words()}" if self.prefix else self.processing.in_words()
@@ -88,17 +89,21 @@ class ScanFeaturizer(Featurizer):
         return self.manifest
 
     def transform(self, X: Any, names: list[str], measurements: Any = None) -> Features:
+        from texture_gafs.features.scans.cohort import what_was_measured
         from texture_gafs.features.scans.describing import describe_scan
 
         columns = measured_columns(measurements, [name for name in names if name in self.measurements], len(X))
         for sequence, own in self.by_sequence(names).items():
-            rows = []
+            found = []
             for position, files in enumerate(X):
                 try:
-                    rows.append(describe_scan(files[sequence.column], own, sequence.processing).values[0])
+                    found.append(describe_scan(files[sequence.column], own, sequence.processing))
                 except InputError as error:
                     raise ImageError(position, str(error)) from error
-            columns.update(zip((sequence.prefix + name for name in own), np.transpose(rows), strict=True))
+            if found:
+                notify(what_was_measured(found, str(X[0][sequence.column]) if len(X) == 1 else sequence.column))
+            values = np.transpose([each.values[0] for each in found])
+            columns.update(zip((sequence.prefix + name for name in own), values, strict=True))
         return Features(columns)
 
     # Describing
@@ -113,10 +118,19 @@ class ScanFeaturizer(Featurizer):
         return str(meaning).replace("pixel", "voxel")
 
     def method(self) -> list[str]:
+        from texture_gafs.features.scans import normalising
+
+        is_any_mr = any(each.processing.modality == "mr" for each in self.sequences)
         return [
-            "Features follow the Image Biomarker Standardisation Initiative (Zwanenburg and others, 2020).",
+            "Unfiltered features are defined as by the Image Biomarker Standardisation Initiative (IBSI; Zwanenburg "
+            "and others, 2020), and the software meets its reference values for the digital phantom and for "
+            "configuration C of the CT phantom.",
             *map(ScanSequence.in_words, self.sequences),
+            *([normalising.METHOD] if is_any_mr else []),
             "Texture was computed in three dimensions at a distance of one voxel. Co-occurrence and run-length "
             "features were averaged over the 13 directions, and zones and neighbourhoods had 26 neighbours.",
-            "Any filtered image was discretised into a fixed number of bins (32, unless a number is given above).",
+            "Any filtered image was discretised into a fixed number of bins (32, unless a number is given above). "
+            "Features that start with log_ use the Laplacian of Gaussian of IBSI 2 (Whybra and others, 2024), cut at "
+            "four standard deviations. Those with wavelet_ use one undecimated level of bior2.2, for which IBSI 2 has "
+            "no reference values. Edges were mirrored.",
         ]

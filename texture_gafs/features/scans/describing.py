@@ -1,6 +1,6 @@
 """From a scan's files to its features, with copies under other outlines and a picture if they are wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,11 +10,14 @@ from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError
 from texture_gafs.features.augmentation import AUGMENTATIONS, redrawn
 from texture_gafs.features.scans.catalogue import compute, margin_for
+from texture_gafs.features.scans.modality import possible_modalities, sample_of
+from texture_gafs.features.scans.morphology import SHAPE
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 from texture_gafs.features.scans.region import Region, region_of
 from texture_gafs.volume import Scan
 
 _REDRAWING_MARGIN = 5  # voxels
+_MOST_LABELS = 8
 _PICTURE_SIDE = 160
 _PICTURE_MARGIN = 0.2  # of the outline's width
 _OUTLINE_COLOUR = (255, 190, 0)
@@ -24,11 +27,19 @@ class ScanSource(Protocol):
     def open(self) -> Scan: ...
 
 
-class Description(NamedTuple):
-    """`values` has a row for the outline as it was drawn, and one for each copy."""
+Names = Sequence[str] | Callable[[Processing], Sequence[str]]  # they may depend on the modality
 
+
+class Description(NamedTuple):
+    """`values` has a row for the outline as it was drawn, and one for each copy. `volume` is the outline's, in mm³."""
+
+    names: Sequence[str]
     values: np.ndarray
     processing: Processing
+    modalities: list[str]
+    is_modality_stated: bool
+    structure: str
+    volume: float
     picture: np.ndarray | None
 
 
@@ -57,28 +68,46 @@ def picture_of(scan: Scan) -> np.ndarray:
 def _copies(region: Region, seed: Sequence[int]) -> list[Region]:
     rng = np.random.default_rng(seed)
     outlines = [redrawn(region.outline, rng.uniform(*span), rng) for span in AUGMENTATIONS["outline"]]
-    return [region.with_outline(outline) if (outline & region.counted).any() else region for outline in outlines]
+    return list(map(region.with_outline, outlines))
+
+
+def _check_is_no_outline(scan: Scan) -> None:
+    """A volume of labels is 0 for the most part, and otherwise 255, or numbered from 1."""
+    box = tuple(map(slice, scan.corner, scan.corner + scan.mask.shape))
+    inside = scan.image.values(box)[scan.mask]
+    if not np.isin(inside, [*range(_MOST_LABELS + 1), 255]).all():
+        return
+    values = sample_of(scan.image)
+    labels = np.union1d(values, inside).tolist()
+    if np.mean(values == 0) > 0.5 and labels in ([0, 255], list(range(len(labels)))):
+        raise InputError("it holds only labels, so it is an outline and not a scan.")
 
 
 def describe_scan(
     source: ScanSource,
-    names: Sequence[str],
+    names: Names,
     processing: Processing | ProcessingRequest,
     redrawing_seed: Sequence[int] | None = None,
     with_picture: bool = False,
 ) -> Description:
     scan = source.open()
+    modalities = []
     if isinstance(processing, ProcessingRequest):
-        processing = processing.for_image(scan.image)
-    elif processing.is_ct and scan.image.modality not in ("", "CT"):
-        raise InputError(f"{source} has the modality {scan.image.modality}, where CT is expected.")
+        modalities = [processing.modality] if processing.modality else possible_modalities(scan)
+        processing = processing.settled(modalities[0], processing.spacing_for(scan.image))
+    names = names(processing) if callable(names) else names
     spacing = processing.spacing or scan.image.spacing.max()
     margin = margin_for(names, spacing) + (0 if redrawing_seed is None else _REDRAWING_MARGIN * spacing)
     try:
+        if not set(names) <= set(SHAPE):
+            _check_is_no_outline(scan)
+        scan = processing.in_unit(scan)
         with one_blas_thread:
             region = region_of(scan, processing, margin)
             versions = [region] if redrawing_seed is None else [region, *_copies(region, redrawing_seed)]
-            values = np.array([compute(version, names) for version in versions])
+            values = np.array([compute(version, scan.image, names) for version in versions])
     except InputError as error:
-        raise InputError(f"Cannot use {source}: {error}") from error
-    return Description(values, processing, picture_of(scan) if with_picture else None)
+        raise InputError(f"Cannot use {source}: {error}") from None
+    picture = picture_of(scan) if with_picture else None
+    is_stated = bool(scan.image.modality) or processing.is_modality_given
+    return Description(names, values, processing, modalities, is_stated, scan.structure, scan.volume, picture)

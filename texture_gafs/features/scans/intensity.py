@@ -1,4 +1,4 @@
-"""The IBSI standard's statistics of the intensities, in the file's own units, and of their histogram."""
+"""The IBSI standard's statistics of the intensities, and of their histogram."""
 
 import numpy as np
 
@@ -78,9 +78,11 @@ def _statistics(values: np.ndarray, counts: np.ndarray) -> list[float]:
 
 
 def intensity(region: Region) -> np.ndarray:
-    values = np.sort(region.intensities)
-    energy = values @ values
-    return np.array([*_statistics(values, np.ones(len(values), int)), energy, np.sqrt(energy / len(values))])
+    values = np.sort(region.measured)
+    sum_of_squares = values @ values
+    # Counted in resampled voxels, or it would tell the size of the scanner's.
+    energy = sum_of_squares * (len(region.intensities) / len(values))
+    return np.array([*_statistics(values, np.ones(len(values), int)), energy, np.sqrt(sum_of_squares / len(values))])
 
 
 def histogram(region: Region) -> np.ndarray:

@@ -152,7 +152,7 @@ def morphology(region: Region) -> np.ndarray:
                 area / _ellipsoid_area(major, minor, least),
                 volume / hull.volume,
                 area / hull.area,
-                volume * region.intensities.mean(),
+                volume * region.measured.mean(),
             ]
         )
     return np.where(np.isfinite(features), features, np.nan)

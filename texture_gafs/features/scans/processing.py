@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texture_gafs.errors import InputError, check_count
+from texture_gafs.errors import InputError, check_choice, check_count
+from texture_gafs.features.scans.modality import (
+    COARSE,
+    MICROSCOPIC,
+    MODALITIES,
+    could_be_suv,
+    possible_modalities,
+    sample_of,
+)
 from texture_gafs.image import Range
-from texture_gafs.volume import Volume
+from texture_gafs.volume import Scan, Volume
 
 DEFAULT_LEVELS = 32
 MOST_LEVELS = 1024
 _CT_BIN_WIDTH = 25.0
 _CT_RANGE = (-1000.0, 3000.0)  # without the padding around the field of view, and without metal
-_AIR = (-1100, -900)
-_LEAST_AIR = 0.002  # of a volume's voxels, for it to be taken for CT
-_MICROSCOPIC = 0.1  # mm
-_COARSE = 2.5  # mm, as in PET
+_UNITS = {"ct": "HU", "pet": "SUV"}
 
 
 @dataclass(frozen=True)
@@ -26,16 +31,21 @@ class Processing:
     ----------
     spacing : of the cubic voxels to resample to, in millimetres; None keeps the scan's own
     resegment : the intensities that count, whose lower end is also where bins of a width start
-    is_ct : whether intensities are Hounsfield units, which are rounded after resampling
+    modality : CT is rounded to whole Hounsfield units, and PET in DICOM is converted to SUV
+    is_modality_given : if so, a scan's values are not asked whether they fit it
+    has_own_intensities : whether the intensity statistics are of the scan's own voxels, and not of resampled ones
     """
 
     spacing: float | None
     levels: int | None
     bin_width: float | None
     resegment: Range | None
-    is_ct: bool
+    modality: str
+    is_modality_given: bool = False
+    has_own_intensities: bool = False
 
     def __post_init__(self) -> None:
+        check_choice("--modality", self.modality, MODALITIES)
         if (self.levels is None) == (self.bin_width is None):
             raise InputError("Give either --levels or --bin-width.")
         if self.levels is not None:
@@ -43,22 +53,55 @@ class Processing:
         if not all(0 < size < np.inf for size in (self.spacing, self.bin_width) if size is not None):
             raise InputError("--spacing and --bin-width must be above 0.")
 
-    def as_options(self) -> str:
-        options = [f"--spacing {'native' if self.spacing is None else f'{self.spacing:g}'}"]
-        options.append(f"--bin-width {self.bin_width:g}" if self.levels is None else f"--levels {self.levels}")
+    @property
+    def unit(self) -> str:
+        """Empty where the values are in the scanner's own."""
+        return _UNITS.get(self.modality, "")
+
+    def in_unit(self, scan: Scan) -> Scan:
+        """The scan in the unit of the modality, which it must have."""
+        stated = scan.image.modality
+        if self.modality == "other":
+            return scan
+        expected = MODALITIES[self.modality]
+        if stated not in ("", "other", self.modality):
+            raise InputError(f"it is {MODALITIES[stated]}, where {expected} is expected.")
+        if not self.is_modality_given and self.modality not in possible_modalities(scan):
+            raise InputError(f"its values are not those of {expected}, as is expected. If they are, give --modality.")
+        if self.modality != "pet":
+            return scan
+        if scan.in_suv is not None:
+            return scan._replace(image=scan.in_suv())
+        if not could_be_suv(sample_of(scan.image)):
+            raise InputError("its values are too high for SUV. Convert it, or give the DICOM series.")
+        return scan
+
+    def in_brief(self) -> str:
+        steps = ["no resampling" if self.spacing is None else f"voxels of {self.spacing:g} mm"]
+        if self.has_own_intensities:
+            steps[0] += " for shape and texture"
+        steps.append(f"bins of {self.bin_width:g}" if self.levels is None else f"{self.levels} grey levels")
         if self.resegment is not None:
-            options.append("--resegment={:g},{:g}".format(*self.resegment))
-        return " ".join(options)
+            steps.append("values from {:g} to {:g}".format(*self.resegment))
+        return ", ".join(steps)
 
     def in_words(self) -> str:
-        unit = " HU" if self.is_ct else ""
-        sentences = ["Images were used on their own grids."]
-        if self.spacing is not None:
-            sentences = [
+        unit = f" {self.unit}".rstrip()
+        sentences = []
+        if self.modality == "pet":
+            sentences.append(
+                "PET in DICOM was converted to SUV by body weight, and other files were taken to hold SUV."
+            )
+        if self.spacing is None:
+            sentences.append("Images were used on their own grids.")
+        else:
+            sentences.append(
                 f"Images and outlines were resampled trilinearly to cubic voxels of {self.spacing:g} mm, on "
                 "grids aligned at their centres, and outlines were cut at 0.5."
-            ]
-        if self.is_ct:
+            )
+        if self.has_own_intensities:
+            sentences.append("Unfiltered intensity statistics were taken from the original voxels.")
+        if self.modality == "ct":
             sentences.append("Intensities were rounded to whole Hounsfield units.")
         if self.resegment is not None:
             low, high = self.resegment
@@ -71,20 +114,11 @@ class Processing:
         return " ".join(sentences)
 
 
-def _is_ct(image: Volume) -> bool:
-    """Only DICOM names its modality. Otherwise CT is known by its air, which is nearly all that lies far below 0."""
-    if image.modality:
-        return image.modality == "CT"
-    values = image.values((slice(None, None, 4), slice(None, None, 8), slice(None, None, 8)))
-    n_air = np.count_nonzero((values > _AIR[0]) & (values < _AIR[1]))
-    return bool(n_air > _LEAST_AIR * values.size and n_air > np.count_nonzero((values > -300) & (values < -200)) / 20)
-
-
 def _default_spacing(image: Volume) -> float | None:
     finest = image.spacing.min()
-    if finest < _MICROSCOPIC:
+    if finest < MICROSCOPIC:
         return None
-    return 3.0 if finest >= _COARSE else 1.0
+    return 3.0 if finest >= COARSE else 1.0
 
 
 @dataclass(frozen=True)
@@ -95,8 +129,9 @@ class ProcessingRequest:
     levels: int | None = None
     bin_width: float | None = None
     resegment: Range | None = None
+    modality: str | None = None
 
-    def _spacing_for(self, image: Volume) -> float | None:
+    def spacing_for(self, image: Volume) -> float | None:
         if self.spacing is None:
             return _default_spacing(image)
         if str(self.spacing).lower() == "native":
@@ -106,11 +141,17 @@ class ProcessingRequest:
         except ValueError as error:
             raise InputError(f"--spacing must be millimetres or native; got {self.spacing!r}.") from error
 
-    def for_image(self, image: Volume) -> Processing:
-        is_ct = _is_ct(image)
-        spacing = self._spacing_for(image)
-        if self.levels is not None or self.bin_width is not None:
-            return Processing(spacing, self.levels, self.bin_width, self.resegment, is_ct)
-        if is_ct:
-            return Processing(spacing, None, _CT_BIN_WIDTH, self.resegment or _CT_RANGE, is_ct)
-        return Processing(spacing, DEFAULT_LEVELS, None, self.resegment, is_ct)
+    def settled(self, modality: str, spacing: float | None) -> Processing:
+        """With the modality and the spacing that the scans call for."""
+        levels, bin_width, resegment = self.levels, self.bin_width, self.resegment
+        if levels is None and bin_width is None:
+            if modality == "ct":
+                bin_width = _CT_BIN_WIDTH
+                resegment = resegment or _CT_RANGE
+            else:
+                levels = DEFAULT_LEVELS
+        # Interpolation flattens a peak and blends in the surroundings. A named spacing asks for the standard's steps.
+        has_own_intensities = self.spacing is None and spacing is not None
+        return Processing(
+            spacing, levels, bin_width, resegment, modality, self.modality is not None, has_own_intensities
+        )

@@ -17,13 +17,21 @@ _MOST_VOXELS = 100_000_000  # in the box around an outline, once resampled
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Intensities in a box around the outline. Shape is that of `outline`, and all else of the `counted` voxels."""
+    """Intensities in a box around the outline. Shape is that of `outline`, and all else of the `counted` voxels.
+
+    Attributes
+    ----------
+    original : the same region before resampling, if the intensity statistics are to be its own
+    nearest : along each axis, the voxel of this region that is nearest to each of the original's
+    """
 
     values: np.ndarray
     outline: np.ndarray
     counted: np.ndarray
     spacing: np.ndarray
     processing: Processing
+    original: "Region | None" = None
+    nearest: tuple[np.ndarray, ...] = ()
 
     @classmethod
     def of(cls, values: np.ndarray, outline: np.ndarray, spacing: np.ndarray, processing: Processing) -> Self:
@@ -37,12 +45,26 @@ class Region:
         return cls(values, outline, counted, spacing, processing)
 
     def with_outline(self, outline: np.ndarray) -> Self:
-        return self.of(self.values, outline, self.spacing, self.processing)
+        """Or with the old one, if no voxel of the new one counts."""
+        if not (outline & self.counted).any():
+            return self
+        original = self.original and self.original.with_outline(outline[np.ix_(*self.nearest)])
+        redrawn = self.of(self.values, outline, self.spacing, self.processing)
+        return replace(redrawn, original=original, nearest=self.nearest)
 
     def filtered(self, response: np.ndarray) -> Self:
         """A filter's response has no unit, so it gets a fixed number of bins."""
-        levels = self.processing.levels or DEFAULT_LEVELS
-        return replace(self, values=response, processing=replace(self.processing, levels=levels, bin_width=None))
+        processing = replace(self.processing, levels=self.processing.levels or DEFAULT_LEVELS, bin_width=None)
+        return replace(self, values=response, processing=processing, original=None)
+
+    def normalised(self, mean: float, deviation: float) -> Self:
+        original = self.original and self.original.normalised(mean, deviation)
+        return replace(self.filtered((self.values - mean) / deviation), original=original)
+
+    @property
+    def measured(self) -> np.ndarray:
+        """What the intensity statistics describe."""
+        return (self.original or self).intensities
 
     @cached_property
     def box(self) -> Box:
@@ -124,9 +146,18 @@ def region_of(scan: Scan, processing: Processing, margin: float = 0.0) -> Region
     corner = scan.corner - [side.start for side in box]
     overlap = tuple(map(slice, corner.clip(0), corner + scan.mask.shape))
     mask[overlap] = scan.mask[tuple(map(slice, (-corner).clip(0), mask.shape - corner))]
+
+    def region(values: np.ndarray, outline: np.ndarray, sides: np.ndarray) -> Region:
+        return Region.of(np.rint(values) if processing.modality == "ct" else values, outline, sides, processing)
+
     if (steps == 1).all():
-        values = image.values(box)
-    else:
-        values = _interpolated(stored, places) * image.slope + image.intercept
-        mask = _interpolated(mask, places) >= 0.5 - 1e-9
-    return Region.of(np.rint(values) if processing.is_ct else values, mask, spacing, processing)
+        return region(image.values(box), mask, spacing)
+    values = _interpolated(stored, places) * image.slope + image.intercept
+    resampled = region(values, _interpolated(mask, places) >= 0.5 - 1e-9, spacing)
+    if not processing.has_own_intensities:
+        return resampled
+    nearest = tuple(
+        np.rint((np.arange(length) - own[0]) / step).astype(int).clip(0, len(own) - 1)
+        for length, own, step in zip(stored.shape, places, steps, strict=True)
+    )
+    return replace(resampled, original=region(image.values(box), mask, image.spacing), nearest=nearest)

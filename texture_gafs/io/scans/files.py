@@ -1,152 +1,142 @@
 """A scan's file with its outline's, read when asked for."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from texture_gafs.errors import InputError, listed
-from texture_gafs.io.paths import FilePath, as_path
-from texture_gafs.io.scans.names import (
-    has_suffix,
-    is_dicom,
-    is_medical,
-    is_stack,
-    names_an_outline,
-    outline_among,
-    volumes_in,
-)
+from texture_gafs.errors import InputError
+from texture_gafs.io.scans.names import is_dicom, modality_in, stem_of
+from texture_gafs.io.scans.placing import check_has_one_place, common_affines
+from texture_gafs.io.scans.privacy import in_own_words, reading
+from texture_gafs.io.scans.stored import StoredVolume
+from texture_gafs.io.scans.structures import chosen, labelled_voxels, title_of
 from texture_gafs.io.scans.volumes import read_volume
-from texture_gafs.volume import Scan, Volume, bounding_box
+from texture_gafs.volume import Scan, Volume
 
-_MOST_LABELS = 255
+if TYPE_CHECKING:
+    from texture_gafs.io.scans.dicom_folders import DicomFile, Series
+
 _MOST_SHEAR = 0.02  # the cosine between two axes
 
 
-@contextmanager
-def _naming(what: object) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except ImportError as error:
-        raise InputError(f"Reading {what} needs more: pip install 'texture-gafs[medical]'.") from error
-    except InputError as error:
-        raise InputError(f"Cannot use {what}: {error}") from error
-    except Exception as error:  # each reader has exceptions of its own
-        reason = " ".join(str(error).split()).rstrip(".")
-        raise InputError(f"Cannot use {what}: it is damaged, cut short or of an unknown kind ({reason}).") from error
-
-
 def _is_in_dicom(path: Path) -> bool:
-    return path.is_dir() or has_suffix(path, (".dcm",)) or is_dicom(path)
+    return path.is_dir() or is_dicom(path)
 
 
-def _read_image(path: Path) -> Volume:
-    if _is_in_dicom(path):
-        from texture_gafs.io.scans.dicom import read_series
-
-        image = read_series(path)
-    else:
-        image = read_volume(path)
-    if image.voxels.dtype.kind not in "buif":
+def _check_voxels(volume: StoredVolume) -> None:
+    if volume.voxels.dtype.kind not in "buif":
         raise InputError("its voxels must be single real numbers.")
-    if not (np.isfinite(image.affine).all() and image.spacing.all()):
+    if not (np.isfinite(volume.affine).all() and volume.spacing.all()):
         raise InputError("it gives no size for its voxels.")
+
+
+def _check_scan(image: StoredVolume) -> None:
+    _check_voxels(image)
+    if image.structures:
+        raise InputError("it is a segmentation. Were the scan and the outline swapped?")
     directions = image.affine[:3, :3] / image.spacing
     if np.abs(directions.T @ directions - np.eye(3)).max() > _MOST_SHEAR:
         raise InputError("its axes are not at right angles, as after a gantry tilt. Resample it to a square grid.")
-    return image
 
 
-def _outline_of(labels: Volume, roi: str | None) -> Volume:
-    """Cropped to its bounding box. Values between 0 and 1 are shares of a voxel."""
-    box = bounding_box(labels.voxels) if labels.intercept == 0 else tuple(map(slice, (0, 0, 0), labels.voxels.shape))
-    labels = labels.cropped(box)
-    values = labels.voxels if (labels.slope, labels.intercept) == (1, 0) else labels.values(()).round(3)
-    mask = values >= 0.5
-    inside = values[mask]
-    if roi is not None and roi.isdigit():
-        mask = values == int(roi)
-    elif inside.size and inside.max() > max(inside.min(), 1):
-        if len(np.unique(inside)) > _MOST_LABELS:
-            raise InputError("it has too many values for an outline. Were the scan and the outline swapped?")
-        raise InputError(f"choose one of its labels with --roi: {listed([f'{each:g}' for each in np.unique(inside)])}.")
-    if not mask.any():
-        raise InputError("the outline is empty." if not inside.size else f"no voxel has the label {roi}.")
-    return Volume(mask, labels.affine, is_placed=labels.is_placed)
+@dataclass(frozen=True)
+class _Image:
+    """`series` is None for a scan that is not in DICOM."""
+
+    volume: StoredVolume
+    series: "Series | None" = None
+    in_suv: Callable[[], Volume] | None = None
 
 
 @dataclass(frozen=True)
 class ScanFile:
+    """`column` is that of a manifest. `problem` says why there is nothing to read, under --skip-bad."""
+
     image: Path
     outline: Path
     roi: str | None = None
+    column: str = ""
+    problem: str = ""
 
     def __str__(self) -> str:
         return str(self.image)
 
-    def __reduce__(self) -> tuple[type, tuple[Path, Path, str | None]]:
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A Dask worker opens the files itself, and may have another working folder."""
-        return ScanFile, (self.image.absolute(), self.outline.absolute(), self.roi)
+        return ScanFile, (self.image.absolute(), self.outline.absolute(), self.roi, self.column, self.problem)
 
-    def _with_structure(self) -> tuple[Volume, Volume]:
-        with _naming(self.image):
-            image = _read_image(self.image)
-        with _naming(self.outline):
-            from texture_gafs.io.scans.dicom import read_structure
+    def _in_suv(self, volume: StoredVolume, headers: list[Any]) -> Volume:
+        from texture_gafs.io.scans.suv import in_suv
 
-            return image, read_structure(self.outline, self.roi, image)
+        with in_own_words():
+            return in_suv(volume, headers).upright()
 
-    def _with_labels(self) -> tuple[Volume, Volume]:
-        with _naming(self.outline):
+    def _read_dicom(self, outlines: "list[DicomFile]") -> _Image:
+        from texture_gafs.io.scans.dicom import ordered_slices, read_series
+        from texture_gafs.io.scans.dicom_folders import only_series, series_in, series_of
+
+        series = series_of(series_in(self.image), outlines) if outlines else only_series(series_in(self.image))
+        slices, affine = ordered_slices(series)
+        volume = read_series(series, slices, affine)
+        if volume.modality != "pet":
+            return _Image(volume, series)
+        return _Image(volume, series, partial(self._in_suv, volume, [each.header for each in slices]))
+
+    def _read_image(self, outlines: "list[DicomFile]") -> _Image:
+        """Of several series in a folder, it is the one that the outlines were drawn on."""
+        with reading(self.image):
+            image = self._read_dicom(outlines) if _is_in_dicom(self.image) else _Image(read_volume(self.image))
+            _check_scan(image.volume)
+        return image
+
+    def _with_dicom_outline(self) -> tuple[_Image, Volume, str]:
+        with reading(self.outline):
+            from texture_gafs.io.scans import dicom_folders
+
+            outlines = dicom_folders.outlines_in(self.outline)
+        image = self._read_image(outlines)
+        with reading(f"{self.image} with {self.outline}"):
+            file = dicom_folders.outline_of(image.series, outlines, self.roi)
+            check_has_one_place(image.volume)
+            is_own = True
+            if image.series is not None:
+                dicom_folders.check_same_patient(image.series, file)
+                is_own = dicom_folders.may_be_drawn_on(image.series, file)
+        with reading(file.path):
+            structure = chosen(dicom_folders.structures_in(file.header), self.roi)
+            if "SegmentSequence" in file.header:
+                from texture_gafs.io.scans.segments import read_segment
+
+                return image, read_segment(file, structure), title_of(structure)
+            from texture_gafs.io.scans.contours import read_contours
+
+            return image, read_contours(file.header, structure, image.volume, is_own), title_of(structure)
+
+    def _with_labels(self) -> tuple[_Image, Volume, str]:
+        with reading(self.outline):
             labels = read_volume(self.outline)
-            outline = _outline_of(labels, self.roi)
-        shape = labels.voxels.shape
-        within_labels = np.linalg.solve(labels.affine, outline.affine)
-        del labels  # so that only one whole volume is held at a time
-        with _naming(self.image):
-            image = _read_image(self.image)
-        if image.is_placed and outline.is_placed:
-            return image, outline
-        if image.voxels.shape != shape:
-            raise InputError(
-                f"{self.outline} has the shape {shape}, and {self.image} has {image.voxels.shape}. "
-                "They must be equal, as one of the files does not say where it lies."
-            )
-        return image, replace(outline, affine=image.affine @ within_labels)
+            _check_voxels(labels)
+            mask, box, name = labelled_voxels(labels, self.roi)
+        labels = replace(labels, voxels=np.broadcast_to(False, labels.shape))  # so one whole volume is held at a time
+        image = self._read_image([])
+        with reading(f"{self.image} with {self.outline}"):
+            image_affine, labels_affine = common_affines(image.volume, labels)
+        outline = replace(Volume(labels.voxels, labels_affine).cropped(box), voxels=mask)
+        return replace(image, volume=replace(image.volume, affine=image_affine)), outline, name
 
     def open(self) -> Scan:
-        image, outline = self._with_structure() if _is_in_dicom(self.outline) else self._with_labels()
-        with _naming(f"{self.image} with {self.outline}"):
-            return Scan.of(image, outline)
-
-
-def are_scans(paths: list[Path], masks: FilePath | None) -> bool:
-    """Told by the first path and the masks, so that a stray DICOM file among pictures is only that."""
-    if masks is None:
-        return bool(paths) and all(map(is_medical, paths))
-    return is_medical(Path(masks)) or is_stack(Path(masks))
-
-
-def scan_files(paths: list[Path], masks: FilePath | None, roi: str | None) -> list[ScanFile]:
-    """`masks` is one outline for all, or a folder of outlines that are named as the scans."""
-    if masks is None:
-        raise InputError(f"{listed(paths, 1)} is a scan, so give its outline with --masks.")
-    place = as_path(masks)
-    outlines = volumes_in(place)
-    found = [(image, path) for path in paths for image in volumes_in(path)]
-    images = [(image, path) for image, path in found if image == path or not names_an_outline(image.name)]
-    if not images:
-        raise InputError(f"There are no scans in {listed(paths)}.")
-    if len(outlines) == 1 and (len(images) == 1 or outlines == [place]):
-        return [ScanFile(image, outlines[0], roi) for image, _ in images]
-    scans = {image.resolve() for image, _ in images}
-    by_name = {str(file.relative_to(place)): file for file in outlines if file.resolve() not in scans}
-    names = [image.name if image == path else str(image.relative_to(path)) for image, path in images]
-    return [
-        ScanFile(image, by_name[outline_among(list(by_name), name, place)], roi)
-        for (image, _), name in zip(images, names, strict=True)
-    ]
+        if self.problem:
+            raise InputError(self.problem)
+        with reading(self.outline):
+            read = self._with_dicom_outline if _is_in_dicom(self.outline) else self._with_labels
+        image, outline, structure = read()
+        with reading(f"{self.image} with {self.outline}"):
+            scan = Scan.of(image.volume, outline)
+        named_as = modality_in(self.column) or modality_in(stem_of(self.image))
+        if named_as is None and image.volume.kind == "tiff":  # which no hospital's scanner writes
+            named_as = "other"
+        return scan._replace(structure=structure, named_as=named_as, in_suv=image.in_suv)

@@ -1,19 +1,25 @@
-"""Tell scans from pictures, and pair each scan with its outline by name."""
+"""Tell scans from pictures, and what the name of a scan's file says."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from texture_gafs.errors import InputError, listed
-from texture_gafs.io.folders import files_below
+from texture_gafs.io.folders import files_below, is_image_name
+from texture_gafs.io.matching import words_of
 
 NIFTI = (".nii", ".nii.gz")
 NRRD = (".nrrd", ".nhdr")
+METAIMAGE = (".mha", ".mhd")
 TIFF = (".tif", ".tiff")
-_OUTLINE_WORDS = {"mask", "label", "seg", "segmentation", "outline", "roi", "contour", "rtstruct", "gt"}
-_IMAGE_WORDS = {"image", "img", "scan", "file", "path", "nii", "gz", "nrrd", "nhdr", "tif", "tiff", "npy", "dcm"}
+MEDICAL = (*NIFTI, *NRRD, *METAIMAGE)
+VOLUMES = (*MEDICAL, *TIFF, ".npy")
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, (*VOLUMES, '.dcm')))})$", re.IGNORECASE)
+_MODALITY_WORDS = {
+    "ct": {"ct", "cect"},
+    "mr": {"mr", "mri", "t1", "t2", "t1w", "t2w", "t1c", "t1ce", "flair"},
+    "pet": {"pet", "suv"},
+}
 _MOST_CHANNELS = 4
 _FILES_TRIED = 5
 
@@ -22,16 +28,26 @@ def has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
     return path.name.lower().endswith(suffixes)
 
 
+def stem_of(path: Path) -> str:
+    return _SUFFIX.sub("", path.name)
+
+
 def is_dicom(path: Path) -> bool:
+    if has_suffix(path, (".dcm",)):
+        return True
     with path.open("rb") as stream:
         return stream.read(132)[128:] == b"DICM"
 
 
 def is_medical(path: Path) -> bool:
-    """A NIfTI, NRRD or DICOM file, or a folder that starts with some."""
-    if path.is_dir():
-        return any(map(is_medical, files_below(path)[:_FILES_TRIED]))
-    return path.is_file() and (has_suffix(path, (*NIFTI, *NRRD)) or is_dicom(path))
+    """A NIfTI, NRRD, MetaImage or DICOM file, or a folder in which they outnumber the pictures or come first."""
+    if not path.is_dir():
+        return path.is_file() and (has_suffix(path, MEDICAL) or is_dicom(path))
+    files = files_below(path)
+    if any(map(is_medical, files[:_FILES_TRIED])):
+        return True
+    others = [file for file in files if has_suffix(file, (*MEDICAL, ".dcm")) or not is_image_name(file)]
+    return len(others) > len(files) / 2 and any(map(is_medical, others))
 
 
 def is_stack(path: Path) -> bool:
@@ -50,29 +66,7 @@ def is_stack(path: Path) -> bool:
     return len(shape) == 3 and shape[2] > _MOST_CHANNELS
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def names_an_outline(name: str) -> bool:
-    return any(word.removesuffix("s") in _OUTLINE_WORDS for word in _words(name))
-
-
-def subject_of(name: str) -> tuple[str, ...]:
-    """What the names of a scan and of its outline share, as CT_image.nii.gz and CT_mask.nrrd do."""
-    return tuple(word for word in _words(name) if word.removesuffix("s") not in _OUTLINE_WORDS | _IMAGE_WORDS)
-
-
-def outline_among(outlines: Sequence[str], scan: str, where: object) -> str:
-    found = [name for name in outlines if subject_of(name) == subject_of(scan)]
-    if len(found) != 1:
-        raise InputError(
-            f"{where} needs one outline that is named like {scan}, but has {listed(found or outlines) or 'none'}."
-        )
-    return found[0]
-
-
-def volumes_in(path: Path) -> list[Path]:
-    """The files below a folder that are a volume each, or else the path itself, as for a DICOM series."""
-    files = files_below(path) if path.is_dir() else []
-    return [file for file in files if has_suffix(file, (*NIFTI, *NRRD, *TIFF, ".npy"))] or [path]
+def modality_in(name: str) -> str | None:
+    """The one modality that a name mentions."""
+    found = [modality for modality, words in _MODALITY_WORDS.items() if words.intersection(words_of(name))]
+    return found[0] if len(found) == 1 else None
