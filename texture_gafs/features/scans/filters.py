@@ -20,12 +20,8 @@ _WAVELET = {"l": np.array([-1, 2, 6, 2, -1]) / 32**0.5, "h": np.array([1, -2, 1]
 
 
 def laplacian_of_gaussian(values: np.ndarray, spacing: np.ndarray, sigma: float) -> np.ndarray:
-    """Per mm². SciPy's `gaussian_laplace` is the same but for that unit, which matters where voxels are no cubes."""
-    curvatures = (
-        ndimage.gaussian_filter(values, sigma / spacing, order=orders, truncate=_TRUNCATION) / side**2
-        for orders, side in zip(2 * np.eye(3, dtype=int), spacing, strict=True)
-    )
-    return np.sum(list(curvatures), axis=0)
+    """The standard's curvature is per voxel², so values compare only between scans of one spacing."""
+    return ndimage.gaussian_laplace(values, sigma / spacing, truncate=_TRUNCATION)
 
 
 def _differences_of_gaussian(values: np.ndarray, spacing: np.ndarray, sigma: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Find the scans among the paths that a user names, and the outline of each."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from texture_gafs.io.scans.files import ScanFile
 from texture_gafs.io.scans.names import VOLUMES, has_suffix, is_dicom, is_medical, is_stack, stem_of
 from texture_gafs.io.scans.privacy import reading
 
+_NUMBER = re.compile(r"\d+")
 _NAMING_FOLDERS = 3  # a scan's own name, and those of the folders above it, that may name its patient
 
 
@@ -133,14 +135,26 @@ def _is_named_for(outline: Path, scan: Path, roi: str | None) -> bool:
     return any(f"{subject_of(part)}_".startswith(f"{subject}_") for part in scan.resolve().parts[-_NAMING_FOLDERS:])
 
 
-def _unnamed_outlines(scan: Path, outlines: list[Path], drawn_on: dict[Path, set[str]], roi: str | None) -> list[Path]:
+def _is_anothers(outline: Path, scan: Path, root: Path, roi: str | None) -> bool:
+    """Whether a folder tells so: a subfolder of the masks that the scan is not in, or one such as p2 for p1."""
+    own = {subject_of(stem_of(Path(part))) for part in scan.resolve().parts}
+    subjects = [_without_structure(subject_of(name), roi) for name in folders_to(outline, root)]
+    of_root, *of_subfolders = (subject if subject not in own else "" for subject in subjects)
+    patterns = {_NUMBER.sub("0", subject) for subject in own if subject}
+    return any(of_subfolders) or _NUMBER.sub("0", of_root) in patterns
+
+
+def _unnamed_outlines(
+    scan: Path, outlines: list[Path], drawn_on: dict[Path, set[str]], root: Path, roi: str | None
+) -> list[Path]:
     """For a scan that has no namesake: those drawn on its series, or in its folder, or named after its folder."""
     if drawn_on and (scan.is_dir() or is_dicom(scan)):
         series = _series_in(scan)
         if own := [file for file, drawn in drawn_on.items() if drawn & series]:
             return own
     inside = [file for file in outlines if in_real_folder(file).is_relative_to(scan.resolve())]
-    return inside or [file for file in outlines if _is_named_for(file, scan, roi)]
+    named = [file for file in outlines if _is_named_for(file, scan, roi)]
+    return inside or [file for file in named if not _is_anothers(file, scan, root, roi)]
 
 
 def _paired(
@@ -149,11 +163,14 @@ def _paired(
     root = place.resolve()
     masks = [Mask(_name_of(file, roi), folders_to(file, root), file) for file in outlines]
     named = [Named(_name_of(scan), in_real_folder(scan)) for scan in scans]
-    found = [[mask.annotation for mask in own] for own in match_strictly(named, masks, root)]
+    found = [
+        [mask.annotation for mask in own if not _is_anothers(mask.annotation, scan, root, roi)]
+        for scan, own in zip(scans, match_strictly(named, masks, root), strict=True)
+    ]
     taken = {file for own in found for file in own}
     spare = [file for file in outlines if file not in taken]
     found = [
-        own or (_unnamed_outlines(scan, spare, drawn_on, roi) if scan.exists() else [])
+        own or (_unnamed_outlines(scan, spare, drawn_on, root, roi) if scan.exists() else [])
         for scan, own in zip(scans, found, strict=True)
     ]
     n_claims = Counter(file for _, own in set(zip(named, map(tuple, found), strict=True)) for file in own)
