@@ -18,7 +18,7 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["images", "tables", "segmentation", "api", "selection"])
+@pytest.mark.parametrize("name", ["images", "tables", "scans", "segmentation", "api", "selection"])
 def test_the_code_and_commands_of_a_page_run(name, cli):
     blocks, namespace = re.findall(r"```(python|sh)\n(.*?)```", text_of(ROOT / f"docs/{name}.md"), re.DOTALL), {}
     assert blocks

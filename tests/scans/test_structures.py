@@ -59,7 +59,7 @@ def test_contours_that_cross_or_repeat_are_joined(tmp_path):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_filling_a_polygon_equals_testing_each_pixel(seed):
-    points = np.random.default_rng(seed).uniform(0, 30, (3 + seed, 2)).round(5)  # the digits that `fill` keeps
+    points = np.random.default_rng(seed).uniform(0, 30, (3 + seed, 2))
     assert (fill(points, (32, 32)) == grid_points_in_poly((32, 32), points)).all()
 
 

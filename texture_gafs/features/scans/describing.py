@@ -101,6 +101,8 @@ def describe_scan(
     try:
         if not set(names) <= set(SHAPE):
             _check_is_no_outline(scan)
+        if processing.is_modality_given or not modalities:
+            processing.check_modality(scan)
         scan = processing.in_unit(scan)
         with one_blas_thread:
             region = region_of(scan, processing, margin)

@@ -14,7 +14,7 @@ _LUNG_AND_FAT = (-1100, -50)  # HU
 _LEAST_AIR = 0.002  # of a volume's voxels
 _LEAST_LUNG_AND_FAT = 0.01
 _SOFT_TISSUE = (10, 500)  # HU
-_HIGHEST_USUAL_SUV = 100
+_USUAL_SUV = (-100, 100)
 
 
 def sample_of(image: Volume) -> np.ndarray:
@@ -24,8 +24,8 @@ def sample_of(image: Volume) -> np.ndarray:
     return values[np.isfinite(values)]
 
 
-def _share_in(values: np.ndarray, span: tuple[int, int]) -> float:
-    return float(np.mean((values > span[0]) & (values < span[1])))
+def _share_in(values: np.ndarray, span: tuple[float, float]) -> float:
+    return np.count_nonzero((values > span[0]) & (values < span[1])) / values.size
 
 
 def _shows_air(values: np.ndarray) -> bool:
@@ -34,7 +34,7 @@ def _shows_air(values: np.ndarray) -> bool:
 
 
 def could_be_suv(values: np.ndarray) -> bool:
-    return not values.size or bool(np.percentile(np.abs(values), 99) < _HIGHEST_USUAL_SUV)
+    return not values.size or _share_in(values, _USUAL_SUV) >= 0.99
 
 
 def possible_modalities(scan: Scan) -> list[str]:
@@ -47,16 +47,18 @@ def possible_modalities(scan: Scan) -> list[str]:
         return list(MODALITIES)
     if _shows_air(values) and scan.named_as != "mr":
         return ["ct"]
-    lowest, median, high = np.percentile(values, [0, 50, 90])
+    low, high = _SOFT_TISSUE
+    is_mostly_above_0 = _share_in(values, (low, np.inf)) > 0.5
+    is_mostly_below_0 = _share_in(values, (-np.inf, -low)) > 0.5
     is_possible = {
-        "ct": lowest < -_SOFT_TISSUE[0] or (median > _SOFT_TISSUE[0] and high < _SOFT_TISSUE[1]),
+        "ct": values.min() < -low or (is_mostly_above_0 and _share_in(values, (high, np.inf)) < 0.1),
         "mr": True,
         "pet": could_be_suv(values),
         "other": True,
     }
     is_suggested = {
         "other": image.spacing.min() < MICROSCOPIC,
-        "ct": _share_in(values, _LUNG_AND_FAT) > _LEAST_LUNG_AND_FAT and abs(median) > _SOFT_TISSUE[0],
+        "ct": _share_in(values, _LUNG_AND_FAT) > _LEAST_LUNG_AND_FAT and (is_mostly_above_0 or is_mostly_below_0),
         "pet": image.spacing.min() >= COARSE,
     }
     ranked = [scan.named_as, *(name for name in is_suggested if is_suggested[name]), "mr", *MODALITIES]

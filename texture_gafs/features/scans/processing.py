@@ -58,16 +58,19 @@ class Processing:
         """Empty where the values are in the scanner's own."""
         return _UNITS.get(self.modality, "")
 
-    def in_unit(self, scan: Scan) -> Scan:
-        """The scan in the unit of the modality, which it must have."""
-        stated = scan.image.modality
+    def check_modality(self, scan: Scan) -> None:
         if self.modality == "other":
-            return scan
+            return
+        stated = scan.image.modality
         expected = MODALITIES[self.modality]
         if stated not in ("", "other", self.modality):
             raise InputError(f"it is {MODALITIES[stated]}, where {expected} is expected.")
         if not self.is_modality_given and self.modality not in possible_modalities(scan):
-            raise InputError(f"its values are not those of {expected}, as is expected. If they are, give --modality.")
+            raise InputError(
+                f"its values are not those of {expected}, as is expected. If they are, fit or extract with --modality."
+            )
+
+    def in_unit(self, scan: Scan) -> Scan:
         if self.modality != "pet":
             return scan
         if scan.in_suv is not None:

@@ -24,7 +24,7 @@ def fill(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     A centre on its edge counts on the top and left sides only, so the pixels have the polygon's area. scikit-image
     counts it on all sides, and tests every pixel against every edge.
     """
-    starts = points.round(5)
+    starts = points.round(9)
     ends = np.roll(starts, -1, axis=0)
     first_rows = np.ceil(np.minimum(starts[:, 0], ends[:, 0])).astype(int)
     n_rows = np.ceil(np.maximum(starts[:, 0], ends[:, 0])).astype(int) - first_rows
@@ -33,7 +33,7 @@ def fill(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     rises, runs = (ends - starts)[edges].T
     columns = starts[edges, 1] + (rows - starts[edges, 0]) * runs / rises
     crossings = np.zeros(shape, bool)
-    np.logical_xor.at(crossings, (rows, np.ceil(columns.round(6)).astype(int)), True)
+    np.logical_xor.at(crossings, (rows, np.ceil(columns.round(9)).astype(int)), True)
     return np.logical_xor.accumulate(crossings, axis=1)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from texture_gafs.errors import InputError
 from texture_gafs.io.scans.names import is_dicom, modality_in, stem_of
 from texture_gafs.io.scans.placing import check_has_one_place, common_affines
-from texture_gafs.io.scans.privacy import in_own_words, reading
+from texture_gafs.io.scans.privacy import in_own_words, reading, silent_readers
 from texture_gafs.io.scans.stored import StoredVolume
 from texture_gafs.io.scans.structures import chosen, labelled_voxels, title_of
 from texture_gafs.io.scans.volumes import read_volume
@@ -128,6 +128,7 @@ class ScanFile:
         outline = replace(Volume(labels.voxels, labels_affine).cropped(box), voxels=mask)
         return replace(image, volume=replace(image.volume, affine=image_affine)), outline, name
 
+    @silent_readers  # once for all its files
     def open(self) -> Scan:
         if self.problem:
             raise InputError(self.problem)

@@ -64,11 +64,21 @@ def _dicom_outlines(files: list[Path]) -> dict[Path, set[str]]:
     return found
 
 
-def _series_in(scan: Path) -> set[str]:
+def _drawn_on(scan: Path, outlines: dict[Path, set[str]]) -> list[Path]:
+    """Those of the outlines that name a series of the scan."""
+    found: list[Path] = []
+    seen = set()
     with reading(scan):
         from texture_gafs.io.scans.dicom_folders import dicom_files
 
-        return {str(file.header.get("SeriesInstanceUID")) for file in dicom_files(scan)}
+        for file in dicom_files(scan):
+            series = str(file.header.get("SeriesInstanceUID"))
+            if series not in seen:
+                seen.add(series)
+                found += (outline for outline, own in outlines.items() if series in own and outline not in found)
+            if len(found) == len(outlines):
+                break
+    return found
 
 
 # Scans
@@ -148,10 +158,8 @@ def _unnamed_outlines(
     scan: Path, outlines: list[Path], drawn_on: dict[Path, set[str]], root: Path, roi: str | None
 ) -> list[Path]:
     """For a scan that has no namesake: those drawn on its series, or in its folder, or named after its folder."""
-    if drawn_on and (scan.is_dir() or is_dicom(scan)):
-        series = _series_in(scan)
-        if own := [file for file, drawn in drawn_on.items() if drawn & series]:
-            return own
+    if drawn_on and (scan.is_dir() or is_dicom(scan)) and (own := _drawn_on(scan, drawn_on)):
+        return own
     inside = [file for file in outlines if in_real_folder(file).is_relative_to(scan.resolve())]
     named = [file for file in outlines if _is_named_for(file, scan, roi)]
     return inside or [file for file in named if not _is_anothers(file, scan, root, roi)]

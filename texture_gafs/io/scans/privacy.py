@@ -24,14 +24,14 @@ def _silence() -> Iterator[None]:
         yield
 
 
-_silent_readers = SharedContext(_silence)
+silent_readers = SharedContext(_silence)
 
 
 @contextmanager
 def in_own_words() -> Iterator[None]:
     """Whatever goes wrong inside becomes an InputError that quotes no reader."""
     try:
-        with _silent_readers:
+        with silent_readers:
             yield
     except InputError:
         raise

@@ -3,6 +3,7 @@
 import math
 
 import highdicom
+from pydicom.uid import RLELossless
 
 from texture_gafs.errors import InputError
 from texture_gafs.io.limits import check_limit
@@ -18,6 +19,9 @@ _UNEVEN = 0.1  # of the gap between frames
 def read_segment(file: DicomFile, structure: Structure) -> Volume:
     """A fractional segment holds the voxels that it fills by half or more."""
     check_pixel_claim(file)
+    syntax = file.header.file_meta.TransferSyntaxUID
+    if not syntax.is_little_endian or (syntax == RLELossless and file.header.BitsAllocated == 1):
+        raise InputError("highdicom cannot read its encoding. Save it in little endian, without compression.")
     segmentation = highdicom.seg.segread(file.path)
     geometry = segmentation.get_volume_geometry(rtol=_UNEVEN)
     if geometry is None:
