@@ -151,6 +151,8 @@ def fit_class_gaussians(
     names: Sequence[str], values: np.ndarray, labels: np.ndarray, n_classes: int, blocks: np.ndarray
 ) -> Novelty:
     """Ranges and Gaussians. The limit is cross-validated, with each of the numbered `blocks` of rows held out whole."""
+    if not names:  # rules that found nothing, or that use categories alone
+        return fit_ranges(names, values)
     ranges = with_logarithms(fit_ranges(names, values), values)
     folds = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
     distances = np.zeros(len(values))

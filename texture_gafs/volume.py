@@ -12,6 +12,7 @@ from texture_gafs.errors import InputError
 Box = tuple[slice, ...]
 _MOST_OUTSIDE = 0.01  # of an outline, where resampling has frayed its edge
 SAME_PLACE = 0.01  # in voxels
+MISFIT = "Do they belong together, and has the scan all its slices?"
 _MICROSCOPIC = 0.01  # mm
 # A voxel whose centre lies on the outline's edge counts at one end and not at the other, which keeps the volume.
 _TIE_BREAKER = np.array([2e-3, 9e-4, 4e-4])  # in voxels
@@ -83,6 +84,7 @@ class Scan(NamedTuple):
     ----------
     corner : the voxel at which `mask` starts
     structure : the outline's name, if it has one
+    outline_name : that of its file
     named_as : the modality that its file or column suggests, by its name or its format
     in_suv : gives the image in SUV by body weight, for PET in DICOM
     """
@@ -90,7 +92,9 @@ class Scan(NamedTuple):
     image: Volume
     mask: np.ndarray
     corner: np.ndarray
+    is_outline_resampled: bool = False
     structure: str = ""
+    outline_name: str = ""
     named_as: str | None = None
     in_suv: Callable[[], Volume] | None = None
 
@@ -114,7 +118,7 @@ class Scan(NamedTuple):
             points = _moved(to_image, np.argwhere(outline.voxels))
             outside = np.mean(((points < -0.5) | (points > shape - 0.5)).any(axis=1))
             if outside > _MOST_OUTSIDE:
-                raise InputError(f"{outside:.0%} of the outline lies off the image. Do they belong together?")
+                raise InputError(f"{outside:.0%} of the outline lies off the image. {MISFIT}")
         else:
             corner = np.rint(corners[0]).astype(int)
             if np.abs(corners - ends - corner).max() < SAME_PLACE:
@@ -133,4 +137,4 @@ class Scan(NamedTuple):
         )
         if shares.max(initial=0) < 0.5:
             raise InputError("the outline is so thin that it holds the centre of no voxel of the scan.")
-        return cls(image, shares >= 0.5, corner)
+        return cls(image, shares >= 0.5, corner, is_outline_resampled=True)

@@ -6,12 +6,13 @@ import traceback
 import tracemalloc
 import warnings
 
+import imagecodecs
 import nibabel
 import numpy as np
 import pydicom
 import pytest
 
-from tests.scans.files import AFFINE, block, contour, measure, nifti, series, structure, tissue
+from tests.scans.files import AFFINE, block, contour, measure, nifti, segmentation, series, structure, tissue
 from tests.scans.test_formats import by_itk
 from texture_gafs import InputError
 
@@ -57,6 +58,32 @@ def wide_dicom(folder):
     return folder / "bad"
 
 
+def narrowed_nifti(folder):
+    path = by_itk(folder / "bad.nii", tissue())
+    path.write_bytes(path.read_bytes()[:42] + bytes([23]) + path.read_bytes()[43:])
+    return path
+
+
+def with_one_slice_changed(change):
+    def write(folder):
+        file = series(folder / "bad", tissue()) / "1.2.4-3"
+        dataset = pydicom.dcmread(file)
+        dataset.PixelData, dataset.file_meta.TransferSyntaxUID = change()
+        dataset.save_as(file)
+        return folder / "bad"
+
+    return write
+
+
+def deflated_surplus():
+    return bytes(300_000_000), pydicom.uid.DeflatedExplicitVRLittleEndian
+
+
+def large_jpeg_ls():
+    frame = imagecodecs.jpegls_encode(np.zeros((6000, 6000), np.uint16))
+    return pydicom.encaps.encapsulate([bytes(frame)]), pydicom.uid.JPEGLSLossless
+
+
 def changed_metaimage(change):
     def write(folder):
         path = by_itk(folder / "bad.mha", tissue(), is_compressed=True)
@@ -71,6 +98,9 @@ def changed_metaimage(change):
     [
         (long_nrrd, "holds more voxels"),
         (empty_nifti, "claims more voxels"),
+        (narrowed_nifti, "holds more voxels"),
+        (with_one_slice_changed(deflated_surplus), "far more than its header claims"),
+        (with_one_slice_changed(large_jpeg_ls), "cannot be decoded"),
         (wide_dicom, "claims more voxels"),
         (changed_metaimage(lambda text: text.replace(b"24 20 9", b"24 20 18")), "fewer voxels"),
         (changed_metaimage(lambda text: text.replace(b"24 20 9", b"999 999 999")), "claims more voxels"),
@@ -109,3 +139,12 @@ def test_one_odd_slice_is_refused(change, cause, tmp_path):
     dataset.save_as(scan / "1.2.4-3")
     with pytest.raises(InputError, match=cause):
         measure(scan, nifti(tmp_path / "mask.nii", block()))
+
+
+def test_a_segmentation_with_a_frame_far_away_is_refused(tmp_path):
+    scan = series(tmp_path / "scan", tissue())
+    dataset = pydicom.dcmread(segmentation(tmp_path / "seg.dcm", scan, {"GTV": block()}))
+    dataset.PerFrameFunctionalGroupsSequence[0].PlanePositionSequence[0].ImagePositionPatient[2] += 300_000
+    dataset.save_as(tmp_path / "seg.dcm")
+    with pytest.raises(InputError, match="far off the image"):
+        measure(scan, tmp_path / "seg.dcm")

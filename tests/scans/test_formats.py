@@ -192,3 +192,32 @@ def test_compressed_dicom_is_read(syntax, encode, tmp_path):
         dataset.file_meta.TransferSyntaxUID = syntax
         dataset.save_as(file)
     assert measure(folder, nifti(tmp_path / "mask.nii", block())).tolist() == pytest.approx(EXPECTED)
+
+
+@pytest.mark.parametrize("header", [np.eye(4), AFFINE])
+def test_a_mask_whose_axes_were_swapped_under_the_scans_header_is_refused(header, tmp_path):
+    nibabel.save(nibabel.Nifti1Image(tissue(), header), tmp_path / "image.nii")
+    corner = np.zeros((24, 20, 9), np.uint8)
+    corner[1:5, 1:5, 1:5] = 1
+    nibabel.save(nibabel.Nifti1Image(corner, header), tmp_path / "mask.nii")
+    with pytest.raises(InputError, match="axes swapped"):
+        measure(tmp_path / "image.nii", tmp_path / "mask.nii")
+
+
+def test_a_crop_of_a_mask_is_refused_when_neither_header_was_filled_in(tmp_path):
+    nibabel.save(nibabel.Nifti1Image(tissue(), np.eye(4)), tmp_path / "image.nii")
+    nibabel.save(nibabel.Nifti1Image(block()[:, 4:, 4:], np.eye(4)), tmp_path / "mask.nii")
+    with pytest.raises(InputError, match="header of its scan"):
+        measure(tmp_path / "image.nii", tmp_path / "mask.nii")
+
+
+def test_voxels_follow_the_header_of_a_nifti_that_gives_no_offset(tmp_path):
+    path = nifti(tmp_path / "image.nii", tissue())
+    path.write_bytes(path.read_bytes()[:108] + bytes(4) + path.read_bytes()[112:])
+    assert measure(path, nifti(tmp_path / "mask.nii", block())).tolist() == pytest.approx(EXPECTED)
+
+
+def test_a_time_series_is_no_volume(tmp_path):
+    tifffile.imwrite(tmp_path / "image.tif", tissue().astype(np.uint16), imagej=True, metadata={"axes": "TYX"})
+    with pytest.raises(InputError, match="time points"):
+        measure(tmp_path / "image.tif", by_itk(tmp_path / "mask.tif", block()))

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pydicom
 import pytest
 
-from tests.scans.files import FRAME, block, cohort, measure, nifti, series, structure, tissue
+from tests.scans.files import FRAME, block, cohort, contour, measure, nifti, series, structure, tissue
 from texture_gafs import InputError, Model, workflows
 from texture_gafs.io.scans.pairing import scan_files
 
@@ -39,6 +40,9 @@ def paired(folder, names, scans, masks, roi=None):
             "p1/segmentations",
             "liver",
         ),
+        ("p1/ct.nii=totalseg/liver.nii", "totalseg/spleen.nii", "p1/ct.nii", "totalseg", "liver"),
+        ("i/case_1_0000.nii=m/case_1.nii i/case_2_0000.nii=m/case_2.nii", "", "i", "m", None),
+        ("p1_mr_t2.nii=p1_mask.nii", "", ".", ".", None),
         ("p1/ct.nii=p1/tumour.nii", "", "p1", "p1/tumour.nii", None),
     ],
 )
@@ -52,6 +56,9 @@ def test_the_usual_layouts_are_paired(pairs, others, scans, masks, roi, tmp_path
         ("p1.nii m/p2_mask.nii", "p1.nii", "m"),
         ("p1.nii m/p10.nii", "p1.nii", "m"),
         ("p10.nii m/p1.nii", "p10.nii", "m"),
+        ("case_1_2.nii m/case_1_mask.nii", "case_1_2.nii", "m"),
+        ("p1_followup.nii m/p1_mask.nii", "p1_followup.nii", "m"),
+        ("i/TCGA-AB-1234/ct.nii m/TCGA-CD-5678/ct_mask.nii", "i", "m/TCGA-CD-5678"),
         ("2020_smith.nii m/2020_jones.nii", "2020_smith.nii", "m"),
         ("p1/image.nii p2/mask.nii", "p1", "p2"),
         ("i/p1/ct.nii m/p2/ct_mask.nii", "i/p1/ct.nii", "m"),
@@ -139,3 +146,39 @@ def test_a_missing_file_gets_a_row_with_its_cause(tmp_path):
         ):
             assert "no file" in found.error[0] and cause in found.error[2]
             assert list(found.error == "") == list(found.iloc[:, 1].notna()) == [False, True, False, True]
+
+
+def test_a_scan_with_two_structure_sets_sees_no_other_patients(tmp_path):
+    scan = nifti(tmp_path / "p1.nii", tissue())
+    structure(tmp_path / "rt/p1_mask.dcm", contours={"Body": [contour(3, 1, 19, 1, 23)]})
+    structure(tmp_path / "rt/p1_seg.dcm", contours={"Lung": [contour(3, 1, 9, 1, 13)]})
+    structure(tmp_path / "rt/p2_mask.dcm")
+    assert measure(scan, tmp_path / "rt", roi="Lung").shape_voxel_volume == 8 * 12 * 3.75
+    with pytest.raises(InputError, match="2 files of outlines"):
+        measure(scan, tmp_path / "rt", roi="GTV")
+
+
+def test_a_patient_without_a_structure_set_does_not_vanish(tmp_path):
+    for number in (1, 2):
+        series(tmp_path / f"scans/p{number}", tissue(), uid=f"1.4.{number}", PatientID=f"p{number}")
+    structure(tmp_path / "rt/RS.dcm", drawn_on="1.4.1")
+    found = workflows.extract(tmp_path / "scans", masks=tmp_path / "rt", roi="GTV", skip_bad=True)
+    assert found.intensity_mean.notna().tolist() == [True, False]
+    assert "no outline of its own" in found.error[1]
+
+
+def test_the_modality_chooses_among_the_series_of_a_folder(tmp_path):
+    series(tmp_path / "study", tissue() - 400, "CT", uid="1.5.1")
+    study = series(tmp_path / "study", tissue(), "MR", uid="1.5.2")
+    outline = structure(tmp_path / "rt.dcm", drawn_on="1.5.1")
+    assert measure(study, outline, roi="GTV").intensity_mean + 400 == MEAN
+    assert measure(study, outline, roi="GTV", modality="mr").intensity_mean == MEAN
+    with pytest.raises(InputError, match="--modality ct or mr"):
+        measure(study, nifti(tmp_path / "mask.nii", block()))
+
+
+@pytest.mark.parametrize("labels", [(2, 2), (1, 4), (255, 255)])
+def test_a_volume_of_any_labels_is_no_scan(labels, tmp_path):
+    volume = block() * np.where(np.arange(24) < 12, *labels).astype(np.uint8)
+    with pytest.raises(InputError, match="an outline and not a scan"):
+        measure(nifti(tmp_path / "a.nii", volume), nifti(tmp_path / "b.nii", block()))

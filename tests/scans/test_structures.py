@@ -1,8 +1,11 @@
 """Which structure is measured, and which voxels its contours stand for."""
 
+import re
+
 import nrrd
 import numpy as np
 import pandas as pd
+import pydicom
 import pytest
 from skimage.measure import grid_points_in_poly
 
@@ -41,7 +44,16 @@ def test_two_lesions_stay_apart(tmp_path):
     assert volume_of(tmp_path, 5, squares([5], 2, 12) + squares([15], 15, 25)) == 1_000
 
 
-@pytest.mark.parametrize("heights", [[5, 7.5, 12.5, 17.5, 22.5], [5, 25, 45], [5, 10, 17.5, 22.5, 30]])
+@pytest.mark.parametrize(
+    "heights",
+    [
+        [5, 7.5, 12.5, 17.5, 22.5],
+        [5, 25, 45],
+        [5, 10, 17.5, 22.5, 30],
+        [10, 12.5, 17.5, 20, 25, 27.5],
+        [10, 15, 17.5, 22.5, 25],
+    ],
+)
 def test_slices_that_were_skipped_unevenly_are_refused(heights, tmp_path):
     with pytest.raises(InputError, match=r"unevenly spaced|too far apart"):
         volume_of(tmp_path, 2.5, squares(heights))
@@ -71,6 +83,25 @@ def test_a_mask_that_rt_utils_traced_keeps_its_edge_or_is_refused(tmp_path):
     assert measure(scan, outline).intensity_mean == pytest.approx(tissue()[:, :, :20][mask > 0].mean())
     with pytest.raises(InputError, match="another scan, which hides its edge"):
         measure(series(tmp_path / "other", tissue()), outline)
+
+
+def test_a_trace_of_rt_utils_is_refused_on_a_finer_grid_with_the_same_origin(tmp_path):
+    ball = np.linalg.norm(np.indices((9, 20, 20)).T - [4, 10, 10], axis=-1).T < 8
+    outline = traced(tmp_path / "rt.dcm", series(tmp_path / "scan", tissue()[:, :, :20]), ball)
+    finer = nifti(tmp_path / "finer.nii", np.kron(tissue(), np.ones((1, 2, 2))), AFFINE @ np.diag([1, 0.5, 0.5, 1]))
+    with pytest.raises(InputError, match="another scan, which hides its edge"):
+        measure(finer, outline)
+
+
+@pytest.mark.parametrize("layers", [[4], [1, 4], [1, 3, 7], [2, 3, 4]])
+def test_a_segmentation_that_states_no_spacing_keeps_its_volume(layers, tmp_path):
+    scan = series(tmp_path / "scan", tissue())
+    mask = np.zeros_like(block())
+    mask[layers, 4:8, 5:10] = 1
+    dataset = pydicom.dcmread(segmentation(tmp_path / "seg.dcm", scan, {"GTV": mask}))
+    dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].pop("SpacingBetweenSlices", None)
+    dataset.save_as(tmp_path / "seg.dcm")
+    assert measure(scan, tmp_path / "seg.dcm").tolist() == pytest.approx([mask.sum() * 3.75, tissue()[mask > 0].mean()])
 
 
 def slicer(path, layers, segments):
@@ -152,3 +183,30 @@ def test_a_manifest_names_the_structure_of_each_row(column, roi, tmp_path):
     model = Model.load(tmp_path / "model.json")
     assert workflows.evaluate(model, tmp_path / "m.csv").estimate.accuracy == 1
     assert list(workflows.predict(model, tmp_path / "m.csv").structure[:2]) == ["left", "right"]
+
+
+@pytest.mark.parametrize("cells", [[12.5, 30.1], [0, 1], ["yes", "no"], [35, 120, 48, 77, 19]])
+def test_a_clinical_column_may_be_called_like_the_structure(cells, tmp_path):
+    files = {"image": nifti(tmp_path / "scan.nii", tissue()), "mask": structure(tmp_path / "rt.dcm")}
+    pd.DataFrame({**files, "gtv": cells}).to_csv(tmp_path / "m.csv", index=False)
+    found = workflows.extract(tmp_path / "m.csv", ["shape_voxel_volume"], spacing="native", roi="GTV")
+    assert (found.shape_voxel_volume == block().sum() * 3.75).all()
+
+
+def test_a_column_of_structures_is_read_as_it_was_typed(tmp_path):
+    scan = nifti(tmp_path / "scan.nii", tissue())
+    structure(tmp_path / "rt.dcm", contours={"01": [contour(3, 1, 3, 1, 3)], "1": [contour(3, 1, 5, 1, 5)]})
+    nifti(tmp_path / "labels.nii", 2 * block())
+    (tmp_path / "m.csv").write_text(f"image,mask,roi\n{scan},rt.dcm,01\n{scan},labels.nii,2.0\n")
+    found = workflows.extract(tmp_path / "m.csv", ["shape_voxel_volume"], spacing="native")
+    assert found.shape_voxel_volume.tolist() == [4 * 3.75, block().sum() * 3.75]
+
+
+def test_the_notes_tell_of_an_unnamed_outline_on_another_grid_and_of_voxels_left_out(tmp_path):
+    scan = nifti(tmp_path / "scan.nii", np.where(np.arange(24) < 8, -1024.0, tissue()))
+    outline = nifti(tmp_path / "spleen.nii", block()[:, ::2], AFFINE @ np.diag([1, 2, 1, 1]))
+    with pytest.warns(DataNote) as notes:
+        measure(scan, outline, roi="liver")
+    assert re.search(
+        r"Measured spleen\.nii in.*Up to 20% .*another grid", " ".join(str(each.message) for each in notes)
+    )

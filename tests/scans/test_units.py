@@ -8,8 +8,10 @@ import pandas as pd
 import pydicom
 import pytest
 
-from tests.scans.files import AFFINE, block, measure, nifti, series, structure, tissue
+from tests.scans.files import AFFINE, block, contour, measure, nifti, series, structure, tissue
 from texture_gafs import InputError, Model, workflows
+from texture_gafs.errors import DataNote
+from texture_gafs.features.scans.modality import commonest_modality
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
 
@@ -98,6 +100,10 @@ def test_a_released_model_keeps_its_processing_and_its_way_to_a_structure(tmp_pa
     (tmp_path / "model.json").write_text(json.dumps(content))
     by_prefix = workflows.predict(Model.load(tmp_path / "model.json"), folder, masks=structure(tmp_path / "rt.dcm"))
     assert by_prefix.equals(workflows.predict(model, folder, masks=mask))
+    drawn = [*(contour(layer, 4, 15, 5, 20) for layer in range(2, 7)), contour(4, 8, 10, 9, 12)]
+    outline = structure(tmp_path / "rt.dcm", contours={"GTVn": [], "GTVp": drawn})
+    for stored in (model, Model.load(tmp_path / "model.json")):
+        assert workflows.predict(stored, folder, masks=outline).equals(by_prefix)
 
 
 def test_default_intensities_are_of_the_scans_own_voxels(tmp_path):
@@ -172,3 +178,45 @@ def test_a_scan_of_another_modality_than_its_cohort_is_refused(tmp_path):
         workflows.extract(manifest(tmp_path, [mr]), modality="pet")
     with pytest.raises(InputError, match="it is MR, where CT is expected"):
         measure(series(tmp_path / "dicom", tissue()), tmp_path / "mask.nii", modality="ct")
+
+
+def test_one_stray_scan_does_not_change_the_modality_of_its_cohort(tmp_path):
+    lung, mr = np.where(block(), tissue() - 370, -950), tissue() / 2
+    for scans, expected in [([lung, lung, 3 * tissue()], "CT"), ([mr] * 11 + [lung], "MR")]:
+        errors = workflows.extract(manifest(tmp_path, scans), skip_bad=True).error
+        assert not errors.iloc[:-1].any() and f"not those of {expected}" in errors.iloc[-1]
+    assert commonest_modality([["pet", "mr"], ["pet", "mr"], ["mr"]]) == "pet"
+
+
+@pytest.mark.parametrize(
+    ("name", "voxels"),
+    [("pet", 30 * tissue()), ("ct", tissue() + 700), ("p1_T1", np.where(block(), tissue() - 370, -950))],
+    ids=["activity", "no offset", "a time point"],
+)
+def test_a_name_that_the_values_belie_is_refused(name, voxels, tmp_path):
+    files = nifti(tmp_path / f"{name}.nii", voxels), nifti(tmp_path / "mask.nii", block())
+    with pytest.raises(InputError, match=r"its name suggests.*--modality"):
+        measure(*files)
+    assert measure(*files, modality="other").intensity_mean == pytest.approx(voxels[block() > 0].mean())
+
+
+@pytest.mark.parametrize(
+    ("voxels", "modality"), [(tissue() / 100, "PET"), ((tissue() - 400) / 50, "MR"), (tissue() / 1000, "MR")]
+)
+def test_coarse_mr_that_was_normalised_is_no_pet(voxels, modality, tmp_path):
+    affine = AFFINE @ np.diag([1, 3, 3, 1])
+    with pytest.warns(DataNote, match=f"taken for {modality}"):
+        measure(nifti(tmp_path / "a.nii", voxels, affine), nifti(tmp_path / "b.nii", block(), affine))
+
+
+@pytest.mark.parametrize(("voxels", "elements"), [(tissue(), {"RescaleType": "MGML"}), (tissue() + 700, {})])
+def test_ct_that_is_not_in_hounsfield_units_is_not_said_to_be(voxels, elements, tmp_path):
+    with pytest.warns(DataNote, match="mm³, in the file's own units"):
+        measure(series(tmp_path / "scan", voxels, "CT", **elements), nifti(tmp_path / "mask.nii", block()))
+
+
+def test_a_model_that_finds_nothing_is_fitted_and_used(tmp_path):
+    path = manifest(tmp_path, [tissue(number // 2) for number in range(12)])
+    model = workflows.fit(workflows.load(path, shuffle=True))
+    assert not model.ruleset.features_used
+    assert len(workflows.predict(model, path)) == 12

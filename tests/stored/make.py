@@ -39,7 +39,7 @@ def crops(start):
 def new_inputs(kind):
     if kind == "scans":
         scans = (Scan.of(Volume(tissue(blur=blur), AFFINE), Volume(block() > 0, AFFINE)) for blur in (0.6, 1.2, 2.0))
-        return [{"T1": SimpleNamespace(open=lambda scan=scan: scan)} for scan in scans]
+        return [{"T1": SimpleNamespace(open=lambda modality, scan=scan: scan)} for scan in scans]
     if kind == "table":
         return TABLE.assign(size=TABLE["size"] + 0.3, verdict=LABELS)[:12]
     return (

@@ -113,10 +113,12 @@ def _of_table(model: Model, table: Table, options: Options) -> LabelledData:
     if isinstance(model.featurizer, ScanFeaturizer):
         sources = Sources(options.pixels.masks, options.manifest.images, options.scans.roi)
         patients = manifest_scans(model.featurizer, table, sources)
-        column = model.featurizer.sequences[0].column
-        return replace(
-            rows, X=patients, measurements=columns, picture=lambda row: picture_of(patients[row][column].open())
-        )
+        first = model.featurizer.sequences[0]
+
+        def picture(row: int) -> np.ndarray:
+            return picture_of(patients[row][first.column].open(first.processing.modality))
+
+        return replace(rows, X=patients, measurements=columns, picture=picture)
     images = manifest_images(model, table, options.manifest.images, options.pixels.masks)
     return replace(_of_images(model, images, y, grouping), measurements=columns, weights=rows.weights)
 

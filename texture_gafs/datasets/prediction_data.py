@@ -101,7 +101,7 @@ def manifest_scans(featurizer: ScanFeaturizer, table: "Table", sources: Sources)
         outlines = str(sources.masks or each.outlines)
         structures = each.structures if sources.roi is None else None
         if structures not in table.names:
-            structures = structures_for(scans, [name for name in table.names if name not in taken], sources.roi)
+            structures = structures_for(table, scans, [name for name in table.names if name not in taken], sources.roi)
         columns.append(SequenceColumns(scans, outlines, structures))
     patients = patients_in(table, columns, sources.roi or featurizer.roi, sources.skip_bad)
     return [{first.column: each[sources.images]} for each in patients] if sources.images else patients

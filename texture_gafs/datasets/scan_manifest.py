@@ -1,5 +1,6 @@
 """The columns of a manifest that name scans, their outlines and the structure in each."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,13 @@ from texture_gafs.io.matching import names_an_outline, subject_of, words_of
 from texture_gafs.io.paths import FilePath
 from texture_gafs.io.scans.files import ScanFile
 from texture_gafs.io.scans.names import MEDICAL, has_suffix, is_medical, is_stack
+from texture_gafs.io.scans.structures import label_in
 from texture_gafs.io.tables import Table
 
 Patient = dict[str, ScanFile]  # the files of each column of scans
 _MOST_COLUMNS = 60  # a wider table is one of features, such as the output of `extract`
+_FEW_LABELS = 4
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "na", "n/a", "nan"}
 _STRUCTURE_WORDS = {"roi", "structure"}
 
 
@@ -44,10 +48,19 @@ def _outlines_for(scans: str, outlines: list[str], table: Table) -> str:
     return found[0]
 
 
-def structures_for(scans: str, others: list[str], roi: str | None) -> str | None:
+def _may_name_structures(cells: set[str]) -> bool:
+    """Names or labels, and not a measurement or a yes or no that happens to be called like the structure."""
+    labels = set(map(label_in, cells))
+    if None not in labels:
+        return 0 not in labels and (len(labels) <= _FEW_LABELS or 1 in labels)
+    return any(re.search(r"[^\W\d]", cell) and cell.casefold() not in _ANSWERS for cell in cells)
+
+
+def structures_for(table: Table, scans: str, others: list[str], roi: str | None) -> str | None:
     """The column that `roi` names. Without `roi`, one that is called roi or structure, perhaps after its scans."""
     if roi is not None:
-        return next((name for name in others if name.casefold() == roi.casefold()), None)
+        namesakes = (name for name in others if name.casefold() == roi.casefold())
+        return next((name for name in namesakes if _may_name_structures(set(filter(None, table.texts(name))))), None)
     named = [name for name in others if _STRUCTURE_WORDS.intersection(words_of(name))]
     subjects = {
         subject_of("_".join(word for word in words_of(name) if word not in {*_STRUCTURE_WORDS, "name"})): name
@@ -72,14 +85,15 @@ def sequence_columns(
             "Name the outlines with --masks."
         )
     return [
-        SequenceColumns(name, _outlines_for(name, outlines, table), structures_for(name, others, roi)) for name in scans
+        SequenceColumns(name, _outlines_for(name, outlines, table), structures_for(table, name, others, roi))
+        for name in scans
     ]
 
 
 def _scan_files(table: Table, columns: SequenceColumns, roi: str | None, skip_bad: bool) -> list[ScanFile]:
     scans, outlines = table.find(columns.scans), table.find(columns.outlines)
     structures = None if columns.structures is None else table.find(columns.structures)
-    names = [roi] * len(table) if structures is None else [name or None for name in table.categories(structures)]
+    names = [roi] * len(table) if structures is None else table.texts(structures)
     found = []
     for row, (scan, outline, name) in enumerate(zip(table.text(scans), table.text(outlines), names, strict=True)):
         try:

@@ -187,8 +187,8 @@ def scans_from_format_3(featurizer: dict[str, Any]) -> dict[str, Any]:
         processing = dict(sequence["processing"])
         modality = "ct" if processing.pop("is_ct") else "other"
         sequences.append(sequence | {"processing": processing | {"modality": modality, "is_modality_given": True}})
-    roi = featurizer["roi"]
-    return featurizer | {"sequences": sequences, "roi": roi if roi is None or roi.isdigit() else f"{roi}*"}
+    roi = featurizer["roi"] or ""
+    return featurizer | {"sequences": sequences, "roi": roi if roi.isdigit() else f"{roi}*"}
 
 
 def scans_in_format_3(featurizer: dict[str, Any]) -> dict[str, Any]:
@@ -197,4 +197,4 @@ def scans_in_format_3(featurizer: dict[str, Any]) -> dict[str, Any]:
         sequence | {"processing": sequence["processing"] | {"is_ct": sequence["processing"]["modality"] == "ct"}}
         for sequence in featurizer["sequences"]
     ]
-    return featurizer | {"sequences": sequences, "roi": featurizer["roi"] and featurizer["roi"].removesuffix("*")}
+    return featurizer | {"sequences": sequences, "roi": featurizer["roi"].removesuffix("*") or None}

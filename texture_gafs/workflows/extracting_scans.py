@@ -16,6 +16,7 @@ from texture_gafs.features.scans.catalogue import comparable, names_for
 from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
 from texture_gafs.features.scans.describing import Description
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
+from texture_gafs.io.matching import subject_of
 from texture_gafs.io.paths import FilePath, as_path
 from texture_gafs.io.scans.files import ScanFile
 from texture_gafs.io.scans.pairing import scan_files
@@ -49,9 +50,10 @@ def _table_of(
     if not found:
         raise InputError(f"No scan could be used. {errors[0]}")
     described = list(found.values())
-    where = str(files[next(iter(found))]) if len(found) == 1 else files[0].column
+    column = files[0].column if subject_of(files[0].column) else ""
+    where = str(files[next(iter(found))]) if len(found) == 1 else column
     notify(*(f"Skipped: {error}" for error in errors if error))
-    notify(what_was_measured(described, where), how_it_was_measured(described, files[0].column))
+    notify(what_was_measured(described, where), how_it_was_measured(described, column))
     values = np.concatenate([each.values for each in described])
     table = pd.DataFrame(values, list(found), list(described[0].names)).reindex(range(len(files)))
     table.insert(0, "file", list(map(str, files)))

@@ -101,7 +101,8 @@ class ScanFeaturizer(Featurizer):
                 except InputError as error:
                     raise ImageError(position, str(error)) from error
             if found:
-                notify(what_was_measured(found, str(X[0][sequence.column]) if len(X) == 1 else sequence.column))
+                column = sequence.column if sequence.prefix else ""
+                notify(what_was_measured(found, str(X[0][sequence.column]) if len(X) == 1 else column))
             values = np.transpose([each.values[0] for each in found])
             columns.update(zip((sequence.prefix + name for name in own), values, strict=True))
         return Features(columns)

@@ -16,6 +16,7 @@ from texture_gafs.features.scans.modality import MODALITIES, commonest_modality
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 
 Outcome = Description | InputError
+_NOTABLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def _in_cubic_millimetres(volume: float) -> str:
 def what_was_measured(found: Sequence[Description], where: str = "") -> str:
     """The structure, its volume, the modality and the unit."""
     processing = found[0].processing
-    structures = listed(list(dict.fromkeys(each.structure or "the outline" for each in found)), 4)
+    unnamed = found[0].outline_name if len(found) == 1 else "the outline"
+    structures = listed(list(dict.fromkeys(each.structure or unnamed for each in found)), 4)
     smallest, median, largest = map(_in_cubic_millimetres, np.percentile([each.volume for each in found], [0, 50, 100]))
     volumes = f"{median} mm³" if smallest == largest else f"{smallest} to {largest} mm³ (median {median})"
     if len(found) > 1:
@@ -86,7 +88,11 @@ def what_was_measured(found: Sequence[Description], where: str = "") -> str:
 
 
 def how_it_was_measured(found: Sequence[Description], where: str = "") -> str:
-    sentence = f"Processing{f' of {where}' if where else ''}: {found[0].processing.in_brief()}."
-    if any(each.is_modality_stated for each in found):
-        return sentence
-    return f"{sentence} The files do not state their modality; --modality does."
+    sentences = [f"Processing{f' of {where}' if where else ''}: {found[0].processing.in_brief()}."]
+    if (most_excluded := max(each.excluded_share for each in found)) >= _NOTABLE_SHARE:
+        sentences.append(f"Up to {most_excluded:.0%} of an outline's voxels were left out for their values.")
+    if n_resampled := sum(each.is_outline_resampled for each in found):
+        sentences.append(f"Outlines that were drawn on another grid than their scan's: {n_resampled:,}.")
+    if not any(each.is_modality_stated for each in found):
+        sentences.append("The files do not state their modality; --modality does.")
+    return " ".join(sentences)

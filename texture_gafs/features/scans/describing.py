@@ -10,28 +10,34 @@ from texture_gafs._parallel import one_blas_thread
 from texture_gafs.errors import InputError
 from texture_gafs.features.augmentation import AUGMENTATIONS, redrawn
 from texture_gafs.features.scans.catalogue import compute, margin_for
-from texture_gafs.features.scans.modality import possible_modalities, sample_of
+from texture_gafs.features.scans.modality import candidate_modalities, sample_of
 from texture_gafs.features.scans.morphology import SHAPE
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 from texture_gafs.features.scans.region import Region, region_of
 from texture_gafs.volume import Scan
 
 _REDRAWING_MARGIN = 5  # voxels
-_MOST_LABELS = 8
+_LABELS = (*range(9), 255)
 _PICTURE_SIDE = 160
 _PICTURE_MARGIN = 0.2  # of the outline's width
 _OUTLINE_COLOUR = (255, 190, 0)
 
 
 class ScanSource(Protocol):
-    def open(self) -> Scan: ...
+    def open(self, modality: str | None = None) -> Scan: ...
 
 
 Names = Sequence[str] | Callable[[Processing], Sequence[str]]  # they may depend on the modality
 
 
 class Description(NamedTuple):
-    """`values` has a row for the outline as it was drawn, and one for each copy. `volume` is the outline's, in mm³."""
+    """`values` has a row for the outline as it was drawn, and one for each copy.
+
+    Attributes
+    ----------
+    volume : the outline's, in mm³
+    excluded_share : of the outline's voxels, those that re-segmentation left out
+    """
 
     names: Sequence[str]
     values: np.ndarray
@@ -39,8 +45,11 @@ class Description(NamedTuple):
     modalities: list[str]
     is_modality_stated: bool
     structure: str
+    outline_name: str
+    is_outline_resampled: bool
     volume: float
-    picture: np.ndarray | None
+    excluded_share: float
+    picture: np.ndarray | None = None
 
 
 def picture_of(scan: Scan) -> np.ndarray:
@@ -72,15 +81,47 @@ def _copies(region: Region, seed: Sequence[int]) -> list[Region]:
 
 
 def _check_is_no_outline(scan: Scan) -> None:
-    """A volume of labels is 0 for the most part, and otherwise 255, or numbered from 1."""
+    """A volume of labels is 0 for the most part, and otherwise 255 or a small whole number."""
     box = tuple(map(slice, scan.corner, scan.corner + scan.mask.shape))
     inside = scan.image.values(box)[scan.mask]
-    if not np.isin(inside, [*range(_MOST_LABELS + 1), 255]).all():
+    if not np.isin(inside, _LABELS).all():
         return
     values = sample_of(scan.image)
-    labels = np.union1d(values, inside).tolist()
-    if np.mean(values == 0) > 0.5 and labels in ([0, 255], list(range(len(labels)))):
+    if np.mean(values == 0) > 0.5 and np.isin(values, _LABELS).all():
         raise InputError("it holds only labels, so it is an outline and not a scan.")
+
+
+def _description(
+    scan: Scan, names: Names, processing: Processing | ProcessingRequest, redrawing_seed: Sequence[int] | None
+) -> Description:
+    modalities = []
+    if isinstance(processing, ProcessingRequest):
+        modalities = [processing.modality] if processing.modality else candidate_modalities(scan)
+        processing = processing.settled(modalities[0], processing.spacing_for(scan.image))
+    names = names(processing) if callable(names) else names
+    spacing = processing.spacing or scan.image.spacing.max()
+    margin = margin_for(names, spacing) + (0 if redrawing_seed is None else _REDRAWING_MARGIN * spacing)
+    if not set(names) <= set(SHAPE):
+        _check_is_no_outline(scan)
+    if processing.is_modality_given or not modalities:
+        processing.check_modality(scan)
+    scan = processing.in_unit(scan)
+    with one_blas_thread:
+        region = region_of(scan, processing, margin)
+        versions = [region] if redrawing_seed is None else [region, *_copies(region, redrawing_seed)]
+        values = np.array([compute(version, scan.image, names) for version in versions])
+    return Description(
+        names=names,
+        values=values,
+        processing=processing,
+        modalities=modalities,
+        is_modality_stated=bool(scan.image.modality) or processing.is_modality_given,
+        structure=scan.structure,
+        outline_name=scan.outline_name,
+        is_outline_resampled=scan.is_outline_resampled,
+        volume=scan.volume,
+        excluded_share=(region.original or region).excluded_share,
+    )
 
 
 def describe_scan(
@@ -90,26 +131,9 @@ def describe_scan(
     redrawing_seed: Sequence[int] | None = None,
     with_picture: bool = False,
 ) -> Description:
-    scan = source.open()
-    modalities = []
-    if isinstance(processing, ProcessingRequest):
-        modalities = [processing.modality] if processing.modality else possible_modalities(scan)
-        processing = processing.settled(modalities[0], processing.spacing_for(scan.image))
-    names = names(processing) if callable(names) else names
-    spacing = processing.spacing or scan.image.spacing.max()
-    margin = margin_for(names, spacing) + (0 if redrawing_seed is None else _REDRAWING_MARGIN * spacing)
+    scan = source.open(processing.modality)
     try:
-        if not set(names) <= set(SHAPE):
-            _check_is_no_outline(scan)
-        if processing.is_modality_given or not modalities:
-            processing.check_modality(scan)
-        scan = processing.in_unit(scan)
-        with one_blas_thread:
-            region = region_of(scan, processing, margin)
-            versions = [region] if redrawing_seed is None else [region, *_copies(region, redrawing_seed)]
-            values = np.array([compute(version, scan.image, names) for version in versions])
+        description = _description(scan, names, processing, redrawing_seed)
     except InputError as error:
         raise InputError(f"Cannot use {source}: {error}") from None
-    picture = picture_of(scan) if with_picture else None
-    is_stated = bool(scan.image.modality) or processing.is_modality_given
-    return Description(names, values, processing, modalities, is_stated, scan.structure, scan.volume, picture)
+    return description._replace(picture=picture_of(scan)) if with_picture else description

@@ -67,7 +67,8 @@ class Processing:
             raise InputError(f"it is {MODALITIES[stated]}, where {expected} is expected.")
         if not self.is_modality_given and self.modality not in possible_modalities(scan):
             raise InputError(
-                f"its values are not those of {expected}, as is expected. If they are, fit or extract with --modality."
+                f"its values are not those of {expected}, which the other scans are taken for. "
+                f"If it is {expected} all the same, give --modality {self.modality} to fit or extract."
             )
 
     def in_unit(self, scan: Scan) -> Scan:
@@ -103,7 +104,10 @@ class Processing:
                 "grids aligned at their centres, and outlines were cut at 0.5."
             )
         if self.has_own_intensities:
-            sentences.append("Unfiltered intensity statistics were taken from the original voxels.")
+            sentences.append(
+                "Unfiltered intensity statistics were taken from the original voxels, and their energy was scaled to "
+                "the number of resampled ones."
+            )
         if self.modality == "ct":
             sentences.append("Intensities were rounded to whole Hounsfield units.")
         if self.resegment is not None:

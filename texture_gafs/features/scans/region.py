@@ -66,6 +66,10 @@ class Region:
         """What the intensity statistics describe."""
         return (self.original or self).intensities
 
+    @property
+    def excluded_share(self) -> float:
+        return 1 - np.count_nonzero(self.counted) / np.count_nonzero(self.outline)
+
     @cached_property
     def box(self) -> Box:
         return bounding_box(self.outline)

@@ -10,10 +10,11 @@ from texture_gafs.errors import InputError
 from texture_gafs.io.limits import check_limit
 from texture_gafs.io.scans.stored import Structure
 from texture_gafs.io.scans.structures import check_filled, title_of
-from texture_gafs.volume import Volume, bounding_box
+from texture_gafs.volume import MISFIT, Box, Volume, bounding_box
 
 _IN_PLANE = 0.1  # in voxels, or in gaps between contours
 _ON_CENTRE = 0.01  # in voxels
+_BEYOND_CHANCE = 8  # rows or columns with a vertex
 _THICKEST_SLICE = 10.5  # mm
 _REMEDY = "Save the outline as a label volume."
 
@@ -37,13 +38,19 @@ def fill(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.logical_xor.accumulate(crossings, axis=1)
 
 
+def _filled_box(points: np.ndarray) -> tuple[Box, np.ndarray]:
+    start = np.floor(points.min(axis=0)).astype(int)
+    stop = np.ceil(points.max(axis=0)).astype(int) + 2
+    return tuple(map(slice, start, stop)), fill(points - start, tuple(stop - start))
+
+
 def _plane(contours: list[np.ndarray], shape: tuple[int, ...], is_traced: bool, is_exclusive: bool) -> np.ndarray:
     """A contour inside another is a hole. Contours that cross are joined, unless their type asks for exclusion."""
     mask = np.zeros(shape, bool)
     distinct = {points.tobytes(): points for points in contours}.values()
-    for inside in sorted((fill(points, shape) for points in distinct), key=np.count_nonzero, reverse=True):
-        is_hole = mask[inside].all()
-        mask = mask ^ inside if is_hole or is_exclusive else mask | inside
+    for box, inside in sorted(map(_filled_box, distinct), key=lambda each: -np.count_nonzero(each[1])):
+        is_hole = mask[box][inside].all()
+        mask[box] = mask[box] ^ inside if is_hole or is_exclusive else mask[box] | inside
     if is_traced:
         for points in distinct:
             for start, end in pairwise(np.vstack([points, points[0]]).astype(int).tolist()):
@@ -64,13 +71,20 @@ def _slab_thickness(heights: np.ndarray, planes: list[np.ndarray], slice_spacing
     n_steps = np.rint(gaps / np.median(gaps[gaps < 1.5 * gaps.min()]))
     thickness = gaps.sum() / n_steps.sum()
     is_uneven = np.abs(np.cumsum(gaps) / thickness - np.cumsum(n_steps)).max() > 2 * _IN_PLANE
-    # One gap may part two lesions. Several contours that stand alone above others are slices that somebody skipped.
+    # One gap may part two lesions. Several short ones, or several lone contours, are slices that somebody skipped.
     is_apart = np.r_[True, n_steps > 1, True]
     is_stacked = np.r_[False, overlaps, False]
     n_alone = np.count_nonzero(is_apart[:-1] & is_apart[1:] & (is_stacked[:-1] | is_stacked[1:]))
-    if is_uneven or n_alone > 1:
+    n_skips = np.count_nonzero((n_steps > 1) & overlaps & (gaps * slice_spacing <= _THICKEST_SLICE))
+    if is_uneven or n_alone > 1 or n_skips > 1:
         raise InputError("its contours are unevenly spaced, so what lies between them is in doubt. Draw every slice.")
     return float(thickness)
+
+
+def _skips_voxels(vertices: np.ndarray, is_own: bool) -> bool:
+    """Whether all lie on a coarser lattice. The few of a rectangle may do so by chance."""
+    places = [np.unique(np.rint(column).astype(int)) for column in vertices.T]
+    return any(np.gcd.reduce(np.diff(own)) > 1 and (len(own) >= _BEYOND_CHANCE or not is_own) for own in places)
 
 
 def _points_of(contour: Any) -> np.ndarray:
@@ -94,7 +108,7 @@ def read_contours(header: Any, structure: Structure, image: Volume, is_own: bool
     contours = [_points_of(each) @ to_indices[:3, :3].T + to_indices[:3, 3] for each in drawn]
     sides = np.array(image.voxels.shape)
     if not (np.abs(np.concatenate(contours) - sides / 2) < sides + 1).all():
-        raise InputError("its contours lie far off the image. Do they belong together?")
+        raise InputError(f"its contours lie far off the image. {MISFIT}")
     extents = np.max([np.ptp(points, axis=0) for points in contours], axis=0)
     if extents.min() > _IN_PLANE:
         raise InputError(f"its contours are not parallel to the image's slices. {_REMEDY}")
@@ -104,7 +118,7 @@ def read_contours(header: Any, structure: Structure, image: Volume, is_own: bool
     # rt-utils and OpenCV trace a mask through the centres of its outermost voxels, which belong to it.
     in_plane = np.concatenate(contours)[:, 1:]
     is_traced = bool(np.abs(in_plane - np.rint(in_plane)).max() < _ON_CENTRE)
-    if not is_traced and header.get("ManufacturerModelName") == "rt-utils":
+    if header.get("ManufacturerModelName") == "rt-utils" and (not is_traced or _skips_voxels(in_plane, is_own)):
         raise InputError(f"rt-utils traced it through the voxels of another scan, which hides its edge. {_REMEDY}")
     corner = np.floor(in_plane.min(axis=0))
     shape = tuple((np.ceil(in_plane.max(axis=0)) - corner + 2).astype(int))

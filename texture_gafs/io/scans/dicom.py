@@ -11,15 +11,14 @@ import numpy as np
 import pydicom
 from pydicom.pixels import iter_pixels
 
-import texture_gafs.io.scans.jpeg  # noqa: F401  (it registers itself with pydicom)
 from texture_gafs.errors import InputError
 from texture_gafs.io.limits import check_limit
-from texture_gafs.io.scans.dicom_folders import DicomFile, Series
+from texture_gafs.io.scans.dicom_folders import DicomFile, Series, modality_of
+from texture_gafs.io.scans.jpeg import plugin_for
 from texture_gafs.io.scans.payload import check_claim
 from texture_gafs.io.scans.stored import StoredVolume
 
 _UNEVEN = 0.1  # of the usual gap between slices
-_MODALITIES = {"CT": "ct", "MR": "mr", "PT": "pet", "NM": "other", "US": "other"}
 _FRAME_GROUPS = (
     "PlanePositionSequence",
     "PlaneOrientationSequence",
@@ -109,7 +108,7 @@ def _frames_in(file: DicomFile) -> list[np.ndarray]:
     if "TransferSyntaxUID" not in header.file_meta:  # an old file, without a preamble
         header.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     try:
-        frames = list(iter_pixels(header))
+        frames = list(iter_pixels(header, decoding_plugin=plugin_for(header.file_meta.TransferSyntaxUID)))
     except (ValueError, RuntimeError, AttributeError):
         raise InputError(f"the pixels of {file.path.name} are cut short, or cannot be decoded.") from None
     header.pop("PixelData", None)  # or the series would be held twice
@@ -146,7 +145,7 @@ def read_series(series: Series, slices: list[Slice], affine: np.ndarray) -> Stor
     return StoredVolume(
         voxels,
         affine,
-        modality=_MODALITIES.get(str(first.get("Modality")), ""),
+        modality=modality_of(first),
         frame=str(first.get("FrameOfReferenceUID") or ""),
         kind="dicom",
         is_numbered_backwards=first_number > last_number,

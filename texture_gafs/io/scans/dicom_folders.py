@@ -11,6 +11,7 @@ from pydicom import uid
 from texture_gafs.errors import InputError, listed
 from texture_gafs.io.folders import files_below
 from texture_gafs.io.scans.names import is_dicom
+from texture_gafs.io.scans.payload import check_deflated_dicom
 from texture_gafs.io.scans.stored import Structure
 from texture_gafs.io.scans.structures import matching
 
@@ -18,6 +19,8 @@ _LABEL_MAP_STORAGE = "1.2.840.10008.5.1.4.1.1.66.7"
 _OUTLINE_CLASSES = (uid.RTStructureSetStorage, uid.SegmentationStorage, _LABEL_MAP_STORAGE)
 _POSITIONS = ("ImagePositionPatient", "PerFrameFunctionalGroupsSequence")
 _REFERENCES = ("ReferencedFrameOfReferenceSequence", "ReferencedSeriesSequence")
+_MODALITIES = {"CT": "ct", "MR": "mr", "PT": "pet", "NM": "other", "US": "other"}
+_SPECTRAL_UNITS = ("MGML", "Z_EFF", "ED", "EDW", "HU_MOD", "PCT")  # of CT that is not in Hounsfield units
 _NO_VOLUME = ("POINT", "OPEN_PLANAR", "OPEN_NONPLANAR")
 
 
@@ -36,6 +39,7 @@ def dicom_files(path: Path) -> Iterable[DicomFile]:
     for file in files_below(path) if path.is_dir() else [path]:
         if not is_dicom(file):
             continue
+        check_deflated_dicom(file)
         header = pydicom.dcmread(file, defer_size="16 KB", force=True)
         if "SOPClassUID" in header:
             yield DicomFile(file, header)
@@ -54,8 +58,14 @@ def is_slice(file: DicomFile) -> bool:
     return is_image and not is_outline(file) and "LOCALIZER" not in (file.header.get("ImageType") or ())
 
 
-def series_in(path: Path) -> list[Series]:
-    """Screenshots, such as dose reports, are passed over."""
+def modality_of(header: Any) -> str:
+    if header.get("RescaleType") in _SPECTRAL_UNITS:
+        return "other"
+    return _MODALITIES.get(str(header.get("Modality")), "")
+
+
+def series_in(path: Path, modality: str | None) -> list[Series]:
+    """Those of the modality, if there are any. Screenshots, such as dose reports, are passed over."""
     by_uid = defaultdict(list)
     for file in filter(is_slice, dicom_files(path)):
         by_uid[str(file.header.get("SeriesInstanceUID"))].append(file)
@@ -63,11 +73,11 @@ def series_in(path: Path) -> list[Series]:
     acquired = [own for own in placed if own[0].header.SOPClassUID != uid.SecondaryCaptureImageStorage]
     if not placed:
         raise InputError("it holds no DICOM slices that give their positions.")
-    return acquired or placed
+    return [own for own in acquired if modality_of(own[0].header) == modality] or acquired or placed
 
 
-def outlines_in(path: Path) -> list[DicomFile]:
-    found = list(filter(is_outline, dicom_files(path)))
+def outlines_in(paths: Iterable[Path]) -> list[DicomFile]:
+    found = [file for path in paths for file in dicom_files(path) if is_outline(file)]
     if not found:
         raise InputError("an outline in DICOM must be a structure set (RTSTRUCT) or a segmentation (SEG).")
     return found
@@ -87,8 +97,9 @@ def structures_in(header: Any) -> list[Structure]:
         if each.get("ContourSequence") and each.ContourSequence[0].get("ContourGeometricType") in _NO_VOLUME
         if all(contour.get("ContourGeometricType") in _NO_VOLUME for contour in each.ContourSequence)
     }
+    drawn = {each.ReferencedROINumber for each in header.ROIContourSequence if each.get("ContourSequence")}
     return [
-        Structure(str(each.get("ROIName") or ""), layer=each.ROINumber)
+        Structure(str(each.get("ROIName") or ""), layer=each.ROINumber, is_empty=each.ROINumber not in drawn)
         for each in header.StructureSetROISequence
         if each.ROINumber not in marks
     ]
@@ -126,7 +137,11 @@ def may_be_drawn_on(series: Series, outline: DicomFile) -> bool:
 def only_series(all_series: list[Series]) -> Series:
     if len(all_series) > 1:
         examples = listed([own[0].path for own in all_series], 4)
-        raise InputError(f"it mixes {len(all_series)} DICOM series, those of {examples}. Name the folder of one.")
+        modalities = sorted({modality_of(own[0].header) for own in all_series} - {"", "other"})
+        remedy = f", or give --modality {' or '.join(modalities)}" if len(modalities) > 1 else ""
+        raise InputError(
+            f"it mixes {len(all_series)} DICOM series, those of {examples}. Name the folder of one{remedy}."
+        )
     return all_series[0]
 
 

@@ -54,20 +54,25 @@ class _Image:
 
 @dataclass(frozen=True)
 class ScanFile:
-    """`column` is that of a manifest. `problem` says why there is nothing to read, under --skip-bad."""
+    """`column` is that of a manifest. `problem` says why there is nothing to read, under --skip-bad.
+
+    `more_outlines` are other DICOM files of the scan's, any of which may hold the structure.
+    """
 
     image: Path
     outline: Path
     roi: str | None = None
     column: str = ""
     problem: str = ""
+    more_outlines: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
         return str(self.image)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A Dask worker opens the files itself, and may have another working folder."""
-        return ScanFile, (self.image.absolute(), self.outline.absolute(), self.roi, self.column, self.problem)
+        more = tuple(path.absolute() for path in self.more_outlines)
+        return ScanFile, (self.image.absolute(), self.outline.absolute(), self.roi, self.column, self.problem, more)
 
     def _in_suv(self, volume: StoredVolume, headers: list[Any]) -> Volume:
         from texture_gafs.io.scans.suv import in_suv
@@ -75,30 +80,33 @@ class ScanFile:
         with in_own_words():
             return in_suv(volume, headers).upright()
 
-    def _read_dicom(self, outlines: "list[DicomFile]") -> _Image:
+    def _read_dicom(self, outlines: "list[DicomFile]", modality: str | None) -> _Image:
         from texture_gafs.io.scans.dicom import ordered_slices, read_series
         from texture_gafs.io.scans.dicom_folders import only_series, series_in, series_of
 
-        series = series_of(series_in(self.image), outlines) if outlines else only_series(series_in(self.image))
+        all_series = series_in(self.image, modality)
+        series = series_of(all_series, outlines) if outlines else only_series(all_series)
         slices, affine = ordered_slices(series)
         volume = read_series(series, slices, affine)
         if volume.modality != "pet":
             return _Image(volume, series)
         return _Image(volume, series, partial(self._in_suv, volume, [each.header for each in slices]))
 
-    def _read_image(self, outlines: "list[DicomFile]") -> _Image:
-        """Of several series in a folder, it is the one that the outlines were drawn on."""
+    def _read_image(self, outlines: "list[DicomFile]", modality: str | None) -> _Image:
+        """Of several series in a folder, it is the one of the modality that the outlines were drawn on."""
         with reading(self.image):
-            image = self._read_dicom(outlines) if _is_in_dicom(self.image) else _Image(read_volume(self.image))
+            image = (
+                self._read_dicom(outlines, modality) if _is_in_dicom(self.image) else _Image(read_volume(self.image))
+            )
             _check_scan(image.volume)
         return image
 
-    def _with_dicom_outline(self) -> tuple[_Image, Volume, str]:
+    def _with_dicom_outline(self, modality: str | None) -> tuple[_Image, Volume, str]:
         with reading(self.outline):
             from texture_gafs.io.scans import dicom_folders
 
-            outlines = dicom_folders.outlines_in(self.outline)
-        image = self._read_image(outlines)
+            outlines = dicom_folders.outlines_in([self.outline, *self.more_outlines])
+        image = self._read_image(outlines, modality)
         with reading(f"{self.image} with {self.outline}"):
             file = dicom_folders.outline_of(image.series, outlines, self.roi)
             check_has_one_place(image.volume)
@@ -111,33 +119,36 @@ class ScanFile:
             if "SegmentSequence" in file.header:
                 from texture_gafs.io.scans.segments import read_segment
 
-                return image, read_segment(file, structure), title_of(structure)
+                return image, read_segment(file, structure, image.volume), title_of(structure)
             from texture_gafs.io.scans.contours import read_contours
 
             return image, read_contours(file.header, structure, image.volume, is_own), title_of(structure)
 
-    def _with_labels(self) -> tuple[_Image, Volume, str]:
+    def _with_labels(self, modality: str | None) -> tuple[_Image, Volume, str]:
         with reading(self.outline):
             labels = read_volume(self.outline)
             _check_voxels(labels)
             mask, box, name = labelled_voxels(labels, self.roi)
         labels = replace(labels, voxels=np.broadcast_to(False, labels.shape))  # so one whole volume is held at a time
-        image = self._read_image([])
+        image = self._read_image([], modality)
         with reading(f"{self.image} with {self.outline}"):
             image_affine, labels_affine = common_affines(image.volume, labels)
         outline = replace(Volume(labels.voxels, labels_affine).cropped(box), voxels=mask)
         return replace(image, volume=replace(image.volume, affine=image_affine)), outline, name
 
     @silent_readers  # once for all its files
-    def open(self) -> Scan:
+    def open(self, modality: str | None = None) -> Scan:
+        """`modality` chooses among the series of a folder, such as those of a PET/CT."""
         if self.problem:
             raise InputError(self.problem)
         with reading(self.outline):
             read = self._with_dicom_outline if _is_in_dicom(self.outline) else self._with_labels
-        image, outline, structure = read()
+        image, outline, structure = read(modality or modality_in(self.column))
         with reading(f"{self.image} with {self.outline}"):
             scan = Scan.of(image.volume, outline)
         named_as = modality_in(self.column) or modality_in(stem_of(self.image))
         if named_as is None and image.volume.kind == "tiff":  # which no hospital's scanner writes
             named_as = "other"
-        return scan._replace(structure=structure, named_as=named_as, in_suv=image.in_suv)
+        return scan._replace(
+            structure=structure, outline_name=self.outline.name, named_as=named_as, in_suv=image.in_suv
+        )

@@ -1,4 +1,4 @@
-"""A plugin for pydicom, through imagecodecs, for the compressions that it cannot undo by itself."""
+"""A plugin for pydicom, through imagecodecs, for the compressions that it cannot undo, or not within bounds."""
 
 from typing import Any
 
@@ -8,12 +8,18 @@ from pydicom.pixels import get_decoder
 
 _DECODERS: dict[str, Any] = {
     **dict.fromkeys((uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1), imagecodecs.jpeg_decode),
+    **dict.fromkeys((uid.JPEGLSLossless, uid.JPEGLSNearLossless), imagecodecs.jpegls_decode),
     **dict.fromkeys((uid.HTJ2K, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL), imagecodecs.jpeg2k_decode),
 }
 
 
 def is_available(transfer_syntax: str) -> bool:
     return transfer_syntax in _DECODERS
+
+
+def plugin_for(transfer_syntax: str) -> str:
+    """Empty where pydicom may choose."""
+    return __name__ if is_available(transfer_syntax) else ""
 
 
 def decode_frame(frame: bytes, runner: Any) -> bytes:

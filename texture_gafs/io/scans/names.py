@@ -70,3 +70,13 @@ def modality_in(name: str) -> str | None:
     """The one modality that a name mentions."""
     found = [modality for modality, words in _MODALITY_WORDS.items() if words.intersection(words_of(name))]
     return found[0] if len(found) == 1 else None
+
+
+def without_sequence(subject: str) -> str:
+    """p1 for p1_ct and p1_mr_t2, and for p1_0000, as nnU-Net numbers the sequences."""
+    words = subject.split("_")
+    if len(words) > 1 and re.fullmatch(r"000\d", words[-1]):
+        return "_".join(words[:-1])
+    while len(words) > 1 and modality_in(words[-1]):
+        words.pop()
+    return "_".join(words)

@@ -15,13 +15,15 @@ from texture_gafs.io.matching import (
     match_strictly,
     names_an_outline,
     subject_of,
+    words_of,
 )
 from texture_gafs.io.paths import FilePath, as_path
 from texture_gafs.io.scans.files import ScanFile
-from texture_gafs.io.scans.names import VOLUMES, has_suffix, is_dicom, is_medical, is_stack, stem_of
+from texture_gafs.io.scans.names import VOLUMES, has_suffix, is_dicom, is_medical, is_stack, stem_of, without_sequence
 from texture_gafs.io.scans.privacy import reading
 
 _NUMBER = re.compile(r"\d+")
+_LETTER = re.compile(r"\D")
 _NAMING_FOLDERS = 3  # a scan's own name, and those of the folders above it, that may name its patient
 
 
@@ -35,18 +37,18 @@ def are_scans(paths: list[Path], masks: FilePath | None) -> bool:
 # DICOM files are known by their headers
 
 
-def _holds_slices(files: list[Path]) -> bool:
-    """A damaged file counts as a slice, so that reading its series names it."""
+def _patient_of_slices(files: list[Path]) -> str | None:
+    """None if there are no slices. A damaged file counts as one, so that reading its series names it."""
     for file in filter(is_dicom, files):
         try:
             with reading(file):
                 from texture_gafs.io.scans.dicom_folders import dicom_files, is_slice
 
-                if any(map(is_slice, dicom_files(file))):
-                    return True
+                for each in filter(is_slice, dicom_files(file)):
+                    return f"{each.header.get('PatientID')} {each.header.get('PatientName')}"
         except InputError:
-            return True
-    return False
+            return ""
+    return None
 
 
 def _dicom_outlines(files: list[Path]) -> dict[Path, set[str]]:
@@ -90,12 +92,14 @@ def _scans_in(folder: Path, has_one_outline: bool) -> list[Path]:
     by_folder: dict[Path, list[Path]] = {}
     for file in files:
         by_folder.setdefault(file.parent, []).append(file)
-    series = [place for place, own in by_folder.items() if _holds_slices(own)]
+    patients = {place: _patient_of_slices(own) for place, own in by_folder.items()}
+    series = [place for place in patients if patients[place] is not None]
     volumes = [file for file in files if has_suffix(file, VOLUMES) and not set(series).intersection(file.parents)]
     if not series:
         return volumes
     top = Path(os.path.commonpath(series))
-    if has_one_outline or top in series:
+    is_one_patient = len(set(filter(None, patients.values()))) <= 1
+    if (has_one_outline and is_one_patient) or top in series:
         return [top, *volumes]
     return [*dict.fromkeys(top / place.relative_to(top).parts[0] for place in series), *volumes]
 
@@ -103,6 +107,10 @@ def _scans_in(folder: Path, has_one_outline: bool) -> list[Path]:
 def _without_structure(subject: str, roi: str | None) -> str:
     structure = "" if roi is None or roi.isdecimal() else subject_of(roi)
     return f"_{subject}_".replace(f"_{structure}_", "_").strip("_")
+
+
+def _is_structure(outline: Path, roi: str | None) -> bool:
+    return roi is not None and words_of(stem_of(outline)) == words_of(roi) and not roi.isdecimal()
 
 
 def _is_outline(scan: Path, place: Path, roi: str | None) -> bool:
@@ -140,9 +148,18 @@ def _name_of(path: Path, roi: str | None = None) -> str:
 
 
 def _is_named_for(outline: Path, scan: Path, roi: str | None) -> bool:
-    """Whether its name starts that of the scan or of a folder just above, as in p1/mask.nii beside p1/ct.nii."""
+    """Whether it has the name of the scan, but for its sequence, or of a folder just above, as p1/mask.nii has."""
     subject = subject_of(_name_of(outline, roi))
-    return any(f"{subject_of(part)}_".startswith(f"{subject}_") for part in scan.resolve().parts[-_NAMING_FOLDERS:])
+    names = [subject_of(stem_of(Path(part))) for part in scan.resolve().parts[-_NAMING_FOLDERS:]]
+    return subject in (*names, *map(without_sequence, names))
+
+
+def _pattern_of(subject: str) -> str:
+    """What the names of one study's patients share, as p1 does with p12, and tcga_ab_1234 with tcga_cd_5678."""
+    first, *others = subject.split("_")
+    if _NUMBER.search(subject):
+        others = [_LETTER.sub("a", word) for word in others]
+    return _NUMBER.sub("0", "_".join([first, *others]))
 
 
 def _is_anothers(outline: Path, scan: Path, root: Path, roi: str | None) -> bool:
@@ -150,18 +167,19 @@ def _is_anothers(outline: Path, scan: Path, root: Path, roi: str | None) -> bool
     own = {subject_of(stem_of(Path(part))) for part in scan.resolve().parts}
     subjects = [_without_structure(subject_of(name), roi) for name in folders_to(outline, root)]
     of_root, *of_subfolders = (subject if subject not in own else "" for subject in subjects)
-    patterns = {_NUMBER.sub("0", subject) for subject in own if subject}
-    return any(of_subfolders) or _NUMBER.sub("0", of_root) in patterns
+    patterns = {_pattern_of(subject) for subject in own if subject}
+    return any(of_subfolders) or _pattern_of(of_root) in patterns
 
 
 def _unnamed_outlines(
     scan: Path, outlines: list[Path], drawn_on: dict[Path, set[str]], root: Path, roi: str | None
 ) -> list[Path]:
-    """For a scan that has no namesake: those drawn on its series, or in its folder, or named after its folder."""
+    """For a scan with no namesake: those drawn on its series, in its folder, or named after that or the structure."""
     if drawn_on and (scan.is_dir() or is_dicom(scan)) and (own := _drawn_on(scan, drawn_on)):
         return own
     inside = [file for file in outlines if in_real_folder(file).is_relative_to(scan.resolve())]
     named = [file for file in outlines if _is_named_for(file, scan, roi)]
+    named = named or [file for file in outlines if file.parent.resolve() == root and _is_structure(file, roi)]
     return inside or [file for file in named if not _is_anothers(file, scan, root, roi)]
 
 
@@ -189,7 +207,7 @@ def _scan_file(scan: Path, own: list[Path], place: Path, roi: str | None) -> Sca
     if not scan.exists():
         return ScanFile(scan, place, problem=f"There is no file or folder {scan}.")
     if len(own) == 1 or (own and all(map(is_dicom, own))):  # the structure tells DICOM files apart
-        return ScanFile(scan, Path(os.path.commonpath(own)), roi)
+        return ScanFile(scan, own[0], roi, more_outlines=tuple(own[1:]))
     if own:
         return ScanFile(scan, place, problem=f"{scan} has several outlines: {listed(own, 3)}. Name one with --masks.")
     problem = (
@@ -201,7 +219,7 @@ def _scan_file(scan: Path, own: list[Path], place: Path, roi: str | None) -> Sca
 def scan_files(paths: list[Path], masks: FilePath | None, roi: str | None, skip_bad: bool = False) -> list[ScanFile]:
     """`masks` is one outline for all, or a folder of outlines. With `skip_bad`, a scan may be missing, or have none."""
     if masks is None:
-        raise InputError(f"{listed(paths, 1)} is a scan, so give its outline with --masks.")
+        raise InputError(f"{listed(paths, 1)} is a scan, so give --masks its outline, or the folder that holds it.")
     place = as_path(masks)
     if place.is_dir():
         files = files_below(place)

@@ -90,9 +90,14 @@ def common_affines(image: StoredVolume, labels: StoredVolume) -> Affines:
         return _voxel_for_voxel(image, labels)
     as_stated = (image.affine, labels.affine)
     is_same_grid = np.abs(_on_scan(labels, as_stated) - _corners(labels.shape, np.eye(4))).max() < SAME_PLACE
+    if is_same_grid and image.shape != labels.shape and sorted(image.shape) == sorted(labels.shape):
+        raise InputError(
+            f"the outline has the header of the scan, but the shape {labels.shape} for {image.shape}. "
+            "Were its axes swapped when it was saved?"
+        )
     has_equal_shapes = image.shape in (labels.shape, labels.shape[::-1])
     may_have_lost_place = _has_default_place(labels) or (_has_default_place(image) and has_equal_shapes)
-    if not may_have_lost_place or is_same_grid:
+    if not may_have_lost_place or (is_same_grid and has_equal_shapes):
         return _by_position(image, labels)
     # Resampling keeps a scan's field of view, to within a voxel of the coarser grid.
     coarser_voxel = max(1, labels.spacing.max() / image.spacing.min())

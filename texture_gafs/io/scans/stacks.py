@@ -48,6 +48,8 @@ def read_tiff(path: Path) -> StoredVolume:
     with tifffile.TiffFile(path) as file:
         series = file.series[0]
         _check_axes(series.shape)
+        if "T" in series.axes or series.axes.endswith("S"):
+            raise InputError("it says that it holds time points or colours. If they are slices, save them as such.")
         if series.keyframe.compression == tifffile.COMPRESSION.NONE and not series.is_multifile:
             check_claim(series.nbytes, path.stat().st_size, "raw")
         # tifffile would fill these with zeros.

@@ -23,6 +23,7 @@ class Structure(NamedTuple):
     name: str
     number: float | None = None
     layer: int = 0
+    is_empty: bool = False  # as far as the header tells
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The one rule that chooses a structure among the outlines of a file, and its voxels in a volume of labels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,18 +21,24 @@ def title_of(structure: Structure) -> str:
     return name[: min(end, _LONGEST_NAME)] or ("" if structure.number is None else f"{structure.number:g}")
 
 
+def label_in(roi: str | None) -> int | None:
+    """A table's column with an empty cell is saved as 1.0, 2.0."""
+    found = re.fullmatch(r"(\d+)(\.0+)?", (roi or "").strip())
+    return int(found[1]) if found else None
+
+
 def matching(structures: Sequence[Structure], roi: str | None) -> list[Structure]:
-    """By the whole name, in any letter case; else by the label; else, if `roi` ends with *, by the name's start."""
+    """By the whole name, in any case; else by the label; else, if `roi` ends with *, by the start of a drawn one's."""
     if roi is None:
         return list(structures)
     wanted = roi.strip().removesuffix("*")
     tests = [
         lambda each: each.name.strip() == wanted,
         lambda each: each.name.strip().casefold() == wanted.casefold(),
-        lambda each: wanted.isdecimal() and each.number == int(wanted),
+        lambda each: each.number is not None and each.number == label_in(roi),
     ]
     if roi.strip().endswith("*"):
-        tests.append(lambda each: each.name.strip().casefold().startswith(wanted.casefold()))
+        tests.append(lambda each: not each.is_empty and each.name.strip().casefold().startswith(wanted.casefold()))
     return next(filter(None, (list(filter(test, structures)) for test in tests)), [])
 
 
@@ -40,7 +47,7 @@ def chosen(structures: Sequence[Structure], roi: str | None) -> Structure:
     if len(found) == 1:
         return found[0]
     names = listed(list(map(title_of, structures)), 30) or "none"
-    if roi is None:
+    if roi in (None, "*"):
         raise InputError(f"choose one of its structures with --roi: {names}.")
     raise InputError(f"{len(found) or 'none'} of its structures have the name {roi!r}. Choose one with --roi: {names}.")
 
@@ -74,7 +81,7 @@ def labelled_voxels(labels: StoredVolume, roi: str | None) -> tuple[np.ndarray, 
     if structure is None:
         structures = _labels_in(values)
         # A file of one outline that has no name is whichever structure it is given for.
-        if len(structures) == 1 and not (roi or "").strip().isdecimal():
+        if len(structures) == 1 and label_in(roi) is None:
             return values >= 0.5, box, ""
         structure = chosen(structures, roi)
     mask = values == structure.number

@@ -33,11 +33,12 @@ def _read_nifti(path: Path) -> StoredVolume:
         n_bytes = math.prod(shape) * header.get_data_dtype().itemsize
         check_claim(n_bytes, path.stat().st_size, "deflate" if is_compressed else "raw")
         voxels = np.empty(shape, header.get_data_dtype())
-        stream.seek(header.get_data_offset())
+        stream.seek(max(header.get_data_offset(), header.single_vox_offset))  # as the standard reads an offset of 0
         for plane in voxels:
             if stream.readinto(plane) < plane.nbytes:
                 raise InputError("it is cut short.")
-        if len(stream.read(voxels[0].nbytes)) == voxels[0].nbytes:  # reaching the end also tests the checksum
+        least_surplus = n_bytes // max(shape)  # of a side that is stated too short. Less is padding.
+        if len(stream.read(least_surplus)) == least_surplus:  # reaching the end also tests the checksum
             raise InputError("it holds more voxels than its header claims.")
 
     def in_patient_space(affine: np.ndarray) -> np.ndarray:
