@@ -16,10 +16,10 @@ from sklearn.metrics import average_precision_score
 from benchmarks import data
 from benchmarks.measuring import duration, print_table, run_parts, seconds
 from texture_gafs import workflows
-from texture_gafs.datasets.leakage.detection import Rows
-from texture_gafs.datasets.leakage.identifiers import row_numbers
-from texture_gafs.datasets.leakage.near_duplicates import keypoints_of, matching_images
-from texture_gafs.datasets.leakage.target_leaks import target_leaks
+from texture_gafs.data.images.near_duplicates import keypoints_of, matching_images
+from texture_gafs.data.leakage.detection import Rows
+from texture_gafs.data.leakage.identifiers import row_numbers
+from texture_gafs.data.leakage.target_leaks import target_leaks
 
 
 def _accuracy(source: Any, **options: Any) -> float:

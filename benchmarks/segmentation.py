@@ -18,7 +18,7 @@ from benchmarks import data
 from benchmarks.measuring import in_new_process, peak_megabytes, print_table, run_parts, seconds
 from texture_gafs import Model, workflows
 from texture_gafs.io import read_image
-from texture_gafs.tasks.tuning import POSTPROCESSING
+from texture_gafs.segmentation.constants import POSTPROCESSING
 
 _features = partial(multiscale_basic_features, sigma_min=0.5, sigma_max=16, workers=1)
 

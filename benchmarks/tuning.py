@@ -17,7 +17,7 @@ from benchmarks import tuning_tables
 from benchmarks.measuring import print_table
 from benchmarks.tuning_tables import Task, splits_of
 from texture_gafs import AQClassifier, AQRegressor
-from texture_gafs.rules.refining.tuning import CRISP, GRADED, REGRESSION, Tuning
+from texture_gafs.rules.additive.tuning import CRISP, GRADED, REGRESSION, Tuning
 
 _KINDS = {"general": tuning_tables.GENERAL, "risk": tuning_tables.RISK, "wide": tuning_tables.WIDE}
 

@@ -55,6 +55,29 @@ RISK = [
     Task("wooldridge/loanapp", "approve", "action reject", n_rows=500),
     Task("openintro/email", "spam", "time", n_rows=2000),
 ]
+# Few rows and few columns, each of which somebody thought worth recording.
+NARROW = [
+    Task("AER/SportsCards", "trade"),
+    Task("COUNT/azcabgptca", "died", n_rows=400),
+    Task("COUNT/medpar", "died", "type1 type2 type3 provnum", 200),
+    Task("DAAG/frogs", "pres.abs", "northing easting"),
+    Task("DAAG/mifem", "outcome", n_rows=150),
+    Task("MASS/Melanoma", "ulcer", "time year"),
+    Task("Stat2Data/Backpack", "BackProblems", "Major"),
+    Task("Stat2Data/FaithfulFaces", "Cheater"),
+    Task("Stat2Data/Gunnels", "Gunnel", n_rows=200),
+    Task("Stat2Data/Pulse", "Smoke", n_rows=120),
+    Task("Stat2Data/YouthRisk2009", "MarijuaEver", "Sleep7", 100),
+    Task("AER/CPS1985", "union", "experience", 150),
+    Task("AER/HousePrices", "aircon", "price", 120),
+    Task("AER/SmokeBan", "smoker", n_rows=200),
+    Task("carData/Arrests", "released", n_rows=150),
+    Task("carData/CES11", "abortion", "id population weight", 150),
+    Task("carData/Mroz", "lfp", "lwg", 120),
+    Task("carData/Wells", "switch", n_rows=150),
+    Task("KMsurv/bfeed", "smoke", "duration delta", 150),
+    *(Task(name, n_rows=100) for name in ("pima", "heart", "contraceptive")),
+]
 WIDE = [
     *(Task("modeldata/pd_speech", "class", n_rows=size, flipped=share) for size in (60, 150) for share in (0, 0.4)),
     *(Task("modeldata/ad_data", "Class", n_rows=size, flipped=share) for size in (70, 200) for share in (0, 0.4)),

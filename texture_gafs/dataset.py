@@ -3,45 +3,34 @@
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from texture_gafs.cells import CellFormat
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take_rows
-from texture_gafs.rules.weighting import RowWeights
-from texture_gafs.sample_design import SampleDesign, draw_cases
+from texture_gafs.datatypes.cells import CellFormat
+from texture_gafs.features.featurizers import Featurizer
+from texture_gafs.rules.preprocessing.weighting import RowWeights
 from texture_gafs.selection import SubsetSelector
-from texture_gafs.splits import Split, make_folds, quantile_bins
-
-if TYPE_CHECKING:
-    from texture_gafs.features.featurizers import Featurizer
-    from texture_gafs.tasks import Task
+from texture_gafs.stats.sample_design import SampleDesign, draw_cases
+from texture_gafs.stats.splits import Split, make_folds, quantile_bins
 
 _TIME_BLOCKS = 10
 _MOST_CASES = 20_000
 
 
-class Examples(Protocol):
-    """Examples in the form that their featurizer reads."""
+class _Targets(Protocol):
+    def classes_among(self, y: np.ndarray) -> list[Any]: ...
 
-    @property
-    def X(self) -> Any:
-        """A row for each example."""
 
-    def view(self, row: int) -> tuple[str, np.ndarray | None]:
-        """An example's name, and its picture from 0 to 255 if it has one."""
-
-    def view_source(self, row: int) -> tuple[str, np.ndarray | None]:
-        """The same of the whole image, where the example is a part of one."""
-        return self.view(row)
+TaskType = TypeVar("TaskType", bound=_Targets)  # a task is given its dataset, so that cannot name it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Dataset:
+class Dataset(Generic[TaskType]):
     """Labelled examples, with the featurizer and the task that suit them, and their cross-validation splits.
 
     Attributes
@@ -64,8 +53,8 @@ class Dataset:
 
     examples: Any = field(repr=False)
     y: np.ndarray = field(repr=False)
-    featurizer: "Featurizer" = field(repr=False)
-    task: "Task" = field(repr=False)
+    featurizer: Featurizer = field(repr=False)
+    task: TaskType = field(repr=False)
     splits: list[Split] = field(repr=False)
     groups: np.ndarray | None = field(default=None, repr=False)
     times: np.ndarray | None = field(default=None, repr=False)
@@ -96,7 +85,7 @@ class Dataset:
         return self.task.classes_among(self.y)
 
     def for_comparison(self) -> "Dataset":
-        return replace(self, examples=self.featurizer.for_comparison(self.examples))
+        return replace(self, examples=self.examples.as_published())
 
     def fold(self, number: int) -> "Fold":
         return Fold(self, *self.splits[number], number)
@@ -200,7 +189,7 @@ class Fold(TrainingSet):
     """One outer split, with features that were fitted on its training rows alone. The final fold has no `number`."""
 
     def __init__(self, dataset: Dataset, train: np.ndarray, test: np.ndarray, number: int | None) -> None:
-        features = dataset.featurizer.fit_transform(dataset.examples, train, dataset.y[train], test)
+        features = dataset.examples.fold_features(dataset.featurizer, train, dataset.y[train], test)
         super().__init__(
             features.X,
             dataset.y[train],

@@ -13,11 +13,11 @@ import skimage.data
 from PIL import Image
 
 from texture_gafs import Model, TextureFeatures, workflows
+from texture_gafs.data.tables.csv_output import to_csv
 from texture_gafs.evaluation.methods import CLASSIFIERS, METHODS
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.families import gabor, glcm, lbp
 from texture_gafs.io import read_image
-from texture_gafs.io.csv_output import to_csv
 
 QUICK = ("--repeats", 2, "--max-evaluations", 60)
 

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from texture_gafs import TextureFeatures, workflows
+from texture_gafs.datatypes.image import GREY, as_image
 from texture_gafs.features import feature_meaning
 from texture_gafs.features.dense import look_up_dense
 from texture_gafs.features.tiles import dense_strips
-from texture_gafs.image import GREY, as_image
 from texture_gafs.selection import stand_ins
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")

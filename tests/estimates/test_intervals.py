@@ -9,12 +9,12 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.estimates.test_metrics import score_classes
 from texture_gafs import InputError, workflows
+from texture_gafs.anomaly.scoring import score_images
+from texture_gafs.datatypes.legend import Legend
 from texture_gafs.evaluation.intervals import shares_with_intervals
-from texture_gafs.legend import Legend
-from texture_gafs.sample_design import SampleDesign
-from texture_gafs.tasks.anomaly_scoring import score_images
+from texture_gafs.segmentation.task import score_pixels
+from texture_gafs.stats.sample_design import SampleDesign
 from texture_gafs.tasks.prediction_intervals import LEVELS, ErrorBands
-from texture_gafs.tasks.segmentation import score_pixels
 
 
 def exact(n_hits, n_trials):

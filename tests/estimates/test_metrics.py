@@ -11,11 +11,11 @@ from sklearn.datasets import load_diabetes
 
 from benchmarks.coverage import one_run
 from texture_gafs import InputError, Model, workflows
-from texture_gafs.legend import Legend
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.datatypes.legend import Legend
+from texture_gafs.segmentation.task import score_pixels
+from texture_gafs.stats.sample_design import SampleDesign
 from texture_gafs.tasks import Classification, Regression
 from texture_gafs.tasks.row_task import Outcomes
-from texture_gafs.tasks.segmentation import score_pixels
 
 
 def score_classes(truth, said, shares, classes, blocks, weights=None):

@@ -14,9 +14,9 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import CumIncidenceRight
 
 from texture_gafs import AQSurvival, InputError, Model, RuleSet, workflows
-from texture_gafs.concordance import Concordance
-from texture_gafs.risk_sets import RiskSets
-from texture_gafs.time_to_event import brier_losses, cumulative_incidence, follow_up
+from texture_gafs.stats.concordance import Concordance
+from texture_gafs.stats.risk_sets import RiskSets
+from texture_gafs.stats.time_to_event import brier_losses, cumulative_incidence, follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
 DESIGNS = {"plain": (0, 2.0), "ties": (0.25, 2.0), "heavy censoring": (0, 0.15), "both": (0.05, 0.15)}

@@ -10,10 +10,10 @@ from scipy.optimize import approx_fprime
 from sklearn.datasets import load_digits, load_iris
 
 from texture_gafs import AQClassifier, AQRegressor, AQSurvival, InputError, Model, SubsetSelector, workflows
-from texture_gafs.concordance import Concordance
 from texture_gafs.evaluation import evaluate_selection
-from texture_gafs.rules.refining.losses import Gamma, Ordinal, Poisson, ProportionalHazards, derivatives
-from texture_gafs.time_to_event import brier_losses, follow_up
+from texture_gafs.rules.additive.losses import Gamma, Ordinal, Poisson, ProportionalHazards, derivatives
+from texture_gafs.stats.concordance import Concordance
+from texture_gafs.stats.time_to_event import brier_losses, follow_up
 
 
 def features(seed, n_rows):

@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from texture_gafs import AQClassifier, AQRegressor, AQSurvival, InputError, SubsetSelector, workflows
-from texture_gafs.time_to_event import follow_up
+from texture_gafs.stats.time_to_event import follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
 KINDS = {

@@ -10,10 +10,10 @@ from scipy import ndimage
 from skimage.color import rgb2hsv, rgb2lab
 
 from tests.features.test_texture import described, noise
+from texture_gafs.datatypes.image import GREY, RGB, Image
 from texture_gafs.features import feature_meaning, feature_names
 from texture_gafs.features.dense import compute_dense, dense_bank, look_up_dense
 from texture_gafs.features.tiles import dense_in
-from texture_gafs.image import GREY, RGB, Image
 
 
 def test_every_feature_has_a_meaning_of_one_line():

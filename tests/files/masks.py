@@ -7,11 +7,11 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from texture_gafs.image import as_image
+from texture_gafs.data.files.folders import find_images
+from texture_gafs.data.masks.mask_set import MaskOptions, settle_legend
+from texture_gafs.data.masks.pairing import annotation_of, pair
+from texture_gafs.datatypes.image import as_image
 from texture_gafs.io import open_image
-from texture_gafs.io.annotations.mask_set import MaskOptions, settle_legend
-from texture_gafs.io.annotations.pairing import annotation_of, pair
-from texture_gafs.io.folders import find_images
 
 NAMES = ["background", "crack", "dent", "rust"]
 COLOURS = np.array([[0, 0, 0], [0, 64, 255], [48, 200, 32], [255, 0, 0]], np.uint8)

@@ -12,7 +12,8 @@ import pytest
 import xlwt
 
 from texture_gafs import InputError, workflows
-from texture_gafs.io import limits, read_table
+from texture_gafs.data.files import limits
+from texture_gafs.io import read_table
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 from texture_gafs import InputError, TextureFeatures
+from texture_gafs.data.files.folders import find_classes
 from texture_gafs.io import read_image
-from texture_gafs.io.folders import find_classes
 
 GREY = skimage.data.gravel()[:40, :50]
 DEEP = GREY.astype(np.uint16) * 257

@@ -14,10 +14,10 @@ from PIL import Image
 from skimage.draw import polygon2mask
 
 from texture_gafs import InputError
+from texture_gafs.data.masks.coco import CocoImage, CocoObject
+from texture_gafs.data.masks.mask_set import MaskOptions, settle_legend
+from texture_gafs.data.masks.pairing import pair
 from texture_gafs.io import open_image
-from texture_gafs.io.annotations.coco import CocoImage, CocoObject
-from texture_gafs.io.annotations.mask_set import MaskOptions, settle_legend
-from texture_gafs.io.annotations.pairing import pair
 
 SQUARE = [[10, 10, 30, 10, 30, 30, 10, 30]]
 

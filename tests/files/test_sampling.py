@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from texture_gafs import InputError, workflows
-from texture_gafs.datasets.image_set import ImageSource, inspect_images
-from texture_gafs.datasets.leakage.grouping import Grouping
-from texture_gafs.datasets.options import Options
-from texture_gafs.datasets.patch_plan import FINAL, TEST
-from texture_gafs.datasets.patches import patch_dataset
+from texture_gafs.data.images.image_set import ImageSource, inspect_images
+from texture_gafs.data.images.patch_plan import FINAL, TEST
+from texture_gafs.data.images.patches import patch_dataset
+from texture_gafs.data.leakage.grouping import Grouping
+from texture_gafs.data.options import Options
 
 
 def sampled(seed, shape, n_images, size=10, patches=60):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from texture_gafs import InputError
-from texture_gafs.io.annotations.labelme import LabelmeFile
+from texture_gafs.data.masks.labelme import LabelmeFile
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from pandas.testing import assert_frame_equal
 
 from tests.rules.test_exports import by_python, by_sql
 from texture_gafs import InputError, workflows
-from texture_gafs.io import limits, read_table
-from texture_gafs.io.csv_output import to_csv
+from texture_gafs.data.files import limits
+from texture_gafs.data.tables.csv_output import to_csv
+from texture_gafs.io import read_table
 
 CLEAN = "größe,metal,class\n1.5,tin,007\n-2.25,zinc,NA\n,tin,007\n1234.5,,NA\n"
 EXPECTED = pd.DataFrame(

@@ -8,12 +8,12 @@ from PIL import Image
 from scipy import ndimage
 
 from texture_gafs import InputError, Model, workflows
+from texture_gafs.anomaly.learning import limit_for
+from texture_gafs.datatypes.image import GREY
+from texture_gafs.datatypes.image import Image as Pixels
 from texture_gafs.features.cell_grid import Grid, cell_features
 from texture_gafs.features.dense import look_up_dense
 from texture_gafs.features.tiles import dense_strips
-from texture_gafs.image import GREY
-from texture_gafs.image import Image as Pixels
-from texture_gafs.tasks.anomaly_learning import limit_for
 
 
 def part(seed, bar=30):

@@ -15,8 +15,8 @@ from scipy import ndimage
 from tests.conftest import scratched
 from tests.files.masks import save
 from texture_gafs import Model, workflows
+from texture_gafs.datatypes.legend import Legend
 from texture_gafs.io import open_image, read_image
-from texture_gafs.legend import Legend
 from texture_gafs.maps.areas import count_objects
 from texture_gafs.maps.segments import Segmenter, probabilities_of
 

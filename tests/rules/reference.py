@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from texture_gafs import RuleSet
-from texture_gafs.rules.conditions import Rule
-from texture_gafs.rules.encoding import encode
+from texture_gafs.rules.preprocessing.encoding import encode
+from texture_gafs.rules.ruleset.conditions import Rule
 
 
 def covered(X, rule):

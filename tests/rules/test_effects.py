@@ -14,9 +14,9 @@ from sklearn.metrics import log_loss
 from tests.rules.tables import messy_table
 from tests.rules.test_printed import classes_of, table
 from texture_gafs import AQClassifier, AQRegressor, InputError, Model, SubsetSelector, workflows
-from texture_gafs.rules.refining.columns import _KNOT_SHARES, _find_knots
-from texture_gafs.rules.refining.segments import Segment, consecutive, do_overlap
-from texture_gafs.rules.refining.special_codes import count_codes
+from texture_gafs.rules.additive.columns import _KNOT_SHARES, _find_knots
+from texture_gafs.rules.additive.segments import Segment, consecutive, do_overlap
+from texture_gafs.rules.additive.special_codes import count_codes
 
 
 def applicants(seed, n_rows=3000):

@@ -11,8 +11,8 @@ from sklearn.metrics import log_loss
 from tests.rules import reference
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier
-from texture_gafs.rules.conditions import Rule
-from texture_gafs.rules.encoding import encode
+from texture_gafs.rules.preprocessing.encoding import encode
+from texture_gafs.rules.ruleset.conditions import Rule
 
 ROW_COUNTS = st.sampled_from([40, 63, 64, 65, 128, 129])
 

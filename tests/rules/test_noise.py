@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from tests.estimates.test_weights import KINDS, table
 from tests.rules.test_runtimes import check, run  # noqa: F401
 from texture_gafs import AQClassifier, AQRegressor, AQSurvival, Model, SubsetSelector, workflows
+from texture_gafs.stats.time_to_event import follow_up
 from texture_gafs.tasks.calibration import tempered
-from texture_gafs.time_to_event import follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
 TARGETS = {

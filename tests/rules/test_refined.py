@@ -10,9 +10,9 @@ from sklearn.datasets import load_wine, make_friedman1
 
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier, AQRegressor
-from texture_gafs.rules.encoding import encode
-from texture_gafs.rules.refining import _fitting, _literals
-from texture_gafs.rules.refining.drafts import fit_draft, matches_of
+from texture_gafs.rules.additive import _fitting, _literals
+from texture_gafs.rules.additive.drafts import fit_draft, matches_of
+from texture_gafs.rules.preprocessing.encoding import encode
 
 WINE = load_wine(return_X_y=True, as_frame=True)
 

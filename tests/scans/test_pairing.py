@@ -9,7 +9,7 @@ import pytest
 
 from tests.scans.files import FRAME, block, cohort, contour, measure, nifti, series, structure, tissue
 from texture_gafs import InputError, Model, workflows
-from texture_gafs.io.scans.pairing import scan_files
+from texture_gafs.data.scans.pairing import scan_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::texture_gafs.errors.DataNote")
 MEAN = pytest.approx(tissue()[block() > 0].mean())

@@ -11,8 +11,8 @@ from skimage.measure import grid_points_in_poly
 
 from tests.scans.files import AFFINE, block, contour, measure, nifti, segmentation, series, structure, tissue, traced
 from texture_gafs import InputError, Model, workflows
+from texture_gafs.data.scans.contours import fill
 from texture_gafs.errors import DataNote
-from texture_gafs.io.scans.contours import fill
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

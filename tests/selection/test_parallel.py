@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from texture_gafs import SubsetSelector
-from texture_gafs._parallel import workers_for
+from texture_gafs.utils.parallel import workers_for
 
 distributed = pytest.importorskip("distributed")
 WINE = load_wine(return_X_y=True)

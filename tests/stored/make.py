@@ -15,11 +15,11 @@ from PIL import Image
 
 from tests.scans.files import AFFINE, block, cohort, tissue
 from texture_gafs import SubsetSelector, workflows
+from texture_gafs.datatypes.volume import Scan, Volume
 from texture_gafs.report import record
-from texture_gafs.rules import ruleset
+from texture_gafs.rules.ruleset import ruleset
 from texture_gafs.search import Exhaustive, checkpoint
 from texture_gafs.storage import model_file
-from texture_gafs.volume import Scan, Volume
 
 HERE = Path(__file__).parent
 TABLE = pd.DataFrame(

@@ -14,8 +14,8 @@ from texture_gafs.cli import options
 from texture_gafs.cli.options import with_options
 from texture_gafs.cli.terminal import emit, progress, say
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.overwrite_guard import CHECKPOINT, MODEL, Outputs
-from texture_gafs.values import counted
+from texture_gafs.utils.formatting import counted
+from texture_gafs.workflows.overwrite_guard import CHECKPOINT, MODEL, Outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -64,7 +64,7 @@ def _start(
 
 @contextmanager
 def _running(jobs: int = -1, scheduler: str | None = None) -> Iterator[int]:
-    from texture_gafs._parallel import dask_cluster
+    from texture_gafs.utils.parallel import dask_cluster
 
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for all cores.")
@@ -234,7 +234,7 @@ def predict(
 ) -> None:
     """Write the prediction, confidence and reasons of each image or row, as CSV."""
     from texture_gafs import Model
-    from texture_gafs.io.csv_output import csv_parts
+    from texture_gafs.data.tables.csv_output import csv_parts
     from texture_gafs.workflows.predicting import prediction_parts
     from texture_gafs.workflows.streaming import append_rows
 
@@ -294,8 +294,8 @@ def show(
 ) -> None:
     """Print a model's rules, or export them."""
     from texture_gafs import Model
-    from texture_gafs.io.csv_output import to_csv
-    from texture_gafs.rules.exports import FORMS
+    from texture_gafs.data.tables.csv_output import to_csv
+    from texture_gafs.rules.ruleset.exports import FORMS
 
     by_suffix = {".csv": "csv", ".json": "json"} | {export.suffix: name for name, export in FORMS.items()}
     form = (form or by_suffix.get("" if out is None else out.suffix.lower(), "text")).lower()
@@ -335,7 +335,7 @@ def extract(
 ) -> None:
     """Write texture features as CSV."""
     from texture_gafs import Model, workflows
-    from texture_gafs.io.csv_output import to_csv
+    from texture_gafs.data.tables.csv_output import to_csv
 
     _check_csv_name(out)
     with _outputs([*images, model], reading, force) as outputs:
@@ -378,7 +378,7 @@ def draw_map(
 ) -> None:
     """Draw an image coloured by class or, into a folder, write overlays, labels, probabilities and areas."""
     from texture_gafs import Model, workflows
-    from texture_gafs.io.csv_output import csv_parts, to_csv
+    from texture_gafs.data.tables.csv_output import csv_parts, to_csv
     from texture_gafs.report import ClassMap
     from texture_gafs.workflows.map_folder import map_each
 

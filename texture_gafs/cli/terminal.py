@@ -11,9 +11,9 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from texture_gafs._atomic import write_atomically
 from texture_gafs.errors import DataNote, InputError
-from texture_gafs.values import printable
+from texture_gafs.utils.atomic_writes import write_atomically
+from texture_gafs.utils.formatting import printable
 
 _SECONDS_BETWEEN_LINES = 10  # of progress, where standard error is a file
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
+from texture_gafs.utils._jit import helper, kernel
 
 _TINY_CURVATURE = 1e-12
 _FAR = 1e300

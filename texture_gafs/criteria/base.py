@@ -14,12 +14,12 @@ from texture_gafs.criteria.pca_prior import component_worth
 from texture_gafs.criteria.subsetting import estimator_for, take, take_rows
 from texture_gafs.errors import InputError
 from texture_gafs.rules.base import RuleLearner, encode_labels
-from texture_gafs.rules.encoding import Encoded, column_names, encode
-from texture_gafs.rules.ordering import canonical_order
-from texture_gafs.rules.units import without_units
-from texture_gafs.rules.weighting import RowWeights, sample_rows
-from texture_gafs.splits import Split, quantile_bins
-from texture_gafs.time_to_event import as_plain_target
+from texture_gafs.rules.preprocessing.encoding import Encoded, column_names, encode
+from texture_gafs.rules.preprocessing.ordering import canonical_order
+from texture_gafs.rules.preprocessing.units import without_units
+from texture_gafs.rules.preprocessing.weighting import RowWeights, sample_rows
+from texture_gafs.stats.splits import Split, quantile_bins
+from texture_gafs.stats.time_to_event import as_plain_target
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 

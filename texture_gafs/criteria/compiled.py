@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 
 from texture_gafs.criteria import _svm
 from texture_gafs.criteria.base import FoldScorer, Problem
-from texture_gafs.rules._voting import Verdicts
+from texture_gafs.rules.covering._voting import Verdicts
 from texture_gafs.rules.protocols import ScoresMasks
-from texture_gafs.splits import Split
+from texture_gafs.stats.splits import Split
 
 _MOST_SVM_ROWS = 5000  # the whole kernel matrix is held
 _MOST_CELLS = 2**17  # subsets × validation rows in one call

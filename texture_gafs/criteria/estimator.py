@@ -11,11 +11,11 @@ from texture_gafs.criteria.base import Criterion, Problem, Scorer
 from texture_gafs.criteria.compiled import CompiledScorer, is_compiled, mean_by_row
 from texture_gafs.criteria.refitting import RefittingScorer, own_score
 from texture_gafs.errors import InputError
-from texture_gafs.metrics import average_precision, roc_auc
-from texture_gafs.rules._voting import Verdicts
+from texture_gafs.rules.covering._voting import Verdicts
+from texture_gafs.rules.preprocessing.weighting import class_factors
 from texture_gafs.rules.protocols import ScoresMasks
-from texture_gafs.rules.weighting import class_factors
 from texture_gafs.search.driver import cost_of
+from texture_gafs.stats.metrics import average_precision, roc_auc
 
 _PARSIMONY = 0.05
 _RARER = "rarer_average_precision"

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 
 from texture_gafs.criteria.base import Criterion, Problem
-from texture_gafs.time_to_event import as_plain_target
+from texture_gafs.stats.time_to_event import as_plain_target
 
 _NO_EFFECT = ("n_jobs", "verbose")
 

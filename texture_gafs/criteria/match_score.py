@@ -9,9 +9,9 @@ from texture_gafs.criteria.base import Criterion, Problem, Scorer
 from texture_gafs.criteria.compiled import CompiledScorer, is_compiled, mean_by_row
 from texture_gafs.criteria.refitting import RefittingScorer
 from texture_gafs.errors import InputError
-from texture_gafs.rules._voting import Verdicts
 from texture_gafs.rules.base import RuleClassifier
-from texture_gafs.rules.weighting import class_factors
+from texture_gafs.rules.covering._voting import Verdicts
+from texture_gafs.rules.preprocessing.weighting import class_factors
 
 
 def _signed_match(verdicts: Verdicts, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:

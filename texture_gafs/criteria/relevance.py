@@ -5,7 +5,7 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from texture_gafs.criteria.base import Problem
-from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.preprocessing.encoding import Encoded
 
 _MOST_ROWS = 3000
 _MOST_ANCHORS = 1000

@@ -11,7 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.encoding import positions_of
+from texture_gafs.rules.preprocessing.encoding import positions_of
 
 COLUMN_SETTINGS = ("transformers", "nominal", "keep", "categorical_features", "monotonic_cst", "interaction_cst")
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from texture_gafs.criteria.refitting import weight_arguments
 from texture_gafs.dataset import Fold
-from texture_gafs.risk_sets import RiskSets
+from texture_gafs.stats.risk_sets import RiskSets
 
 _MOST_ROWS = 20_000
 _INNER_FOLDS = 3

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from texture_gafs.values import aligned, as_text, rounded, show
+from texture_gafs.utils.formatting import aligned, as_text, rounded, show
 
 Figure = tuple[float, float | None, float | None]  # a value and its 95% interval
 NAMES = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from texture_gafs.evaluation.estimate import Figure
-from texture_gafs.sample_design import SampleDesign, Support
+from texture_gafs.stats.sample_design import SampleDesign, Support
 
 Figures = dict[tuple[int | None, str], float]  # by class (None for all) and metric
 RestsOn = dict[tuple[int | None, str], list[Support]]

@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from texture_gafs.cells import column_key
 from texture_gafs.criteria import (
     AccuracyAndZeros,
     Criterion,
@@ -26,6 +25,7 @@ from texture_gafs.criteria import (
     SmoothAccuracy,
 )
 from texture_gafs.dataset import Dataset, TrainingSet
+from texture_gafs.datatypes.cells import column_key
 from texture_gafs.errors import InputError, check_choice, check_count, listed
 from texture_gafs.evaluation.baseline import on_numbers
 from texture_gafs.rules import AQClassifier, RipperClassifier
@@ -142,7 +142,7 @@ def make_plan(
     for name in _features_named(dataset, decreasing, "--decreasing"):
         if directions.setdefault(name, -1) > 0:
             raise InputError(f"{name!r} cannot be both --increasing and --decreasing.")
-    hints = dataset.featurizer.search_hints(dataset.examples)
+    hints = dataset.examples.search_hints()
     if weigh_costs and hints.costs is None:
         raise InputError("--weigh-costs applies to texture features only.")
     return Plan(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import Any, Generic, TypeVar
 
-from texture_gafs._parallel import workers_for
+from texture_gafs.utils.parallel import workers_for
 
 AnyFold = TypeVar("AnyFold")
 Key = TypeVar("Key")

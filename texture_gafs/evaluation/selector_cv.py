@@ -17,11 +17,11 @@ from texture_gafs.dataset import TrainingSet
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.evaluation.nested_cv import NestedCV, uninterrupted
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
-from texture_gafs.rules.encoding import as_table, column_names
+from texture_gafs.rules.preprocessing.encoding import as_table, column_names
+from texture_gafs.rules.preprocessing.weighting import RowWeights
 from texture_gafs.rules.protocols import ScoresMasks
-from texture_gafs.rules.weighting import RowWeights
 from texture_gafs.selection import SubsetSelector
-from texture_gafs.splits import Split, given_folds, make_folds
+from texture_gafs.stats.splits import Split, given_folds, make_folds
 
 
 @dataclass(frozen=True, eq=False)

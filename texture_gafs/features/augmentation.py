@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from texture_gafs.image import Image
+from texture_gafs.datatypes.image import Image
 
 COPIES = 2  # for each change
 # For each change, the spans from which its two copies draw a gain, a blur, an angle, a zoom, a deviation,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.datatypes.image import GREY, RGB, Image
 from texture_gafs.errors import InputError, check_choice
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.batch import Batch, Pass
@@ -19,7 +20,6 @@ from texture_gafs.features.families.colour import normalised_difference_features
 from texture_gafs.features.families.firstorder import FIRST_ORDER, MOMENTS
 from texture_gafs.features.families.glcm import COOCCURRENCE, HARALICK
 from texture_gafs.features.feature import Feature, Meaning
-from texture_gafs.image import GREY, RGB, Image
 
 _REDUCTIONS = {"half": 2, "quarter": 4}  # grey at a lower resolution, which serves as a band
 _SATURATION = "saturation"  # and so does HSV's

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
 from texture_gafs.features.grey_levels import to_grey_levels
-from texture_gafs.image import Image
 
 Pass = tuple[Any, ...]  # a function of a Batch that gives patches × features, and its other arguments
 Offset = tuple[int, ...]  # a step along each axis

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
 from texture_gafs.features.dense import look_up_dense
 from texture_gafs.features.tiles import dense_in, tile_slices
-from texture_gafs.image import Image
 
 _TILE = 384  # pixels a side
 

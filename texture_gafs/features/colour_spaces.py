@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
 from texture_gafs.features.grey_levels import band_of, rescale
-from texture_gafs.image import Image
 
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _WHITE = np.array([0.95047, 1.0, 1.08883])  # D65

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from texture_gafs._jit import REORDER, helper, kernel
+from texture_gafs.utils._jit import REORDER, helper, kernel
 
 LANES = 64  # pixels filtered at once. Arrays need that many to spare at their end.
 _SUMMED = 4096  # pixels in single precision

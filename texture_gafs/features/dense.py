@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texture_gafs.datatypes.image import GREY, RGB, Image
 from texture_gafs.errors import InputError
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.bank import band_pairs
 from texture_gafs.features.feature import DIRECTIONS, Meaning, direction_in_words
 from texture_gafs.features.planes import Planes, Recipe, radius
-from texture_gafs.image import GREY, RGB, Image
 
 _WIDEST = 16
 _FILLING = 4  # the sigma over which a pixel that is left out takes its neighbours' mean

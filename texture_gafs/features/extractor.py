@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from texture_gafs._parallel import workers_for
+from texture_gafs.datatypes.image import Image, as_image
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.features import bank
 from texture_gafs.features.batch import Batch
@@ -16,7 +16,7 @@ from texture_gafs.features.grey_levels import to_grey_levels
 from texture_gafs.features.pixel_format import PixelFormat
 from texture_gafs.features.sliding import sliding_windows
 from texture_gafs.features.stacks import stacks_of
-from texture_gafs.image import Image, as_image
+from texture_gafs.utils.parallel import workers_for
 
 _STRIP_CELLS = 2**20  # windows × features in one strip of a map
 

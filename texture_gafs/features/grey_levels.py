@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texture_gafs.image import GREY, RGB, Image, Range
+from texture_gafs.datatypes.image import GREY, RGB, Image, Range
 
 DISPLAY_SIDE = 1600
 _LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R 601, which JPEG and Pillow use too

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import binary_opening, minimum_filter
 
+from texture_gafs.datatypes.image import GREY, Image
 from texture_gafs.errors import InputError
 from texture_gafs.features.grey_levels import band_of, rescale
-from texture_gafs.image import GREY, Image
 
 _ENOUGH_TILES = 24
 

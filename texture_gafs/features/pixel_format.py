@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from texture_gafs.datatypes.image import GREY, RGB, Image, Range, numbered_bands
 from texture_gafs.errors import InputError, listed
-from texture_gafs.image import GREY, RGB, Image, Range, numbered_bands
 
 PixelType = Literal["uint8", "integer", "float"]
 _LEAST_SHARE_OF_RANGE = 1 / 8

@@ -5,10 +5,10 @@ The picture is transposed, so that the line that enters or leaves is contiguous.
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.families.entropy_sums import Logs, information_of
 from texture_gafs.features.families.firstorder import describe_histogram, write_moments
 from texture_gafs.features.families.glcm import INFORMATION, LEVEL_SQUARES, LEVEL_SUM, SQUARES, describe_pairs
+from texture_gafs.utils._jit import helper, kernel
 
 
 @helper

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image, as_image, as_stack
 from texture_gafs.errors import InputError
-from texture_gafs.image import Image, as_image, as_stack
 
 _STACK_PIXELS = 2**19  # enough that threads seldom wait for the GIL, and still within the cache
 

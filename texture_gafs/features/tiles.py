@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from texture_gafs._parallel import workers_for
+from texture_gafs.datatypes.image import Image
 from texture_gafs.features.dense import Dense, compute_dense, reach_of
-from texture_gafs.image import Image
+from texture_gafs.utils.parallel import workers_for
 
 TILE = 256  # pixels a side, about; a tile's planes then stay near the cache
 

@@ -7,15 +7,15 @@ from itertools import chain
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
 from texture_gafs.features.dense import Dense, compute_dense, reach_of
 from texture_gafs.features.planes import Planes, radius
 from texture_gafs.features.tiles import TILE, by_tiles
-from texture_gafs.image import Image
 from texture_gafs.maps.strip import Strip
-from texture_gafs.novelty import Novelty
-from texture_gafs.rules import _scoring
-from texture_gafs.rules.predictor import Predictor, softmax
-from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.ruleset import _scoring
+from texture_gafs.rules.ruleset.predictor import Predictor, softmax
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.novelty import Novelty
 
 
 def inner(array: np.ndarray, margin: int) -> np.ndarray:

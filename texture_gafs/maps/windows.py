@@ -7,8 +7,8 @@ from scipy.ndimage import uniform_filter
 
 from texture_gafs.features.featurizers.base import Windows
 from texture_gafs.maps.strip import Strip
-from texture_gafs.novelty import Novelty
-from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.novelty import Novelty
 
 _STRIP_CELLS = 2**22  # pixels × classes
 # A window across a boundary is like neither side, so only a whole neighbourhood of novel ones is marked.

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from texture_gafs._atomic import write_atomically
-from texture_gafs.io.paths import FilePath
-from texture_gafs.io.rasters import RASTER_FORMATS, format_of, write_labels
-from texture_gafs.legend import RED, Legend, to_rgb
+from texture_gafs.datatypes.legend import RED, Legend, to_rgb
 from texture_gafs.maps.areas import areas
-from texture_gafs.values import show
+from texture_gafs.maps.rasters import RASTER_FORMATS, format_of, write_labels
+from texture_gafs.utils.atomic_writes import FilePath, write_atomically
+from texture_gafs.utils.formatting import show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

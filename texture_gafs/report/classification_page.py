@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs.cells import read_number
+from texture_gafs.datatypes.cells import read_number
 from texture_gafs.errors import listed
 from texture_gafs.report import model_plots
 from texture_gafs.report.effect_plots import EffectPlots
@@ -13,8 +13,8 @@ from texture_gafs.report.effect_sentences import Outcome
 from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.rules.printing import signed
-from texture_gafs.values import as_text, rounded, show
+from texture_gafs.rules.ruleset.printing import signed
+from texture_gafs.utils.formatting import as_text, rounded, show
 
 
 class ClassificationPage(ModelPage):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from texture_gafs.errors import listed
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.values import show
+from texture_gafs.utils.formatting import show
 
 
 def _numeric_test(condition: Condition) -> str:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from texture_gafs.report.pictures import Picture
 from texture_gafs.report.plots import as_picture
 from texture_gafs.rules import RuleSet
-from texture_gafs.rules.effects import Effect
+from texture_gafs.rules.ruleset.effects import Effect
 
 _MOST_ROWS = 20_000
 _POINTS_ON_A_CURVE = 200

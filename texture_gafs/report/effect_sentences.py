@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs.errors import listed
 from texture_gafs.report.partial_dependence import PartialDependence
-from texture_gafs.values import rounded, show
+from texture_gafs.utils.formatting import rounded, show
 
 _LEAST_TURN = 0.05  # of a mean curve's range; a smaller step back is no turn
 _LEAST_CHANGE = 0.02  # in a class's mean probability, for it to be named

@@ -50,7 +50,7 @@ def make_gallery(comparison: "Comparison", classifier: str, method: str) -> Gall
         for (own_classifier, name), outcomes in comparison.outcomes.items()
         if own_classifier == classifier and outcomes[0].mask is not None
     }
-    illustration = dataset.featurizer.illustrate(dataset, subsets)
+    illustration = dataset.examples.illustrate(dataset.splits[0], dataset.y, subsets)
     labels = dataset.y[illustration.rows]
     return Gallery(
         examples=_examples(dataset),

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from texture_gafs.evaluation.estimate import NAMES, Estimate, with_interval
+from texture_gafs.fitted_model import FittedModel
 from texture_gafs.report import model_plots
 from texture_gafs.report.conditions import premise_in_words
 from texture_gafs.report.effect_plots import EffectPlots, has_numeric_axis
@@ -18,12 +19,9 @@ from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.partial_dependence import PartialDependence
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.rules.instructions import NOTHING_FOUND, instructions
-from texture_gafs.rules.printing import Printer, signed
-from texture_gafs.values import counted, rounded, show
-
-if TYPE_CHECKING:
-    from texture_gafs.model import Model
+from texture_gafs.rules.ruleset.instructions import NOTHING_FOUND, instructions
+from texture_gafs.rules.ruleset.printing import Printer, signed
+from texture_gafs.utils.formatting import counted, rounded, show
 
 View = Callable[[int], tuple[str, np.ndarray | None]]  # a row's name, and its picture if it has one
 _MOST_RULES = 30
@@ -65,7 +63,7 @@ class ModelPage(ABC):
 
     def __init__(
         self,
-        model: "Model",
+        model: FittedModel,
         title: str,
         sample: Sample | None = None,
         predictions: Predictions | None = None,
@@ -379,4 +377,4 @@ class ModelPage(ABC):
             "legend": [],
             "overlays": [],
         }
-        return fill("model.html.jinja", **values | self._extras())
+        return fill("report/model.html.jinja", **values | self._extras())

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from texture_gafs.legend import PALETTE
-from texture_gafs.metrics import curve
+from texture_gafs.datatypes.legend import PALETTE
 from texture_gafs.report.pictures import Picture, evenly_spaced
 from texture_gafs.report.plots import as_picture, make_axes
 from texture_gafs.rules import Condition
+from texture_gafs.stats.metrics import curve
 
 COLOURS = (*PALETTE, "#333333")
 OTHERS = "#b0b0b0"

@@ -10,7 +10,7 @@ from texture_gafs.report.findings import Record, conclusion, featured_method, ti
 from texture_gafs.report.pictures import Gallery
 from texture_gafs.report.record import check_record
 from texture_gafs.report.tables import method_table
-from texture_gafs.values import printable
+from texture_gafs.utils.formatting import printable
 
 _MOST_FEATURES = 25
 _MOST_CLASSES = 20
@@ -36,7 +36,8 @@ def commonest_confusions(classes: list[str], confusion: Any) -> list[tuple[int, 
 
 
 def fill(template: str, **values: Any) -> str:
-    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    """`template` is a path within the package."""
+    environment = Environment(loader=PackageLoader("texture_gafs", "."), autoescape=True, undefined=StrictUndefined)
     return printable(environment.get_template(template).render(**values))
 
 
@@ -49,7 +50,7 @@ def render(record: Record, gallery: Gallery | None = None) -> str:
     selecting = [each for each in own if each["frequencies"] and each["name"] != "all"]
     columns, rows = method_table(record)
     return fill(
-        "report.html.jinja",
+        "report/report.html.jinja",
         record=record,
         data=record["data"],
         gallery=gallery or Gallery(),

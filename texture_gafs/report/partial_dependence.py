@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from texture_gafs.rules import RuleSet
-from texture_gafs.rules.predictor import table_of
+from texture_gafs.rules.ruleset.predictor import table_of
 
 _MOST_ROWS = 2000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from texture_gafs._stored import format_of, validated
+from texture_gafs.utils.versioned_json import format_of, validated
 
 FORMAT = 1
 

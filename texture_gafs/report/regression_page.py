@@ -10,7 +10,7 @@ from texture_gafs.report.effect_sentences import Outcome
 from texture_gafs.report.model_page import ModelPage, Predictions, Sample
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.values import as_text, rounded, show
+from texture_gafs.utils.formatting import as_text, rounded, show
 
 _VARIANCE_POWERS = {"squared_error": 0, "poisson": 1, "gamma": 2}
 

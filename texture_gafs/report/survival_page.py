@@ -11,8 +11,8 @@ from texture_gafs.report.pictures import Picture
 from texture_gafs.report.plots import as_picture, make_axes
 from texture_gafs.report.regression_page import RegressionPage
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.time_to_event import CENSORED, COMPETING, EVENT, cumulative_incidence
-from texture_gafs.values import rounded, show
+from texture_gafs.stats.time_to_event import CENSORED, COMPETING, EVENT, cumulative_incidence
+from texture_gafs.utils.formatting import rounded, show
 
 _STATUSES = {CENSORED: "censored", EVENT: "event", COMPETING: "competing event"}
 _RISK_GROUPS = ("low risk", "middle", "high risk")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from texture_gafs.errors import listed
 from texture_gafs.report.findings import Record, Summary, conclusion, featured_method, title_of
-from texture_gafs.values import aligned, show
+from texture_gafs.utils.formatting import aligned, show
 
 _MOST_LISTED = 30
 

@@ -11,9 +11,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.encoding import Encoded, as_table, encode, validate_columns
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.units import without_units
+from texture_gafs.rules.preprocessing.encoding import Encoded, as_table, encode, validate_columns
+from texture_gafs.rules.preprocessing.units import without_units
+from texture_gafs.rules.ruleset.ruleset import RuleSet
 
 _MOST_FRACTIONAL_CLASSES = 10
 _MOST_WHOLE_CLASSES = 20

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from texture_gafs.rules._voting import Verdicts
-from texture_gafs.rules.encoding import Encoded
+from texture_gafs.rules.covering._voting import Verdicts
+from texture_gafs.rules.preprocessing.encoding import Encoded
 
 
 @runtime_checkable

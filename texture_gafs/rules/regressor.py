@@ -8,16 +8,16 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.rules.aq import AQClassifier
-from texture_gafs.rules.aq_base import RefinedRules, Targets
-from texture_gafs.rules.conditions import Rule
-from texture_gafs.rules.description import Link
-from texture_gafs.rules.encoding import Encoded
-from texture_gafs.rules.engine import CoveringFold
-from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.losses import Gamma, Loss, Poisson, SquaredError
-from texture_gafs.rules.refining.tuning import REGRESSION, Tuning, as_crisp
-from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.additive.estimator import RefinedRules, Targets
+from texture_gafs.rules.additive.finishing import Finished
+from texture_gafs.rules.additive.losses import Gamma, Loss, Poisson, SquaredError
+from texture_gafs.rules.additive.tuning import REGRESSION, Tuning, as_crisp
+from texture_gafs.rules.classifier import AQClassifier
+from texture_gafs.rules.covering.engine import CoveringFold
+from texture_gafs.rules.preprocessing.encoding import Encoded
+from texture_gafs.rules.ruleset.conditions import Rule
+from texture_gafs.rules.ruleset.description import Link
+from texture_gafs.rules.ruleset.ruleset import RuleSet
 
 LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Loss]] = {
     "squared_error": SquaredError,

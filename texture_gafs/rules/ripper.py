@@ -12,12 +12,12 @@ import pandas as pd
 from sklearn.utils import Tags, check_random_state
 
 from texture_gafs.errors import check_choice, check_count
-from texture_gafs.rules._cuts import short_number_between
 from texture_gafs.rules.base import RuleClassifier
-from texture_gafs.rules.conditions import Condition, Rule
-from texture_gafs.rules.encoding import Encoded, plain_value
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.units import in_units
+from texture_gafs.rules.covering._cuts import short_number_between
+from texture_gafs.rules.preprocessing.encoding import Encoded, plain_value
+from texture_gafs.rules.preprocessing.units import in_units
+from texture_gafs.rules.ruleset.conditions import Condition, Rule
+from texture_gafs.rules.ruleset.ruleset import RuleSet
 
 _GLOBAL_RANDOM = threading.Lock()
 _MISSING = -1

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from texture_gafs.concordance import Concordance
 from texture_gafs.errors import InputError
-from texture_gafs.risk_sets import RiskSets
-from texture_gafs.rules.aq_base import Targets
-from texture_gafs.rules.encoding import Encoded
-from texture_gafs.rules.refining.finishing import Finished
-from texture_gafs.rules.refining.losses import ProportionalHazards
-from texture_gafs.rules.refining.tuning import SURVIVAL, Tuning, as_crisp
+from texture_gafs.rules.additive.estimator import Targets
+from texture_gafs.rules.additive.finishing import Finished
+from texture_gafs.rules.additive.losses import ProportionalHazards
+from texture_gafs.rules.additive.tuning import SURVIVAL, Tuning, as_crisp
+from texture_gafs.rules.preprocessing.encoding import Encoded
+from texture_gafs.rules.preprocessing.weighting import checked_weights
 from texture_gafs.rules.regressor import NumberRules
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.rules.weighting import checked_weights
-from texture_gafs.time_to_event import COMPETING, EVENT, checked_follow_up, follow_up
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.concordance import Concordance
+from texture_gafs.stats.risk_sets import RiskSets
+from texture_gafs.stats.time_to_event import COMPETING, EVENT, checked_follow_up, follow_up
 
 _MOST_STEPS = 10_000  # of the baseline; with more, each is far finer than the rows can tell
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from texture_gafs._atomic import write_atomically
-from texture_gafs._stored import read_stored, validated
 from texture_gafs.errors import InputError
+from texture_gafs.utils.atomic_writes import write_atomically
+from texture_gafs.utils.versioned_json import read_stored, validated
 
 FORMAT = 1
 _LEAST_SECONDS_BETWEEN_SAVES = 0.2

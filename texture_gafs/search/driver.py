@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs._parallel import Workers, workers_for
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.search.base import Search
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.result import History, SearchResult
 from texture_gafs.search.simple import Exhaustive
 from texture_gafs.search.space import Space
+from texture_gafs.utils.parallel import Workers, workers_for
 
 Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of scores and their masks
 _LEADERS = 4  # a raced subset must be able to join so many

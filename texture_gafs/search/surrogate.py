@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.stats import rankdata
 
-from texture_gafs._parallel import one_blas_thread
+from texture_gafs.utils.parallel import one_blas_thread
 
 # The subsets that it remembers.
 _BEST = 100

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from texture_gafs._parallel import workers_for
 from texture_gafs.criteria import Problem
 from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.search import History, Space
 from texture_gafs.selection.warm_start import Start, widened
+from texture_gafs.utils.parallel import workers_for
 
 _ELITE = 32
 

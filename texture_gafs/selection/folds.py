@@ -11,9 +11,9 @@ from texture_gafs.criteria import Problem
 from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.errors import check_count
+from texture_gafs.rules.preprocessing.weighting import sample_rows
 from texture_gafs.rules.protocols import ScoresMasks
-from texture_gafs.rules.weighting import sample_rows
-from texture_gafs.splits import FOLDS, Split, given_folds, make_folds
+from texture_gafs.stats.splits import FOLDS, Split, given_folds, make_folds
 
 _ENOUGH_VALIDATIONS = 2000
 _MOST_PARTITIONS = 3

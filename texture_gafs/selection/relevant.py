@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from scipy.stats import rankdata
 
 from texture_gafs.criteria.relevance import discretise, standardise
-from texture_gafs.risk_sets import RiskSets
 from texture_gafs.rules.base import encode_labels, is_measurement
-from texture_gafs.rules.encoding import Encoded, encode, positions_of
-from texture_gafs.splits import quantile_bins
-from texture_gafs.time_to_event import EVENT, checked_follow_up, is_follow_up
+from texture_gafs.rules.preprocessing.encoding import Encoded, encode, positions_of
+from texture_gafs.stats.risk_sets import RiskSets
+from texture_gafs.stats.splits import quantile_bins
+from texture_gafs.stats.time_to_event import EVENT, checked_follow_up, is_follow_up
 
 _MOST_ROWS = 2500
 _SHUFFLES = 399

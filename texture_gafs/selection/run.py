@@ -19,7 +19,7 @@ from texture_gafs.search.driver import Limits, NothingScoredError, run_search
 from texture_gafs.selection import finalists
 from texture_gafs.selection.folds import growing
 from texture_gafs.selection.warm_start import widened
-from texture_gafs.splits import FOLDS, Split
+from texture_gafs.stats.splits import FOLDS, Split
 
 MOST_ROWS_FOR_COVERS = 2400  # the cover only nominates, so it need not see every row
 

@@ -17,7 +17,6 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from texture_gafs._parallel import one_blas_thread
 from texture_gafs.criteria import Criterion, EstimatorScore, Problem, SmoothAccuracy
 from texture_gafs.criteria.compiled import is_compiled
 from texture_gafs.criteria.fingerprint import fingerprints
@@ -25,12 +24,12 @@ from texture_gafs.criteria.refitting import own_score, weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier, AQRegressor, AQSurvival
-from texture_gafs.rules.aq import declared_order
-from texture_gafs.rules.aq_base import RefinedRules
+from texture_gafs.rules.additive.estimator import RefinedRules
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
-from texture_gafs.rules.encoding import as_table, column_names, positions_of, validate_columns
+from texture_gafs.rules.classifier import declared_order
+from texture_gafs.rules.preprocessing.encoding import as_table, column_names, positions_of, validate_columns
+from texture_gafs.rules.preprocessing.weighting import RowWeights
 from texture_gafs.rules.protocols import SubsetJudge
-from texture_gafs.rules.weighting import RowWeights
 from texture_gafs.search import Genetic, Point, Progress, Search, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
@@ -38,7 +37,8 @@ from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
 from texture_gafs.selection.run import Run
 from texture_gafs.selection.screened_run import ScreenedRun
-from texture_gafs.time_to_event import checked_follow_up, is_follow_up
+from texture_gafs.stats.time_to_event import checked_follow_up, is_follow_up
+from texture_gafs.utils.parallel import one_blas_thread
 
 _DEPENDENT_GROUP_SIZE = 5  # rows in the group of a typical row, from which the rows' count overstates the evidence
 

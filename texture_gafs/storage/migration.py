@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from texture_gafs._stored import checksum, validated
+from texture_gafs.datatypes.image import RGB
+from texture_gafs.datatypes.legend import Legend
 from texture_gafs.features.pixel_format import PixelFormat
-from texture_gafs.image import RGB
-from texture_gafs.legend import Legend
-from texture_gafs.rules.migration import RuleSet1, upgrade_ruleset
-from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.rules.ruleset.migration import RuleSet1, upgrade_ruleset
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.utils.versioned_json import checksum, validated
 
 _WHAT = "model file"
 _Ranges = dict[Literal["uint8", "integer", "float"], tuple[float, float]]

@@ -6,21 +6,22 @@ import re
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from texture_gafs._atomic import write_atomically
-from texture_gafs._stored import checksum, read_stored, validated
+from texture_gafs.anomaly.task import AnomalyDetection
 from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import StoredFeaturizer
-from texture_gafs.novelty import Novelty
-from texture_gafs.overlap import RowSketch
-from texture_gafs.rules.ruleset import RuleSet
+from texture_gafs.fitted_model import AnyModel, FittedModel
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.segmentation.task import Segmentation
+from texture_gafs.stats.novelty import Novelty
+from texture_gafs.stats.overlap import RowSketch
 from texture_gafs.storage.migration import from_format_1, from_format_2, scans_from_format_3, scans_in_format_3
-from texture_gafs.tasks import StoredTask
+from texture_gafs.tasks import Classification, Grading, Regression, Survival
+from texture_gafs.utils.atomic_writes import write_atomically
+from texture_gafs.utils.versioned_json import checksum, read_stored, validated
 
-if TYPE_CHECKING:
-    from texture_gafs.model import Model
-
+StoredTask = Classification | Grading | Regression | Survival | Segmentation | AnomalyDetection
 FORMAT = 4
 _WHAT = "model file"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.,\de\s]*\]")
@@ -61,7 +62,7 @@ def _as_dict(part: Any) -> dict[str, Any] | None:
     return None if part is None else asdict(part)
 
 
-def write_model(model: "Model", path: str | os.PathLike[str]) -> None:
+def write_model(model: FittedModel, path: str | os.PathLike[str]) -> None:
     content = {
         "ruleset": _as_dict(model.ruleset),
         "input": _as_dict(model.featurizer),
@@ -76,7 +77,7 @@ def write_model(model: "Model", path: str | os.PathLike[str]) -> None:
     write_atomically(path, _LIST_OF_NUMBERS.sub(lambda found: " ".join(found[0].split()), text) + "\n")
 
 
-def _build(model_type: type["Model"], content: _Content, is_edited: bool) -> "Model":
+def _build(model_type: type[AnyModel], content: _Content, is_edited: bool) -> AnyModel:
     estimate = None
     if content.estimate is not None and not is_edited:
         estimate = validated(content.estimate, content.task.estimate_type, _WHAT, within="estimate")
@@ -92,22 +93,22 @@ def _build(model_type: type["Model"], content: _Content, is_edited: bool) -> "Mo
     return model
 
 
-def _read_format_1(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+def _read_format_1(model_type: type[AnyModel], stored: dict[str, Any]) -> AnyModel:
     return _build(model_type, validated(from_format_1(stored), _Content, _WHAT), is_edited=False)
 
 
-def _read_format_2(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+def _read_format_2(model_type: type[AnyModel], stored: dict[str, Any]) -> AnyModel:
     upgraded, is_edited = from_format_2(stored)
     return _build(model_type, validated(upgraded, _Content, _WHAT), is_edited)
 
 
-def _read_current(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+def _read_current(model_type: type[AnyModel], stored: dict[str, Any]) -> AnyModel:
     stored_checksum = stored.pop("checksum", None)
     content = validated(stored, _Content, _WHAT)
     return _build(model_type, content, is_edited=stored_checksum != content.checksum(stored))
 
 
-def _read_format_3(model_type: type["Model"], stored: dict[str, Any]) -> "Model":
+def _read_format_3(model_type: type[AnyModel], stored: dict[str, Any]) -> AnyModel:
     try:
         featurizer = scans_from_format_3(stored["input"])
     except (
@@ -123,7 +124,7 @@ def _read_format_3(model_type: type["Model"], stored: dict[str, Any]) -> "Model"
     return _build(model_type, content, is_edited=stored_checksum != content.checksum(stored, as_stored))
 
 
-def read_model(model_type: type["Model"], path: str | os.PathLike[str]) -> "Model":
+def read_model(model_type: type[AnyModel], path: str | os.PathLike[str]) -> AnyModel:
     readers = {1: _read_format_1, 2: _read_format_2, 3: _read_format_3, FORMAT: _read_current}
     try:
         text = Path(path).read_bytes()

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.features.featurizers.base import Features
-from texture_gafs.novelty import Novelty
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.values import show
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.novelty import Novelty
+from texture_gafs.utils.formatting import show
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from texture_gafs.metrics import LEAST_PROBABILITY
 from texture_gafs.rules import RuleSet
+from texture_gafs.stats.metrics import LEAST_PROBABILITY
 
 _FACTORS = np.geomspace(1, 0.02, 30)  # on the log-odds over the base rates'; none makes the rules surer
 

@@ -11,21 +11,28 @@ from texture_gafs import evaluation
 from texture_gafs.errors import InputError, listed, notify
 from texture_gafs.evaluation.estimate import Estimate, with_interval
 from texture_gafs.evaluation.intervals import Figures, add_class_shares, with_intervals
+from texture_gafs.evaluation.labelled_data import LabelledData
+from texture_gafs.fitted_model import AnyModel, Columns, Extras, FittedModel, Review
 from texture_gafs.maps.strip import Strip
-from texture_gafs.metrics import LEAST_PROBABILITY, area_under_precision, area_under_roc, class_metrics, mean_of_defined
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.metrics import (
+    LEAST_PROBABILITY,
+    area_under_precision,
+    area_under_roc,
+    class_metrics,
+    mean_of_defined,
+)
+from texture_gafs.stats.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, Extras, LabelledData, Review, Settings
+from texture_gafs.tasks.base import Settings
 from texture_gafs.tasks.calibration import tempered
 from texture_gafs.tasks.labels import positions_among
 from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
-from texture_gafs.values import as_text, show
+from texture_gafs.utils.formatting import as_text, show
 
 if TYPE_CHECKING:
     from texture_gafs.criteria import Criterion
     from texture_gafs.dataset import Dataset, Fold
-    from texture_gafs.model import Model
     from texture_gafs.report.model_page import ModelPage
 
 _RARE = 0.2  # of an even share: below this, a class hardly shows in plain accuracy
@@ -198,7 +205,7 @@ class Classification(RowTask):
         self, classes: list[Any], fold: "Fold", settings: Settings, offered: list[str]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The training rows' classes, their out-of-fold probabilities, and what they are worth."""
-        from texture_gafs.splits import FOLDS
+        from texture_gafs.stats.splits import FOLDS
 
         learner = self._learner(fold, settings)
         tested = []
@@ -299,7 +306,7 @@ class Classification(RowTask):
 
     # Using
 
-    def check(self, model: "Model") -> None:
+    def check(self, model: FittedModel) -> None:
         super().check(model)
         if model.ruleset.is_regression:
             raise ValueError("a classification needs rules that choose a class")
@@ -311,23 +318,23 @@ class Classification(RowTask):
         names = (f"probability_{as_text(label)}" for label in answers.ruleset.classes)
         return dict(zip(names, answers.probabilities().T, strict=True))
 
-    def predict_proba(self, model: "Model", X: Any, measurements: Any) -> np.ndarray:
+    def predict_proba(self, model: FittedModel, X: Any, measurements: Any) -> np.ndarray:
         features = model.featurizer.transform(X, model.ruleset.features_used or model.needed, measurements)
         return ClassAnswers(model.ruleset, None, features).probabilities()
 
-    def review(self, model: "Model", data: LabelledData) -> Review:
+    def review(self, model: AnyModel, data: LabelledData) -> Review[AnyModel]:
         review = super().review(model, data)
         unknown = positions_among(model.classes, data.y)[1][len(model.classes) :]
         if unknown:
             notify(f"The model does not know these classes, which count as mistakes: {listed(unknown)}.")
         return review
 
-    def map_strips(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> Iterator[Strip]:
+    def map_strips(self, model: FittedModel, image: Any, step: int | None, n_jobs: int | None) -> Iterator[Strip]:
         from texture_gafs.maps.windows import window_strips
 
         windows = model.featurizer.windows(image, model.needed, step, len(model.classes), n_jobs)
         return window_strips(model.ruleset, model.novelty, model.needed, windows)
 
-    def map(self, model: "Model", image: Any, step: int | None, n_jobs: int | None) -> np.ndarray:
+    def map(self, model: FittedModel, image: Any, step: int | None, n_jobs: int | None) -> np.ndarray:
         """Labels alone need none of the features that novelty detection watches."""
         return super().map(replace(model, novelty=None), image, step, n_jobs)

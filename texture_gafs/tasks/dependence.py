@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from texture_gafs.errors import InputError
-from texture_gafs.sample_design import SampleDesign
-from texture_gafs.splits import Split
-from texture_gafs.tasks.tuning import ROWS
+from texture_gafs.stats.sample_design import SampleDesign
+from texture_gafs.stats.splits import Split
+from texture_gafs.tasks.constants import ROWS
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Fold

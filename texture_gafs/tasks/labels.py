@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.errors import InputError
-from texture_gafs.rules.columns import distinct
-from texture_gafs.rules.spelling import is_missing
-from texture_gafs.values import as_text, label_key
+from texture_gafs.rules.ruleset.columns import distinct
+from texture_gafs.rules.ruleset.spelling import is_missing
+from texture_gafs.utils.formatting import as_text, label_key
 
 
 def positions_among(classes: tuple[Any, ...], y: Any) -> tuple[np.ndarray, list[Any]]:

@@ -3,45 +3,43 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
 from texture_gafs.errors import InputError
 from texture_gafs.features.featurizers import ImageError, PixelFeaturizer
 from texture_gafs.features.stacks import images_of
-from texture_gafs.image import Image
-from texture_gafs.tasks.base import Columns, Extras, Task
-
-if TYPE_CHECKING:
-    from texture_gafs.model import Model
+from texture_gafs.fitted_model import Columns, Extras, FittedModel
+from texture_gafs.tasks.base import Task
 
 
-def pixel_featurizer(model: "Model") -> PixelFeaturizer:
+def pixel_featurizer(model: FittedModel) -> PixelFeaturizer:
     return cast(PixelFeaturizer, model.featurizer)
 
 
 class PixelTask(Task):
-    def check(self, model: "Model") -> None:
+    def check(self, model: FittedModel) -> None:
         if not isinstance(model.featurizer, PixelFeaturizer):
             raise ValueError("this task needs an input of the kind pixels")
 
-    def _images(self, model: "Model", X: Any) -> Iterator[Image]:
+    def _images(self, model: FittedModel, X: Any) -> Iterator[Image]:
         return images_of(X, pixel_featurizer(model).pixel_format.bands)
 
     @abstractmethod
-    def _summary(self, model: "Model", image: Image) -> dict[str, Any]:
+    def _summary(self, model: FittedModel, image: Image) -> dict[str, Any]:
         """One image's row of `predict`."""
 
     @abstractmethod
-    def _summary_names(self, model: "Model") -> list[str]:
+    def _summary_names(self, model: FittedModel) -> list[str]:
         """The keys of that row."""
 
-    def column_names(self, model: "Model", extras: Extras) -> list[str]:
+    def column_names(self, model: FittedModel, extras: Extras) -> list[str]:
         replace(extras, probabilities=False).refuse("a model of pixels")
         return self._summary_names(model)
 
-    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+    def predict(self, model: FittedModel, X: Any, measurements: Any, extras: Extras) -> Columns:
         names = self.column_names(model, extras)
         rows = []
         for position, image in enumerate(self._images(model, X)):

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from texture_gafs.errors import InputError
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.stats.sample_design import SampleDesign
 
 Scale = Literal["linear", "root", "log"]
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 0.99)

@@ -10,19 +10,19 @@ from texture_gafs import rules
 from texture_gafs.errors import InputError, check_choice
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import Figures, with_intervals
-from texture_gafs.metrics import deviances, r2
-from texture_gafs.rules.columns import as_numbers
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.fitted_model import AnyModel, Columns, Extras, FittedModel
+from texture_gafs.rules.ruleset.columns import as_numbers
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.metrics import deviances, r2
+from texture_gafs.stats.sample_design import SampleDesign
+from texture_gafs.stats.time_to_event import as_plain_target
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, Extras, FitRun, Settings
+from texture_gafs.tasks.base import FitRun, Settings
 from texture_gafs.tasks.prediction_intervals import ErrorBands, Scale
 from texture_gafs.tasks.row_task import Outcomes, RowTask, pooled, with_bank_costs
-from texture_gafs.time_to_event import as_plain_target
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
-    from texture_gafs.model import Model
     from texture_gafs.report.model_page import ModelPage
 
 _ERROR_SCALES: dict[str, Scale] = {"squared_error": "linear", "poisson": "root", "gamma": "log"}
@@ -94,12 +94,12 @@ class NumberTask(RowTask):
     def as_numbers(self, y: np.ndarray) -> np.ndarray:
         return as_plain_target(y)[:, None]
 
-    def check(self, model: "Model") -> None:
+    def check(self, model: FittedModel) -> None:
         super().check(model)
         if not model.ruleset.is_regression:
             raise ValueError("a regression needs rules whose decision is a sum")
 
-    def predict_proba(self, model: "Model", X: Any, measurements: Any) -> np.ndarray:
+    def predict_proba(self, model: FittedModel, X: Any, measurements: Any) -> np.ndarray:
         raise InputError(_NO_PROBABILITIES)
 
 
@@ -166,7 +166,7 @@ class Regression(NumberTask):
         metrics.setdefault("r2", (0.0, None, None))
         return RegressionEstimate(accuracy=metrics["r2"][0], unit=unit, metrics=metrics)
 
-    def assess(self, run: FitRun) -> "Model":
+    def assess(self, run: FitRun[AnyModel]) -> AnyModel:
         dataset = run.fold.dataset
         rows, truth, predicted, *_ = pooled(run.results, dataset)
         bands = ErrorBands.of(truth, predicted, dataset.design(rows), _ERROR_SCALES[self.loss])

@@ -11,20 +11,21 @@ from texture_gafs import evaluation
 from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import CROSS_VALIDATION_WIDENING
+from texture_gafs.evaluation.labelled_data import LabelledData
 from texture_gafs.features.featurizers.base import Features
-from texture_gafs.overlap import RowSketch
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.fitted_model import AnyModel, Columns, Extras, FittedModel, Review
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.overlap import RowSketch
+from texture_gafs.stats.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, Extras, FitRun, LabelledData, Learnt, Review, Settings, Task
-from texture_gafs.tasks.tuning import BANK, ROWS
+from texture_gafs.tasks.base import FitRun, Learnt, Settings, Task
+from texture_gafs.tasks.constants import BANK, ROWS
 
 if TYPE_CHECKING:
     from texture_gafs.criteria import Criterion
     from texture_gafs.dataset import Dataset, Fold
-    from texture_gafs.model import Model
     from texture_gafs.report.model_page import ModelPage
-    from texture_gafs.splits import Split
+    from texture_gafs.stats.splits import Split
 
 _ROWS_PER_SINGLETON = 200  # with more values that were seen only once, a category is expected to bring new ones
 
@@ -67,9 +68,21 @@ def _have_same_counts(one: RuleSet, other: RuleSet) -> bool:
     return len(counts[0]) == len(counts[1]) and np.allclose(counts[0], counts[1], rtol=1e-4)
 
 
+def _relevant_features(fold: "Fold") -> tuple[str, ...] | None:
+    """All that matter. Of an image's features nearly all do, and the test cannot shuffle a series."""
+    from texture_gafs.selection import relevant_features
+
+    if not fold.dataset.examples.search_hints().is_measured or fold.times is not None:
+        return None
+    rows = fold.cases()
+    groups = None if fold.groups is None else fold.groups[rows]
+    tested = relevant_features(fold.X.iloc[rows], fold.y[rows], groups=groups, random_state=fold.seed)
+    return tuple(tested.index[tested["relevant"]])
+
+
 def with_bank_costs(settings: Settings, dataset: "Dataset") -> Settings:
     """Among a whole bank's features, the cheap ones are mildly preferred."""
-    hints = dataset.featurizer.search_hints(dataset.examples)
+    hints = dataset.examples.search_hints()
     if not hints.is_bank or hints.costs is None or settings.plan.costs is not None:
         return settings
     costs = {name: cost**BANK.cost_exponent for name, cost in hints.costs.items()}
@@ -164,13 +177,13 @@ class RowTask(Task):
         )
 
     def _learner(self, fold: "Fold", settings: Settings) -> Any:
-        from texture_gafs.rules.aq_base import RefinedRules
+        from texture_gafs.rules.additive.estimator import RefinedRules
 
         learner = self._new_learner(fold, settings)
         if not isinstance(learner, RefinedRules) or getattr(learner, "mode", None) == "classic":
             return learner
         plan = settings.plan
-        is_bank = fold.dataset.featurizer.search_hints(fold.dataset.examples).is_bank
+        is_bank = fold.dataset.examples.search_hints().is_bank
         penalty = BANK.penalty_factor if is_bank and plan.methods != ("all",) else 1.0
         directions = self._directions(fold, plan.directions) if plan.directions else None
         return learner.set_params(
@@ -199,10 +212,10 @@ class RowTask(Task):
         weights = np.ones(len(truth)) if fold.weights_test is None else fold.weights_test
         return Outcomes(fold.test, truth, predicted, probabilities, weights, np.full(len(truth), fold.number or 0))
 
-    def test(self, model: "Model", fold: "Fold") -> FoldResult:
+    def test(self, model: FittedModel, fold: "Fold") -> FoldResult:
         return FoldResult(self._outcomes(fold, *self._predict_fold(model.ruleset, fold)), model.ruleset.features_used)
 
-    def complete(self, model: "Model", fold: "Fold") -> "Model":
+    def complete(self, model: AnyModel, fold: "Fold") -> AnyModel:
         used = model.ruleset.features_used
         if not used and fold.X.nunique(dropna=False).max() < 2:
             raise InputError(f"No rule could be learnt from {fold.dataset.description}. No feature varies.")
@@ -211,14 +224,15 @@ class RowTask(Task):
         cases = fold.X[list(ruleset.vocabularies)].iloc[fold.cases()]
         most_singletons = len(cases) / _ROWS_PER_SINGLETON
         closed = [name for name in cases if (cases[name].value_counts() == 1).sum() <= most_singletons]
-        novelty = model.featurizer.fit_novelty(ruleset, fold, self._novelty_labels(ruleset, fold.y))
+        watched = fold.dataset.examples.watched(fold.X[ruleset.numeric_features], fold.train)
+        novelty = model.featurizer.fit_novelty(ruleset, watched, self._novelty_labels(ruleset, fold.y), fold.blocks)
         complete = [name for name in used if fold.X[name].notna().all()]
         novelty = replace(novelty, closed=tuple(closed), complete=tuple(complete))
         sketch = RowSketch.of(ruleset.predictor.read(fold.X))
         return replace(model, ruleset=ruleset, novelty=novelty, training_rows=sketch)
 
     def _shuffled_headline(self, run: FitRun) -> float:
-        from texture_gafs.splits import FOLDS, make_folds
+        from texture_gafs.stats.splits import FOLDS, make_folds
 
         dataset = run.fold.dataset
         splits = make_folds(len(dataset.y), self.strata(dataset.y), None, FOLDS, ROWS.shuffled_splits, dataset.seed)
@@ -237,7 +251,7 @@ class RowTask(Task):
         results = [FoldResult(self._outcomes(fold, *self._baseline(fold)), []) for fold in folds]
         return self._cross_validated(results, dataset)
 
-    def assess(self, run: FitRun) -> "Model":
+    def assess(self, run: FitRun[AnyModel]) -> AnyModel:
         from texture_gafs.selection import stand_ins
 
         dataset = run.fold.dataset
@@ -254,7 +268,7 @@ class RowTask(Task):
             changed={name: self._headline(pooled(run.results, dataset, name)) for name in augmentations},
             frequencies=evaluation.frequencies([result.features for result in run.results]),
             stand_ins=stand_ins(run.fold.X.iloc[run.fold.cases()], run.model.ruleset.features_used),
-            relevant=dataset.featurizer.relevant_features(run.fold),
+            relevant=_relevant_features(run.fold),
         )
         return replace(run.model, estimate=estimate)
 
@@ -287,26 +301,26 @@ class RowTask(Task):
                 **weight_arguments(learner, fold.weights, fold.are_counts),
             )
         baseline = self._baseline_estimate(fold.dataset)
-        plainer = fold.dataset.featurizer.rivals(fold.dataset.examples)
+        plainer = fold.dataset.examples.rivals()
         rivals = {name: self._baseline_estimate(fold.dataset, X) for name, X in plainer.items()}
         return self._page_type()(run.model, fold.dataset.description, sample, predictions, size_path, baseline, rivals)
 
     # Using
 
-    def check(self, model: "Model") -> None:
+    def check(self, model: FittedModel) -> None:
         if model.novelty is not None and len(model.novelty.centres) not in (0, len(model.ruleset.classes)):
             raise ValueError("each class needs a familiar centre")
 
-    def _answers(self, model: "Model", X: Any, measurements: Any) -> Answers:
+    def _answers(self, model: FittedModel, X: Any, measurements: Any) -> Answers:
         return self.answers_type(
             model.ruleset, model.novelty, model.featurizer.transform(X, model.needed, measurements)
         )
 
-    def predict(self, model: "Model", X: Any, measurements: Any, extras: Extras) -> Columns:
+    def predict(self, model: FittedModel, X: Any, measurements: Any, extras: Extras) -> Columns:
         answers = self._answers(model, X, measurements)
         return answers.columns() | self._extra_columns(answers, extras)
 
-    def column_names(self, model: "Model", extras: Extras) -> list[str]:
+    def column_names(self, model: FittedModel, extras: Extras) -> list[str]:
         blank = Features({name: np.full(1, np.nan) for name in model.ruleset.feature_names})
         answers = self.answers_type(model.ruleset, None, blank)
         return [*answers.columns(), *self._extra_columns(answers, extras)]
@@ -333,10 +347,10 @@ class RowTask(Task):
         )
         return outcomes, self.score(outcomes, classes, data.design, "cases" if data.are_counts else unit)
 
-    def evaluate(self, model: "Model", data: LabelledData) -> Estimate:
+    def evaluate(self, model: FittedModel, data: LabelledData) -> Estimate:
         return self._score_answers(self._answers(model, data.X, data.measurements), data, model.featurizer.unit)[1]
 
-    def review(self, model: "Model", data: LabelledData) -> Review:
+    def review(self, model: AnyModel, data: LabelledData) -> Review[AnyModel]:
         answers = self._answers(model, data.X, data.measurements)
         outcomes, estimate = self._score_answers(answers, data, model.featurizer.unit)
         measured = replace(model, ruleset=answers.recounted(outcomes.truth, data.weights), estimate=estimate)

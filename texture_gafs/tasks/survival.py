@@ -8,19 +8,19 @@ import numpy as np
 from texture_gafs import rules
 from texture_gafs.evaluation.estimate import Estimate
 from texture_gafs.evaluation.intervals import Figures, RestsOn, with_intervals
-from texture_gafs.metrics import mean_of_defined
-from texture_gafs.rules.ruleset import RuleSet
-from texture_gafs.sample_design import SampleDesign
+from texture_gafs.fitted_model import Columns, Extras, FittedModel
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.metrics import mean_of_defined
+from texture_gafs.stats.sample_design import SampleDesign
+from texture_gafs.stats.time_to_event import EVENT, brier_losses, checked_follow_up
 from texture_gafs.tasks.answers import Answers
-from texture_gafs.tasks.base import Columns, Extras, Settings
+from texture_gafs.tasks.base import Settings
 from texture_gafs.tasks.regression import NumberAnswers, NumberTask
 from texture_gafs.tasks.row_task import Outcomes
-from texture_gafs.time_to_event import EVENT, brier_losses, checked_follow_up
-from texture_gafs.values import show
+from texture_gafs.utils.formatting import show
 
 if TYPE_CHECKING:
     from texture_gafs.dataset import Fold
-    from texture_gafs.model import Model
     from texture_gafs.report.model_page import ModelPage
 
 
@@ -107,7 +107,7 @@ class Survival(NumberTask):
     def score(
         self, outcomes: Outcomes, classes: list[Any], design: SampleDesign, unit: str, widening: float = 1.0
     ) -> Estimate:
-        from texture_gafs.concordance import Concordance
+        from texture_gafs.stats.concordance import Concordance
 
         _, truth, risks, _, row_weights, folds = outcomes
         # Each fold's model has its own scale, so rows are ranked within a fold only.
@@ -135,7 +135,7 @@ class Survival(NumberTask):
 
         return SurvivalPage
 
-    def check(self, model: "Model") -> None:
+    def check(self, model: FittedModel) -> None:
         super().check(model)
         if not model.ruleset.baseline_hazard or not self.times:
             raise ValueError("a survival model needs a baseline hazard, and times to report")

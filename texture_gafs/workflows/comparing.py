@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from texture_gafs import __version__
-from texture_gafs._atomic import taking_turns, write_atomically
+from texture_gafs.data.files.paths import FilePath
 from texture_gafs.dataset import Dataset
 from texture_gafs.errors import InputError, notify
 from texture_gafs.evaluation.comparison import run_comparison
 from texture_gafs.evaluation.methods import make_plan
 from texture_gafs.evaluation.nested_cv import OnStep
-from texture_gafs.io.paths import FilePath
 from texture_gafs.report import Gallery, featured_method, render, summary_text
 from texture_gafs.report.gallery import make_gallery
 from texture_gafs.report.record import FORMAT
+from texture_gafs.utils.atomic_writes import taking_turns, write_atomically
 
 _MOST_FEATURES_BACKWARD = 120  # backward selection scores half their square
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "scikit-image", "deap")

@@ -1,23 +1,36 @@
 """`evaluate`: a saved model and new labelled data in, its figures out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from texture_gafs._atomic import write_atomically
-from texture_gafs.datasets.evaluation_data import read_evaluation_data
-from texture_gafs.datasets.options import Options
+from texture_gafs.anomaly.loading import good_and_defective
+from texture_gafs.data.files.paths import FilePath, Paths, as_paths
+from texture_gafs.data.images.image_folders import title_of
+from texture_gafs.data.labelled import labelled_rows
+from texture_gafs.data.new_data import Sources
+from texture_gafs.data.options import Options
 from texture_gafs.evaluation.estimate import Estimate
+from texture_gafs.evaluation.labelled_data import LabelledData
 from texture_gafs.features.featurizers import ImageError
-from texture_gafs.io.paths import FilePath, Paths, as_paths
+from texture_gafs.fitted_model import Page
 from texture_gafs.model import Model
 from texture_gafs.rules import RuleSet
-from texture_gafs.tasks.base import Page
-from texture_gafs.values import aligned, show
+from texture_gafs.segmentation.loading import labelled_pixels
+from texture_gafs.utils.atomic_writes import write_atomically
+from texture_gafs.utils.formatting import aligned, show
+from texture_gafs.workflows.loading import table_among
+from texture_gafs.workflows.prediction_data import reader_for
 
 _MOST_CLASSES_SHOWN = 20
+# By the task's kind. Every other task has one answer for each example.
+_TRUTH_READERS: dict[str, Callable[..., LabelledData]] = {
+    "anomaly": good_and_defective,
+    "segmentation": labelled_pixels,
+}
 
 
 @dataclass(frozen=True)
@@ -59,13 +72,20 @@ class Scorecard:
         write_atomically(path, self.page().render())
 
 
+def _labelled_data(model: Model, paths: list[Path], options: Options) -> LabelledData:
+    reader = reader_for(model, Sources(options.pixels.masks, options.manifest.images, options.scans.roi))
+    table = table_among(paths, options, model.featurizer.layout)
+    read = _TRUTH_READERS.get(model.task.kind, labelled_rows)
+    return replace(read(reader, paths, table, options), title=title_of(paths))
+
+
 def evaluate(model: Model, data: Paths, *, report: FilePath | None = None, **options: Any) -> Scorecard:
     """Score a model on a table, a manifest, folders of classes, or images with `labels=`.
 
     `options` are `target`, `event`, `censored`, `groups`, `weights`, `counts`, `images`, `masks`, `labels`,
     `unlabelled`, `sheet`, `decimal`, `encoding` and `no_header`.
     """
-    examples = read_evaluation_data(model, as_paths(data), Options.of(**options))
+    examples = _labelled_data(model, as_paths(data), Options.of(**options))
     try:
         review = model.task.review(model, examples)
     except ImageError as error:

@@ -8,22 +8,22 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from texture_gafs._parallel import workers_for
-from texture_gafs.datasets.options import ScanOptions
+from texture_gafs.data.files.paths import FilePath, Paths, as_paths, image_files
+from texture_gafs.data.files.table_suffixes import is_table_name
+from texture_gafs.data.images.image_files import ImageFiles
+from texture_gafs.data.images.reading import open_image
+from texture_gafs.data.masks.drawing import Annotation
+from texture_gafs.data.masks.label_images import apply_mask, read_objects
+from texture_gafs.data.options import ScanOptions
+from texture_gafs.data.scans.pairing import are_scans
+from texture_gafs.datatypes.image import GREY, RGB, Image, Range
 from texture_gafs.errors import InputError, check_count, notify
 from texture_gafs.features.bank import names_for
 from texture_gafs.features.extractor import Extractor
 from texture_gafs.features.featurizers import TextureFeaturizer
 from texture_gafs.features.pixel_format import PixelFormat, checked_range, pixel_type, range_of, refuse_if_empty
-from texture_gafs.image import GREY, RGB, Image, Range
-from texture_gafs.io.annotations.drawing import Annotation
-from texture_gafs.io.annotations.label_images import apply_mask, read_objects
-from texture_gafs.io.image_files import ImageFiles
-from texture_gafs.io.images import open_image
-from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
-from texture_gafs.io.scans.pairing import are_scans
-from texture_gafs.io.table_suffixes import is_table_name
 from texture_gafs.model import Model
+from texture_gafs.utils.parallel import workers_for
 from texture_gafs.workflows.extracting_scans import extract_scans
 
 
@@ -180,7 +180,9 @@ def extract(
         raise InputError("--per-object needs --masks, and no --patch-size.")
     learnt = None
     if model is not None:
-        learnt = model.featurizer.as_textures()
+        if not isinstance(model.featurizer, TextureFeaturizer):
+            raise InputError("--model needs a model of texture features.")
+        learnt = model.featurizer
         if levels or normalise_lighting or range is not None:
             raise InputError("--model settles the levels, the lighting and the range, so leave those options out.")
         features = features or [name for name in model.ruleset.features_used if name not in learnt.measurements]

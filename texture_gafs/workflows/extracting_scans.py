@@ -7,21 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from texture_gafs.datasets.options import ScanOptions
-from texture_gafs.datasets.prediction_data import Sources, manifest_scans
-from texture_gafs.datasets.scan_manifest import Patient, patients_in, prefixes_for, scan_columns, sequence_columns
+from texture_gafs.data.files.matching import subject_of
+from texture_gafs.data.files.paths import FilePath, as_path
+from texture_gafs.data.files.table_suffixes import is_table_name
+from texture_gafs.data.new_data import Sources
+from texture_gafs.data.options import ScanOptions
+from texture_gafs.data.scans.files import ScanFile
+from texture_gafs.data.scans.manifest import Patient, patients_in, prefixes_for, scan_columns, sequence_columns
+from texture_gafs.data.scans.new_data import manifest_scans
+from texture_gafs.data.scans.pairing import scan_files
+from texture_gafs.data.tables.reading import read_table
 from texture_gafs.errors import InputError, notify
 from texture_gafs.features.featurizers import ScanFeaturizer
 from texture_gafs.features.scans.catalogue import comparable, names_for
 from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
 from texture_gafs.features.scans.describing import Description
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
-from texture_gafs.io.matching import subject_of
-from texture_gafs.io.paths import FilePath, as_path
-from texture_gafs.io.scans.files import ScanFile
-from texture_gafs.io.scans.pairing import scan_files
-from texture_gafs.io.table_suffixes import is_table_name
-from texture_gafs.io.tables import read_table
 from texture_gafs.model import Model
 
 Features = str | Sequence[str] | None

@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from texture_gafs._atomic import write_atomically
+from texture_gafs.data.files.paths import FilePath
 from texture_gafs.dataset import Dataset, Fold
-from texture_gafs.datasets.loading import load
 from texture_gafs.errors import check_choice, notify
 from texture_gafs.evaluation.methods import METHODS, RULE_LEARNERS, make_plan
 from texture_gafs.evaluation.nested_cv import NestedCV, OnStep
-from texture_gafs.io.paths import FilePath
 from texture_gafs.model import Model
 from texture_gafs.search import Progress
-from texture_gafs.tasks.base import FitRun, Learnt, Settings
+from texture_gafs.tasks.base import FitRun, Learnt, Settings, Task
 from texture_gafs.tasks.goals import ByClass, Goal
+from texture_gafs.utils.atomic_writes import write_atomically
+from texture_gafs.workflows.loading import load
 
 __all__ = ["Dataset", "fit", "load", "run_fit", "write_report"]
 
@@ -38,7 +38,7 @@ def _show_search(on_step: OnStep, progress: Progress) -> None:
 
 
 def run_fit(
-    dataset: Dataset,
+    dataset: Dataset[Task],
     method: str = "ga",
     classifier: str = "aq",
     *,
@@ -52,7 +52,7 @@ def run_fit(
     n_jobs: int | None = None,
     on_step: OnStep | None = None,
     **limits: Any,
-) -> FitRun:
+) -> FitRun[Model]:
     """`fit`, but for writing the report, so that a caller can save the model first."""
     check_choice("The method", method, FIT_METHODS)
     check_choice("The classifier", classifier, RULE_LEARNERS)
@@ -83,7 +83,7 @@ def run_fit(
             return run
 
 
-def write_report(run: FitRun, path: FilePath) -> None:
+def write_report(run: FitRun[Model], path: FilePath) -> None:
     write_atomically(path, run.model.task.page(run).render())
 
 

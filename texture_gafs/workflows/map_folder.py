@@ -9,19 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from texture_gafs._atomic import move_in, staged_folder, taking_turns, write_atomically
-from texture_gafs._parallel import workers_for
+from texture_gafs.data.files.folders import is_image_name
+from texture_gafs.data.files.paths import FilePath, Paths, as_paths, image_files
+from texture_gafs.data.images.georeference import world_file_of
+from texture_gafs.data.images.image_files import ImageFiles
+from texture_gafs.data.images.reading import open_image
+from texture_gafs.data.tables.csv_output import to_csv
 from texture_gafs.errors import InputError, WriteError, notify
-from texture_gafs.io.csv_output import to_csv
-from texture_gafs.io.folders import is_image_name
-from texture_gafs.io.georeference import world_file_of
-from texture_gafs.io.image_files import ImageFiles
-from texture_gafs.io.images import open_image
-from texture_gafs.io.paths import FilePath, Paths, as_paths, image_files
 from texture_gafs.maps.areas import areas, count_objects
 from texture_gafs.model import Model
-from texture_gafs.overwrite_guard import Outputs, digest_of, recorded_kind
+from texture_gafs.utils.atomic_writes import move_in, staged_folder, taking_turns, write_atomically
+from texture_gafs.utils.parallel import workers_for
 from texture_gafs.workflows.mapping import MapBuilder
+from texture_gafs.workflows.overwrite_guard import Outputs, digest_of, recorded_kind
 from texture_gafs.workflows.streaming import answer_each
 
 AREAS = "areas.csv"
@@ -69,8 +69,8 @@ def _check_folder(folder: Path, inputs: list[Path], files: Sequence[Path], force
     pictures = [path for path in pictures if path.is_file() and recorded_kind(path) is None]
     if not pictures:
         return
-    from texture_gafs.io.annotations.label_images import looks_like_a_mask
-    from texture_gafs.io.annotations.pairing import masks_of
+    from texture_gafs.data.masks.label_images import looks_like_a_mask
+    from texture_gafs.data.masks.pairing import masks_of
 
     suspects = list(filter(None, masks_of(files, pictures, folder))) or ([] if force else sorted(pictures))
     if suspects and all(looks_like_a_mask(open_image(path)) for path in suspects[:_PICTURES_TO_JUDGE]):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from texture_gafs.data.files.paths import FilePath, as_path, with_masks
+from texture_gafs.datatypes.image import Image
 from texture_gafs.errors import InputError, WriteError
 from texture_gafs.features.grey_levels import DISPLAY_SIDE, for_display
-from texture_gafs.image import Image
-from texture_gafs.io.paths import FilePath, as_path, with_masks
-from texture_gafs.io.rasters import write_planes
+from texture_gafs.maps.rasters import write_planes
 from texture_gafs.maps.strip import Strip
 from texture_gafs.model import Model
 from texture_gafs.report.class_map import ClassMap

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from texture_gafs.datasets.prediction_data import Batch, Sources, read_batches
+from texture_gafs.data.files.paths import FilePath, Paths, as_paths
+from texture_gafs.data.new_data import Sources
 from texture_gafs.errors import InputError
-from texture_gafs.features.featurizers import ImageError, TableFeaturizer
-from texture_gafs.io.paths import FilePath, Paths, as_paths
+from texture_gafs.features.featurizers import ImageError
+from texture_gafs.fitted_model import Columns, Extras
 from texture_gafs.model import Model
-from texture_gafs.tasks.base import Columns, Extras
+from texture_gafs.workflows.prediction_data import Batch, read_batches, reader_for
 from texture_gafs.workflows.streaming import answer_each
 
 if TYPE_CHECKING:
@@ -73,11 +74,12 @@ def prediction_parts(
 ) -> Iterator[Columns]:
     """`predict` a few rows at a time, as plain arrays. From an iterator, each path is answered as it comes."""
     extras: dict[str, Any] = {"probabilities": probabilities, "interval": interval, "times": times}
-    if (skip_bad or isinstance(data, Iterator)) and isinstance(model.featurizer, TableFeaturizer):
+    reader = reader_for(model, Sources(masks, images, roi, skip_bad))
+    if (skip_bad or isinstance(data, Iterator)) and not reader.reads_files:
         raise InputError("--skip-bad and paths from standard input apply to a model of images or scans.")
 
     def batches_of(paths: Paths) -> Iterator[Batch]:
-        return read_batches(model, as_paths(paths, skip_bad), Sources(masks, images, roi, skip_bad), copy, file_options)
+        return read_batches(reader, as_paths(paths, skip_bad), copy, file_options)
 
     def streamed(paths: Iterator[Path]) -> Iterator[Batch | _Unread]:
         for path, found in answer_each(lambda path: list(batches_of(path)), paths, skip_bad):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from texture_gafs._atomic import append_durably, taking_turns, write_atomically
 from texture_gafs.errors import InputError, WriteError
+from texture_gafs.utils.atomic_writes import append_durably, taking_turns, write_atomically
 
 Answer = TypeVar("Answer")
 

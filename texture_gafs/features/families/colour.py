@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from texture_gafs.datatypes.image import RGB
 from texture_gafs.features import colour_spaces
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.families.entropy_sums import logs_for
@@ -17,7 +18,6 @@ from texture_gafs.features.feature import (
     columns,
 )
 from texture_gafs.features.grey_levels import band_of, rescale
-from texture_gafs.image import RGB
 
 _MOMENT_TITLES = {"mean": "mean {}", "std": "standard deviation of {}", "skewness": "skewness of {}"}
 _LAB_PLANES = {"lab_l": "lightness (CIE L*)", "lab_a": "redness (CIE a*)", "lab_b": "yellowness (CIE b*)"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texture_gafs._jit import helper
+from texture_gafs.utils._jit import helper
 
 
 class Logs(NamedTuple):

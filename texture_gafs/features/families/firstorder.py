@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.families.entropy_sums import Logs, information_of, logs_for
 from texture_gafs.features.feature import (
@@ -13,6 +12,7 @@ from texture_gafs.features.feature import (
     Meaning,
     columns,
 )
+from texture_gafs.utils._jit import REORDER, helper, kernel
 
 FIRST_ORDER = {
     "mean": Meaning("mean intensity"),

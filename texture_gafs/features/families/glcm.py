@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch, Offset
 from texture_gafs.features.families.entropy_sums import Logs, information_of, logs_for
 from texture_gafs.features.feature import (
@@ -21,6 +20,7 @@ from texture_gafs.features.feature import (
     columns,
     in_each_direction,
 )
+from texture_gafs.utils._jit import REORDER, helper, kernel
 
 COOCCURRENCE = {
     "contrast": Meaning("GLCM contrast", "large local differences"),

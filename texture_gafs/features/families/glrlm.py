@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.batch import Batch, Framed, Offset, framed
 from texture_gafs.features.families import size_matrix
 from texture_gafs.features.families.size_matrix import N_STATISTICS, describe_sizes
 from texture_gafs.features.feature import DIRECTIONS, Feature, average, columns, in_each_direction
+from texture_gafs.utils._jit import helper, kernel
 
 _MEANINGS = size_matrix.meanings(
     "GLRLM", small="short run", large="long run", size="run length", thing="run", things="runs"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.batch import Batch, Framed, Offset, framed
 from texture_gafs.features.families import size_matrix
 from texture_gafs.features.families.size_matrix import N_STATISTICS, describe_sizes
@@ -13,6 +12,7 @@ from texture_gafs.features.feature import (
     Feature,
     columns,
 )
+from texture_gafs.utils._jit import helper, kernel
 
 _MEANINGS = size_matrix.meanings(
     "GLSZM", small="small zone", large="large zone", size="zone size", thing="zone", things="zones"

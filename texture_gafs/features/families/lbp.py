@@ -6,13 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.feature import (
     Feature,
     Meaning,
     columns,
 )
+from texture_gafs.utils._jit import helper, kernel
 
 NEIGHBOURS = 8
 _RADII = (1, 2, 3)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.batch import Batch, Framed, Offset, framed
+from texture_gafs.utils._jit import helper, kernel
 
 
 class Neighbourhoods(NamedTuple):

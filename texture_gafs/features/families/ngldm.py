@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.families import size_matrix
 from texture_gafs.features.families.neighbourhoods import neighbourhoods
 from texture_gafs.features.families.size_matrix import N_STATISTICS, describe_sizes
 from texture_gafs.features.feature import Feature, columns
+from texture_gafs.utils._jit import kernel
 
 _MEANINGS = size_matrix.meanings(
     "NGLDM",

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import helper, kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.families.neighbourhoods import neighbourhoods
 from texture_gafs.features.feature import Feature, Meaning, columns
+from texture_gafs.utils._jit import helper, kernel
 
 MEANINGS = {
     "ngtdm_coarseness": Meaning("NGTDM coarseness", "pixels that resemble their surroundings"),

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from texture_gafs._jit import REORDER, helper
 from texture_gafs.features.feature import (
     Meaning,
 )
+from texture_gafs.utils._jit import REORDER, helper
 
 BY_SIZE = {
     "small_emphasis": Meaning("{small} emphasis", "a fine texture"),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texture_gafs._jit import REORDER, helper, kernel
 from texture_gafs.features.batch import Batch
 from texture_gafs.features.feature import (
     Feature,
@@ -13,6 +12,7 @@ from texture_gafs.features.feature import (
     columns,
     direction_in_words,
 )
+from texture_gafs.utils._jit import REORDER, helper, kernel
 
 _LEVELS = (1, 2, 3, 4)
 

@@ -6,19 +6,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Image
+from texture_gafs.datatypes.table_layout import TableLayout
 from texture_gafs.errors import InputError
 from texture_gafs.features.pixel_format import PixelFormat
 from texture_gafs.features.stacks import images_of
-from texture_gafs.image import Image
-from texture_gafs.novelty import Novelty, fit_class_gaussians
-from texture_gafs.table_layout import TableLayout
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.novelty import Novelty, fit_class_gaussians
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from texture_gafs.dataset import Dataset, Fold
-    from texture_gafs.features.featurizers.texture import TextureFeaturizer
-    from texture_gafs.rules import RuleSet
 
 
 class Features(NamedTuple):
@@ -26,33 +23,6 @@ class Features(NamedTuple):
 
     columns: Any
     owners: np.ndarray | None = None
-
-
-class FoldFeatures(NamedTuple):
-    """A featurizer as it was fitted on a fold's training rows, with the features of those and of the test rows.
-
-    `variance_shares` is set where each feature explains a share of the examples' variance.
-    """
-
-    featurizer: "Featurizer"
-    X: "pd.DataFrame"
-    X_test: "pd.DataFrame"
-    variance_shares: np.ndarray | None = None
-
-
-class SearchHints(NamedTuple):
-    """What a search for features should know of them.
-
-    Attributes
-    ----------
-    costs : each feature's time to compute, where that is known
-    is_bank : whether the features are a whole bank, which no user chose and none has to measure
-    is_ordered : whether they come in falling order of variance
-    """
-
-    costs: dict[str, float] | None = None
-    is_bank: bool = False
-    is_ordered: bool = False
 
 
 class ComparisonDefaults(NamedTuple):
@@ -100,47 +70,17 @@ class ImageError(InputError):
 class Featurizer(ABC):
     """Turns examples into named features. Each kind is a frozen dataclass, which the model's file holds as it is."""
 
+    kind: str
     unit: ClassVar[str] = "images"  # what new examples are called
     comparison: ClassVar[ComparisonDefaults] = ComparisonDefaults("texture")
 
-    # Fitting. `examples` are those of a `Dataset`.
-
-    def fit_transform(self, examples: Any, train: np.ndarray, y: np.ndarray, test: np.ndarray) -> FoldFeatures:
-        """Learn whatever the features need from the training rows alone, whose targets are `y`."""
-        return FoldFeatures(self, examples.X.iloc[train], examples.X.iloc[test])
-
-    def search_hints(self, examples: Any) -> SearchHints:
-        return SearchHints()
-
-    def for_comparison(self, examples: Any) -> Any:
-        """The examples as the published methods should see them."""
-        return examples
-
-    def fit_novelty(self, ruleset: "RuleSet", fold: "Fold", labels: np.ndarray) -> Novelty:
+    def fit_novelty(self, ruleset: RuleSet, watched: "pd.DataFrame", labels: np.ndarray, blocks: np.ndarray) -> Novelty:
         """What the training rows looked like. `labels` are positions in the rules' classes."""
-        watched = self._watched(ruleset, fold)
-        return fit_class_gaussians(list(watched), watched.to_numpy(float), labels, len(ruleset.classes), fold.blocks)
-
-    def _watched(self, ruleset: "RuleSet", fold: "Fold") -> "pd.DataFrame":
-        return fold.X[ruleset.numeric_features]
-
-    def relevant_features(self, fold: "Fold") -> tuple[str, ...] | None:
-        """All that matter, where that is worth testing. Of an image's features nearly all do."""
-        return None
-
-    def rivals(self, examples: Any) -> dict[str, "pd.DataFrame"]:
-        """Plainer features that a model must beat to be of use, under their descriptions."""
-        return {}
-
-    def illustrate(self, dataset: "Dataset", subsets: dict[str, np.ndarray]) -> "Illustration":
-        """Pictures of the first split's features, and of what some subsets of them keep."""
-        return Illustration({}, {}, np.zeros(0, int))
+        return fit_class_gaussians(list(watched), watched.to_numpy(float), labels, len(ruleset.classes), blocks)
 
     @abstractmethod
     def restrict(self, names: list[str]) -> Self:
         """With only what those features need. It refuses a name that it cannot give."""
-
-    # Using
 
     @property
     def layout(self) -> TableLayout | None:
@@ -159,10 +99,6 @@ class Featurizer(ABC):
         """An image with the bands and the range of those in training."""
         raise InputError("This model was fitted on a table, and reads no image.")
 
-    def as_textures(self) -> "TextureFeaturizer":
-        """For `extract`, which computes texture features as a model does."""
-        raise InputError("--model needs a model of texture features.")
-
     def windows(self, image: Any, names: list[str], step: int | None, n_classes: int, n_jobs: int | None) -> Windows:
         raise InputError("Only a model that classifies by texture features alone can map an image.")
 
@@ -179,14 +115,6 @@ class Featurizer(ABC):
     @abstractmethod
     def method(self) -> list[str]:
         """How the features are computed, for someone who has only an export."""
-
-
-class Illustration(NamedTuple):
-    """Grey pictures from 0 to 255: one for each of some features, and the examples `rows` under each subset."""
-
-    features: dict[str, np.ndarray]
-    reconstructions: dict[str, np.ndarray]
-    rows: np.ndarray
 
 
 class ImageFeaturizer(Featurizer):

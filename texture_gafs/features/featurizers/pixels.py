@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from texture_gafs.datatypes.image import Image, as_image
 from texture_gafs.errors import InputError
-from texture_gafs.features.featurizers.base import Features, ImageFeaturizer, SearchHints
+from texture_gafs.features.featurizers.base import Features, ImageFeaturizer
 from texture_gafs.features.pixel_format import PixelFormat
-from texture_gafs.image import Image, as_image
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from texture_gafs.datasets.pixel_sampling import PixelSample
     from texture_gafs.features.dense import Dense
 
 
@@ -29,11 +28,6 @@ class PixelFeaturizer(ImageFeaturizer):
     def checked(self, image: Any, names: list[str]) -> Image:
         needs_colour = any(feature.source for feature in self.look_up(names))
         return self.pixel_format.check(as_image(image, self.pixel_format.bands), needs_colour)
-
-    def search_hints(self, examples: "PixelSample") -> SearchHints:
-        names = list(examples.X)
-        costs = {name: feature.cost for name, feature in zip(names, self.look_up(names), strict=True)}
-        return SearchHints(costs, is_bank=examples.is_bank)
 
     def restrict(self, names: list[str]) -> Self:
         self.look_up(names)

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from texture_gafs.datatypes.table_layout import TableLayout
 from texture_gafs.errors import InputError, notify
-from texture_gafs.features.featurizers.base import ComparisonDefaults, Features, Featurizer, FoldFeatures, ImageError
+from texture_gafs.features.featurizers.base import ComparisonDefaults, Features, Featurizer, ImageError
 from texture_gafs.features.featurizers.table import TableFeaturizer, measured_columns
 from texture_gafs.features.scans.processing import Processing
-from texture_gafs.table_layout import TableLayout
-
-if TYPE_CHECKING:
-    from texture_gafs.datasets.scans import ScanTable
 
 VOLUME = "shape_volume"
 
@@ -64,25 +61,11 @@ class ScanFeaturizer(Featurizer):
         found = {sequence: [name for owner, name in parsed if owner == sequence] for sequence in self.sequences}
         return {sequence: names_for(own) for sequence, own in found.items() if own}
 
-    # Fitting
-
-    def fit_transform(self, examples: "ScanTable", train: np.ndarray, y: np.ndarray, test: np.ndarray) -> FoldFeatures:
-        X = examples.frame(examples.worth_computing(train, y))
-        return FoldFeatures(self, X.iloc[train], X.iloc[test])
-
-    def rivals(self, examples: "ScanTable") -> dict[str, Any]:
-        rivals = {"the volume alone": examples.frame([self.sequences[0].prefix + VOLUME])}
-        if self.measurements:
-            rivals["the clinical columns alone"] = examples.frame(list(self.measurements))
-        return rivals
-
     def restrict(self, names: list[str]) -> Self:
         sequences = tuple(self.by_sequence(names)) or self.sequences[:1]
         return replace(
             self, sequences=sequences, measurements=tuple(name for name in self.measurements if name in names)
         )
-
-    # Using
 
     @property
     def layout(self) -> TableLayout:

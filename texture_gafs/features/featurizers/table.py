@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from texture_gafs.datatypes.table_layout import TableLayout
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.featurizers.base import ComparisonDefaults, Features, Featurizer
-from texture_gafs.novelty import Novelty, fit_ranges
-from texture_gafs.rules.columns import by_name
-from texture_gafs.table_layout import TableLayout
+from texture_gafs.rules.ruleset.columns import by_name
+from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.stats.novelty import Novelty, fit_ranges
 
 if TYPE_CHECKING:
-    from texture_gafs.dataset import Fold
-    from texture_gafs.rules import RuleSet
+    import pandas as pd
 
 
 def measured_columns(measurements: Any, names: list[str], n_examples: int) -> dict[str, Any]:
@@ -38,20 +38,9 @@ class TableFeaturizer(TableLayout, Featurizer):
     unit: ClassVar[str] = "rows"
     comparison: ClassVar[ComparisonDefaults] = ComparisonDefaults("table")
 
-    def fit_novelty(self, ruleset: "RuleSet", fold: "Fold", labels: np.ndarray) -> Novelty:
+    def fit_novelty(self, ruleset: RuleSet, watched: "pd.DataFrame", labels: np.ndarray, blocks: np.ndarray) -> Novelty:
         """A table's columns are seldom Gaussian, so only their ranges are watched."""
-        values = fold.X[ruleset.numeric_features].to_numpy(float)
-        return fit_ranges(ruleset.numeric_features, values, ruleset.n_rows)
-
-    def relevant_features(self, fold: "Fold") -> tuple[str, ...] | None:
-        from texture_gafs.selection import relevant_features
-
-        if fold.times is not None:  # the test shuffles the rows
-            return None
-        rows = fold.cases()
-        groups = None if fold.groups is None else fold.groups[rows]
-        tested = relevant_features(fold.X.iloc[rows], fold.y[rows], groups=groups, random_state=fold.seed)
-        return tuple(tested.index[tested["relevant"]])
+        return fit_ranges(list(watched), watched.to_numpy(float), ruleset.n_rows)
 
     def restrict(self, names: list[str]) -> Self:
         return self

@@ -6,23 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from texture_gafs.errors import InputError, check_count, listed
-from texture_gafs.features.featurizers.base import Features, FoldFeatures, ImageFeaturizer, SearchHints, Windows
+from texture_gafs.datatypes.image import Image, as_image
+from texture_gafs.datatypes.table_layout import TableLayout
+from texture_gafs.errors import InputError, check_count
+from texture_gafs.features.featurizers.base import Features, ImageFeaturizer, Windows
 from texture_gafs.features.featurizers.table import TableFeaturizer, measured_columns
 from texture_gafs.features.pixel_format import PixelFormat
-from texture_gafs.image import Image, as_image
-from texture_gafs.table_layout import TableLayout
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from texture_gafs.dataset import Fold
-    from texture_gafs.datasets.texture_table import TextureTable
     from texture_gafs.features.extractor import Extractor
-    from texture_gafs.rules import RuleSet
 
-# For novelty detection: cheap, and quick to show a change of exposure, focus or noise, or another kind of picture.
-WATCHED = ("mean", "std", "entropy", *(f"wavelet_{way}{level}" for level in "123" for way in "hvd"), "wavelet_avg4")
 _MOST_MAP_CELLS = 2**25  # windows × classes, unless the user sets the step
 _STRIP_ROWS = 256
 
@@ -69,38 +62,11 @@ class TextureFeaturizer(ImageFeaturizer):
     def _textures_among(self, names: list[str]) -> list[str]:
         return [name for name in names if name not in self.measurements] or ["mean"]
 
-    # Fitting
-
-    def fit_transform(
-        self, examples: "TextureTable", train: np.ndarray, y: np.ndarray, test: np.ndarray
-    ) -> FoldFeatures:
-        X = examples.frame(examples.worth_computing(train, y))
-        return FoldFeatures(self, X.iloc[train], X.iloc[test])
-
-    def search_hints(self, examples: "TextureTable") -> SearchHints:
-        return SearchHints(examples.costs(), is_bank=examples.is_bank)
-
-    def rivals(self, examples: "TextureTable") -> dict[str, Any]:
-        rivals = {"the area alone": examples.frame(["shape_area"])} if examples.has_shape else {}
-        if self.measurements:
-            rivals[f"the columns {listed(self.measurements)} alone"] = examples.measurements
-        return rivals
-
-    def for_comparison(self, examples: "TextureTable") -> "TextureTable":
-        return examples.as_published()
-
-    def _watched(self, ruleset: "RuleSet", fold: "Fold") -> "pd.DataFrame":
-        examples: TextureTable = fold.dataset.examples
-        names = list(dict.fromkeys([*ruleset.numeric_features, *WATCHED]))
-        return examples.frame(names).iloc[fold.train].dropna(axis=1, how="all")
-
     def restrict(self, names: list[str]) -> Self:
         from texture_gafs.features.bank import look_up
 
         look_up(self._textures_among(names), self.pixel_format.bands)
         return replace(self, measurements=tuple(name for name in self.measurements if name in names))
-
-    # Using
 
     @property
     def layout(self) -> TableLayout | None:
@@ -123,9 +89,6 @@ class TextureFeaturizer(ImageFeaturizer):
         for name, column in measured.items():
             columns[name] = column if owners is None else column.take(owners)
         return Features(columns, owners)
-
-    def as_textures(self) -> Self:
-        return self
 
     def _nearest_windows(self, length: int, step: int) -> np.ndarray:
         centres = (np.arange(length) - (self.window - 1) / 2) / step

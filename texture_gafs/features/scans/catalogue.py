@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texture_gafs.datatypes.volume import Volume
 from texture_gafs.errors import InputError, check_choice
 from texture_gafs.features.families import glcm, glrlm, glszm, ngldm, ngtdm
 from texture_gafs.features.families.entropy_sums import logs_for
@@ -18,7 +19,6 @@ from texture_gafs.features.scans.intensity import HISTOGRAM, INTENSITY, histogra
 from texture_gafs.features.scans.morphology import SHAPE, morphology
 from texture_gafs.features.scans.normalising import foreground_statistics
 from texture_gafs.features.scans.region import Region
-from texture_gafs.volume import Volume
 
 NORMALISED = "zscore_"
 _DIRECTIONS = [offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)]

@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from texture_gafs._parallel import workers_for
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.scans.catalogue import NORMALISED
 from texture_gafs.features.scans.describing import Description, Names, ScanSource, describe_scan
 from texture_gafs.features.scans.intensity import INTENSITY
 from texture_gafs.features.scans.modality import MODALITIES, commonest_modality
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
+from texture_gafs.utils.parallel import workers_for
 
 Outcome = Description | InputError
 _NOTABLE_SHARE = 0.01

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy import ndimage
 
-from texture_gafs._parallel import one_blas_thread
+from texture_gafs.datatypes.volume import Scan
 from texture_gafs.errors import InputError
 from texture_gafs.features.augmentation import AUGMENTATIONS, redrawn
 from texture_gafs.features.scans.catalogue import compute, margin_for
@@ -14,7 +14,7 @@ from texture_gafs.features.scans.modality import candidate_modalities, sample_of
 from texture_gafs.features.scans.morphology import SHAPE
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 from texture_gafs.features.scans.region import Region, region_of
-from texture_gafs.volume import Scan
+from texture_gafs.utils.parallel import one_blas_thread
 
 _REDRAWING_MARGIN = 5  # voxels
 _LABELS = (*range(9), 255)

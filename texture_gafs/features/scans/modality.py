@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
+from texture_gafs.datatypes.volume import Scan, Volume
 from texture_gafs.errors import InputError
-from texture_gafs.volume import Scan, Volume
 
 # "other" is any scan whose values can be compared as they stand, such as an ADC map or a microscope's stack.
 MODALITIES = {"ct": "CT", "mr": "MR", "pet": "PET", "other": "another modality"}

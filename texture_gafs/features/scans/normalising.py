@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from texture_gafs.datatypes.volume import Volume
 from texture_gafs.features.scans.modality import sample_of
-from texture_gafs.volume import Volume
 
 _BACKGROUND = 0.1  # of the way from the 2nd percentile to the 98th
 METHOD = (

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from texture_gafs.datatypes.image import Range
+from texture_gafs.datatypes.volume import Scan, Volume
 from texture_gafs.errors import InputError, check_choice, check_count
 from texture_gafs.features.scans.modality import (
     COARSE,
@@ -13,8 +15,6 @@ from texture_gafs.features.scans.modality import (
     possible_modalities,
     sample_of,
 )
-from texture_gafs.image import Range
-from texture_gafs.volume import Scan, Volume
 
 DEFAULT_LEVELS = 32
 MOST_LEVELS = 1024

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from texture_gafs.datatypes.volume import Box, Scan, bounding_box
 from texture_gafs.errors import InputError
 from texture_gafs.features.batch import Framed
 from texture_gafs.features.families.neighbourhoods import Neighbourhoods, count_neighbourhoods
 from texture_gafs.features.scans.processing import DEFAULT_LEVELS, MOST_LEVELS, Processing
-from texture_gafs.volume import Box, Scan, bounding_box
 
 _MOST_VOXELS = 100_000_000  # in the box around an outline, once resampled
 

@@ -1,0 +1,1 @@
+"""Finding, naming, pairing and limiting files, whatever they hold."""

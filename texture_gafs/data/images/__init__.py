@@ -1,0 +1,1 @@
+"""Images: their file formats, and whole images or patches as examples."""

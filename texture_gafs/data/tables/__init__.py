@@ -1,0 +1,1 @@
+"""Tables: their file formats, their targets, and their rows as examples."""

@@ -1,1 +1,0 @@
-"""The loaders: each reads one form of data into a `Dataset`, and gives it its featurizer, task and splits."""

@@ -1,0 +1,82 @@
+"""Refined rules on subsets of the features, all at one set of prices, so that their costs can be compared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from texture_gafs.rules.additive.drafts import Draft
+from texture_gafs.rules.additive.finishing import Finished
+from texture_gafs.rules.additive.learning import Learning, Style
+from texture_gafs.rules.protocols import Judged
+
+_SHARE_A_STEP = 1 / 8  # of the features in use, which go together
+
+
+class RefinedSubsets:
+    """`names` are the features in the order of the masks. `has_all_rows` is False if `learning` saw only a sample."""
+
+    def __init__(self, learning: Learning, names: tuple[str, ...], style: Style, has_all_rows: bool) -> None:
+        self.has_all_rows = has_all_rows
+        self.has_signal = learning.has_signal
+        self.has_joins = learning.draft.n_conditions > learning.draft.n_rules
+        self._learning = learning
+        self._refiner = learning.refiner
+        self._style = style
+        self._n_features = len(names)
+        position_of = {name: position for position, name in enumerate(names)}
+        self._feature_of = np.array([position_of[learning.table.names[each.feature]] for each in self._refiner.columns])
+        self._drafts: dict[bytes, Draft] = {}
+
+    @property
+    def n_rows(self) -> float:
+        return self._refiner.at_stake
+
+    def _used_by(self, draft: Draft) -> np.ndarray:
+        used = np.zeros(self._n_features, bool)
+        used[self._feature_of[[literal.column for body in draft.bodies for literal in body]]] = True
+        return used
+
+    def _judged(self, draft: Draft) -> Judged:
+        mask = self._used_by(draft)
+        rival = self._drafts.get(mask.tobytes(), draft)
+        self._drafts[mask.tobytes()] = min(rival, draft, key=self._refiner.cost)
+        return Judged(mask, self._refiner.cost(draft))
+
+    def judge(self, allowed: np.ndarray) -> Judged:
+        return self._judged(self._learning.refined_on(allowed[self._feature_of]))
+
+    def _without(self, draft: Draft, offered: np.ndarray, falls_whole: set[tuple[int, int]]) -> Draft:
+        """Each neighbour starts from the rules that it can keep, which is far quicker than starting afresh."""
+        bodies = [tuple(each for each in body if offered[each.column]) for body in draft.bodies]
+        is_kept = [True]
+        for rule, body in enumerate(draft.bodies[1:], 1):
+            has_fallen = any((rule, each.column) in falls_whole for each in body if not offered[each.column])
+            is_kept.append(bool(bodies[rule]) and not has_fallen)
+        start = self._refiner.converged(bodies, draft.points * np.array(is_kept)[:, None])
+        return self._learning.refined_on(offered, start)
+
+    def path(self, costs: np.ndarray) -> Iterator[tuple[Judged, float]]:
+        draft = self._learning.draft
+        while draft.n_rules:
+            worth = np.zeros(self._n_features)
+            falls_whole = set()
+            for rule, column, loss, is_whole in self._refiner.removal_losses(draft):
+                worth[self._feature_of[column]] += loss
+                if is_whole:
+                    falls_whole.add((rule, column))
+            judged = self._judged(draft)
+            # In the order of the columns, so that a tie does not depend on the user's order.
+            used = np.array([each for each in dict.fromkeys(self._feature_of.tolist()) if judged.mask[each]])
+            rates = worth[used] / (costs[used] + 1e-9)
+            yield judged, float(rates.min())
+            if len(used) == 1:
+                return
+            left = used[np.argsort(rates, kind="stable")][int(len(used) * _SHARE_A_STEP) + 1 :]
+            draft = self._without(draft, np.isin(self._feature_of, left), falls_whole)
+        yield self._judged(draft), np.inf
+
+    def finished(self, allowed: np.ndarray) -> Finished:
+        within = [draft for draft in self._drafts.values() if not (self._used_by(draft) & ~allowed).any()]
+        if not any((self._used_by(draft) == allowed).all() for draft in within):
+            within.append(self._learning.refined_on(allowed[self._feature_of]))
+        return self._learning.finished(min(within, key=self._refiner.cost), self._style)

@@ -1,0 +1,1 @@
+"""Plumbing: compiling, running in parallel, writing files and formatting values."""
