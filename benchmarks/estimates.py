@@ -17,7 +17,7 @@ from benchmarks import data
 from benchmarks.measuring import duration, print_table, run_parts, seconds
 from texture_gafs import workflows
 from texture_gafs.data.images.near_duplicates import keypoints_of, matching_images
-from texture_gafs.data.leakage.detection import Rows
+from texture_gafs.data.leakage.rows import Rows
 from texture_gafs.data.leakage.identifiers import row_numbers
 from texture_gafs.data.leakage.target_leaks import target_leaks
 

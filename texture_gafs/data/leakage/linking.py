@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-MANY_GROUPS = 20  # a column with fewer levels is as likely to be an honest factor
-_FEWEST_GROUPS_A_CLASS = 2.5
+from texture_gafs.data.leakage.constants import LEAKAGE
 
 
 def graph_of(pairs: np.ndarray, n_rows: int) -> Any:
@@ -58,7 +57,7 @@ def classes_span_groups(groups: np.ndarray, labels: np.ndarray) -> bool:
     """Whether classes are spread over several groups each. A class that is one cluster is just a class."""
     counts = pd.Series(1.0, pd.MultiIndex.from_arrays([labels, groups])).groupby(level=[0, 1]).sum()
     effective = counts.groupby(level=0).sum() ** 2 / np.square(counts).groupby(level=0).sum()
-    return bool(effective.quantile(0.25, interpolation="lower") >= _FEWEST_GROUPS_A_CLASS)
+    return bool(effective.quantile(0.25, interpolation="lower") >= LEAKAGE.groups_a_class)
 
 
 def agreement(one: np.ndarray, other: np.ndarray) -> float:
@@ -66,17 +65,3 @@ def agreement(one: np.ndarray, other: np.ndarray) -> float:
     count = max(one.max(), other.max()) + 1
     chance = np.bincount(one, minlength=count) @ np.bincount(other, minlength=count) / len(one) ** 2
     return float((np.mean(one == other) - chance) / max(1 - chance, 1e-9))
-
-
-def normal_scores(numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Columns in float32 with mean 0 and deviation 1, their outliers drawn in, and 0 where a value is missing."""
-    sample = numbers[rng.integers(len(numbers), size=2000)] if len(numbers) > 2000 else numbers
-    ordered = np.sort(sample, axis=0)
-    last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
-    low, high = (np.take_along_axis(ordered, (share * last).astype(int)[None], axis=0) for share in (0.02, 0.98))
-    with np.errstate(all="ignore"):
-        scores = np.nan_to_num(
-            ((numbers - (low + high) / 2) / (high - low)).astype(np.float32).clip(-0.7, 0.7), copy=False
-        )
-    some = scores[:: len(scores) // 5000 + 1]
-    return (scores - some.mean(axis=0)) / np.maximum(some.std(axis=0), 1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from texture_gafs.data.leakage.linking import agreement
+from texture_gafs.data.leakage.constants import LEAKAGE
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -24,8 +24,6 @@ _SHORT_YEARS = [
 _MOST_TO_GUESS_SINGLY = 50_000
 _PAIRS = 4000
 _FEWEST_STEPS = 50
-_NEARLY_SORTED = 0.8  # a column's rank correlation with the order
-_LIKE_THE_LAST = 0.6  # squared step to the next row, as a share of that to one far on
 
 
 def looks_like_dates(column: pd.Series) -> bool:
@@ -54,9 +52,9 @@ def as_times(column: pd.Series) -> np.ndarray | None:
         fitting = [
             each for each in readings if pd.to_datetime(texts[:3], errors="coerce", utc=True, **each).notna().all()
         ]
-        singly = [{"format": "mixed", "dayfirst": first} for first in (False, True)] * (
-            len(texts) <= _MOST_TO_GUESS_SINGLY
-        )
+        singly = []
+        if len(texts) <= _MOST_TO_GUESS_SINGLY:
+            singly = [{"format": "mixed", "dayfirst": first} for first in (False, True)]
         for attempts in (fitting, singly):
             parsed = (pd.to_datetime(texts, errors="coerce", utc=True, **each) for each in attempts)
             if found := [
@@ -75,9 +73,14 @@ def is_in_order(times: np.ndarray) -> bool:
     return bool(max(rises, falls) >= 9 and min(rises, falls) <= 0.02 * max(rises, falls))
 
 
-def is_sorted_by_class_within_a_column(order: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the rows were sorted on some column, and the commonest class is one run within each of its values."""
+def is_sorted_by_class(order: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the classes, or the commonest, come in a run or two: in all, or within each value of a sorted column."""
     is_commonest = labels[order] == np.bincount(labels).argmax()
+    if (
+        np.count_nonzero(np.diff(labels[order])) <= 2 * (labels.max() + 1)
+        or np.count_nonzero(np.diff(is_commonest)) <= 2
+    ):
+        return True
     sample = np.diff(scores[order[:: len(order) // _PAIRS + 1]], axis=0)
     for column in np.flatnonzero((sample >= 0).all(axis=0) ^ (sample <= 0).all(axis=0)):
         levels = pd.factorize(scores[order, column])[0]
@@ -85,23 +88,6 @@ def is_sorted_by_class_within_a_column(order: np.ndarray, scores: np.ndarray, la
         if levels.max() < len(order) / 10 and np.count_nonzero(np.diff(cells)) < len(np.unique(cells)):
             return True
     return False
-
-
-def is_a_series(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
-    """Whether, in this order, both the class and some measurement follow on from the row before.
-
-    A file that is sorted by class changes class too seldom. In one sorted by a measurement, that one only
-    rises or falls, and the others are no more alike in neighbours than in rows a little apart.
-    """
-    in_order = labels[order]
-    if len(order) < _FEWEST_STEPS or np.count_nonzero(np.diff(in_order)) <= 2 * (labels.max() + 1):
-        return False
-    is_commonest = in_order == np.bincount(in_order).argmax()
-    if np.count_nonzero(np.diff(is_commonest)) <= 2:  # as when the rows with no visit or claim come last
-        return False
-    if agreement(in_order[:-1], in_order[1:]) < max(0.25, 4 / np.sqrt(len(order))):
-        return False
-    return measurement_follows_on(order, scores, labels, rng)
 
 
 def measurement_follows_on(order: np.ndarray, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> bool:
@@ -119,8 +105,8 @@ def measurement_follows_on(order: np.ndarray, scores: np.ndarray, labels: np.nda
     starts = rng.integers(len(order) - 1, size=_PAIRS)
     signs = np.sign(scores[order[starts + 1]] - scores[order[starts]])
     has_trend_only = (np.abs(signs.sum(axis=0)) > 0.8 * np.abs(signs).sum(axis=0)) | (steps[1] < 0.01)
-    follows_on = (steps[0] < min(_LIKE_THE_LAST, 1 - by_chance) * steps[1]) & ~has_trend_only
+    follows_on = (steps[0] < min(LEAKAGE.series_step, 1 - by_chance) * steps[1]) & ~has_trend_only
     places = np.arange(0, len(order), len(order) // _PAIRS + 1)
     with np.errstate(all="ignore"):  # a constant column has no correlation
         trends = pd.DataFrame(scores[order[places]][:, follows_on]).rank().corrwith(pd.Series(places)).abs().to_numpy()
-    return bool((trends < _NEARLY_SORTED).any())
+    return bool((trends < LEAKAGE.sort_correlation).any())

@@ -138,6 +138,7 @@ def read_rows(table: Table, names: list[str], options: Options, has_images: bool
 
     leakage = find_leakage(
         X,
+        y if y.dtype == object else as_plain_target(y),
         labels,
         columns=columns,
         screened=screened,
