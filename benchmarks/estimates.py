@@ -17,8 +17,9 @@ from benchmarks import data
 from benchmarks.measuring import duration, print_table, run_parts, seconds
 from texture_gafs import workflows
 from texture_gafs.data.images.near_duplicates import keypoints_of, matching_images
-from texture_gafs.data.leakage.rows import Rows
-from texture_gafs.data.leakage.identifiers import row_numbers
+from texture_gafs.data.leakage.detection import find_leakage
+from texture_gafs.data.leakage.grouping import Grouping
+from texture_gafs.data.leakage.identifiers import Screened
 from texture_gafs.data.leakage.target_leaks import target_leaks
 
 
@@ -136,8 +137,10 @@ def rare(folder: Path) -> None:
 
 
 def _check_rows(X: pd.DataFrame, labels: np.ndarray) -> None:
-    rows = Rows(X, labels, row_numbers(X))
-    rows.grouping({}, {})
+    columns = dict(X.items())
+    settings = {"given": Grouping(), "trusted": [], "shuffle": False, "has_images": False, "is_weighted": False}
+    screened = Screened([], [], [], [], [])
+    find_leakage(X, labels.astype(object), labels, columns=columns, screened=screened, lines=None, **settings)
     target_leaks(X, labels, [0, 1])
 
 

@@ -1,7 +1,7 @@
+from .datatypes.image import Image as Image
 from .errors import InputError as InputError
 from .features import EigenFeatures as EigenFeatures
 from .features import TextureFeatures as TextureFeatures
-from .image import Image as Image
 from .model import Model as Model
 from .rules import AQClassifier as AQClassifier
 from .rules import AQRegressor as AQRegressor

@@ -253,6 +253,8 @@ class FittedModel:
         """Each feature's meaning, how often it was chosen, and what could stand in for it."""
         facts = {name: self._facts_about(name) for name in self.ruleset.features_used}
         lines = [f"{show(name)}: {'; '.join(own)}" for name, own in facts.items() if own]
+        if self.estimate is not None and self.estimate.selection:
+            lines.append(f"Chosen by {self.estimate.selection}.")
         if self.estimate is not None and self.estimate.relevant is not None:
             relevant = list(map(show, self.estimate.relevant))
             lines.append(f"Shown to be relevant ({len(relevant)}): {listed(relevant, 30) or 'none'}")

@@ -47,6 +47,16 @@ def test_predicting_a_table_loads_no_heavy_library(tmp_path):
     assert not re.findall(r"\| +(numba|sklearn|pandas.core|scipy|matplotlib|deap)$", ran.stderr, re.MULTILINE)
 
 
+def test_every_message_names_the_selection_that_ran(cli, parts):
+    parts.to_csv("parts.csv", index=False)
+    assert "Chosen by backward elimination" in cli("fit", "parts.csv", "-o", "a.json").out
+    assert "Chosen by a GA" in cli("fit", "parts.csv", "--method", "ga", "-o", "b.json").out
+    assert "Chosen by" not in cli("fit", "parts.csv", "--method", "all", "-o", "c.json").out
+    cli("compare", "--methods", "auto,ga,elimination", "--repeats", 1)
+    evaluations = {each["name"]: each["evaluations"] for each in record()["methods"]}
+    assert evaluations["auto (elimination)"] == evaluations["elimination"] < 20 < 100 < evaluations["ga"]
+
+
 def test_the_default_comparison(cli):
     ran = cli("compare", "--repeats", 2)
     first, methods = record(), {each["name"]: each for each in record()["methods"]}

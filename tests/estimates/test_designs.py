@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from sklearn.datasets import load_iris
 
 from benchmarks.estimates import subjects
 from tests.estimates.test_dependence import is_whole
 from texture_gafs import workflows
+from texture_gafs.data.leakage.holding_out import cost_of_holding_out
+from texture_gafs.data.leakage.rows import Rows
 
 
 def growth(n_animals, seed):
@@ -208,3 +211,18 @@ def test_measurements_that_are_missing_together_name_no_subjects():
     rows["y"] = np.where(rng.random(420) < 0.4, "ill", "well")
     dataset = workflows.load(rows.assign(age=rng.normal(50, 9, 420)), target="y")
     assert dataset.groups is None and list(dataset.X) == ["fat", "salt", "sugar", "enzyme", "age"]
+
+
+def test_the_cost_of_holding_out_is_the_intraclass_correlation_of_what_the_features_leave():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(300), 6)
+    X = pd.DataFrame({"dose": rng.normal(size=1800)})
+    y = X.dose.to_numpy() + rng.normal(size=300)[subject] + rng.normal(size=1800)
+    rows = Rows(X, y, (y > 0).astype(int), np.arange(1800))
+    cost = cost_of_holding_out(subject, rows)
+    assert cost.share == pytest.approx(1 / 2, abs=0.06) and cost.loss == pytest.approx(1 / 3, abs=0.06)
+    assert abs(cost_of_holding_out(rng.permutation(subject), rows).z) < 3
+
+
+def test_a_measurement_that_tells_the_class_is_no_subject():
+    assert not workflows.load(load_iris(as_frame=True).frame).split

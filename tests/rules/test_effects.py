@@ -14,8 +14,8 @@ from sklearn.metrics import log_loss
 from tests.rules.tables import messy_table
 from tests.rules.test_printed import classes_of, table
 from texture_gafs import AQClassifier, AQRegressor, InputError, Model, SubsetSelector, workflows
+from texture_gafs.rules.additive.bands import Segment, consecutive, do_overlap
 from texture_gafs.rules.additive.columns import _KNOT_SHARES, _find_knots
-from texture_gafs.rules.additive.segments import Segment, consecutive, do_overlap
 from texture_gafs.rules.additive.special_codes import count_codes
 
 

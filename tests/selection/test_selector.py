@@ -19,7 +19,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from texture_gafs import AQClassifier, AQRegressor, InputError, SubsetSelector
 from texture_gafs.criteria import EstimatorScore
 from texture_gafs.evaluation import evaluate_selection, paired_interval, stability
-from texture_gafs.search import NSGA2, Genesis, Ranking, Sequential
+from texture_gafs.search import NSGA2, Genesis, Genetic, Ranking, Sequential
+from texture_gafs.selection import Elimination
 
 WINE = load_wine(return_X_y=True, as_frame=True)
 
@@ -169,13 +170,67 @@ def test_another_point_of_the_front_needs_no_new_search():
     assert selector.support_.sum() == len(selector.estimator_.ruleset_.features_used) == 1
 
 
+@pytest.mark.parametrize(
+    ("settings", "route"),
+    [
+        ({}, Elimination),
+        ({"search": Genetic()}, Genetic),
+        ({"max_evaluations": 50}, Genetic),
+        ({"max_features": 2}, Genetic),
+        ({"estimator": GaussianNB()}, Genetic),
+        ({"search": Elimination(), "max_features": 2}, Elimination),
+        ({"search": Elimination(), "estimator": GaussianNB()}, Elimination),
+    ],
+)
+def test_the_route_is_named_and_watching_it_changes_nothing(settings, route, tmp_path):
+    plain = SubsetSelector(random_state=0, **settings).fit(*WINE)
+    watched = SubsetSelector(
+        random_state=0, callback=lambda _: None, checkpoint=tmp_path / "c", verbose=True, **settings
+    )
+    assert type(plain.search_) is route and (plain.result_.n_evaluated >= 50) == (route is Genetic)
+    assert watched.fit(*WINE).result_ == plain.result_
+    assert_array_equal(watched.predict_proba(WINE[0]), plain.predict_proba(WINE[0]))
+    assert plain.support_.sum() <= settings.get("max_features", 13)
+
+
+def test_selection_on_wine_is_as_good_as_all_its_features():
+    found = evaluate_selection(SubsetSelector(random_state=0), *WINE)
+    assert found.score >= found.all_features_scores.mean() - 0.012  # two of 178 rows
+
+
+@pytest.mark.parametrize("estimator", [make_pipeline(StandardScaler(), SVC()), GaussianNB(), None])
+@pytest.mark.parametrize("seed", range(2))
+def test_of_a_column_and_its_copy_one_is_kept(estimator, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(200, 5)), columns=list("abcde"))
+    y = 3 * X.a + X.b + rng.normal(size=200) > 0
+    chosen = SubsetSelector(estimator, random_state=0).fit(X.assign(copy=X.a), y).get_feature_names_out()
+    assert len({"a", "copy"}.intersection(chosen)) == 1
+
+
+def test_weak_features_of_a_small_narrow_table_are_kept_and_shrunk():
+    effects = np.array([1.2, 0.5, 0.4, 0.4, 0.3, 0.3])
+    sizes = []
+    slopes = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2150, 6))
+        y = X @ effects + rng.logistic(size=2150) > 0
+        selector = SubsetSelector(random_state=0).fit(X[:150], y[:150])
+        sizes.append(selector.support_.sum())
+        log_odds = np.diff(np.log(selector.predict_proba(X[150:])))
+        slopes.append(LogisticRegression(C=1e6).fit(log_odds, y[150:]).coef_.item())
+    assert np.mean(sizes) >= 4.5
+    assert 0.85 < np.mean(slopes) < 1.3  # the calibration slope: they claim no more than they bear out
+
+
 def test_ctrl_c_keeps_the_best_so_far():
     def press(progress):
         if progress.n_evaluated > 30:
             raise KeyboardInterrupt
 
     with pytest.warns(UserWarning, match="Interrupted"):
-        selector = SubsetSelector(callback=press, random_state=0).fit(*WINE)
+        selector = SubsetSelector(search=Genetic(), callback=press, random_state=0).fit(*WINE)
     assert selector.result_.stop_reason == "interrupted"
     assert selector.score(*WINE) > 0.9
 

@@ -69,7 +69,7 @@ class AnomalyDetection(PixelTask):
 
     def settle(self, settings: Settings, dataset: "Dataset") -> Settings:
         refused = [name for name in (*settings.given, *settings.goal.given) if name != "report"]
-        if settings.plan.methods != ("ga",):
+        if settings.plan.methods not in (("auto",), ("ga",)):
             refused.append("method")
         if settings.plan.classifiers != ("aq",):
             refused.append("classifier")

@@ -151,7 +151,10 @@ KNOWLEDGE = _group(
 )
 LEARNERS = _group(
     "Search",
-    method=(str, "ga (default), all (no selection), sfs, sffs, nsga2, mutual-information or relieff."),
+    method=(
+        str,
+        "auto (default), elimination, ga, all (no selection), sfs, sffs, nsga2, mutual-information or relieff.",
+    ),
     classifier=(str, "aq (default), aq15 or ripper."),
     checkpoint=(Path, "Save the search here as it goes, and resume from it."),
 )

@@ -1,6 +1,6 @@
 """Score subsets with AQ or an SVM without going through scikit-learn: in far less time.
 
-The SVM and classic AQ give their models' predictions. Tolerant AQ gives those of its cover, before the refinement.
+The SVM and classic AQ give their models' predictions. Tolerant AQ gives those of its cover alone.
 """
 
 from collections.abc import Callable

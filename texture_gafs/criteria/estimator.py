@@ -101,7 +101,7 @@ class Parsimonious(Criterion):
         return True
 
     def judge(self, problem: Problem) -> Scorer:
-        """Scores subsets by the model that the user will get, which for refined rules `bind` does not."""
+        """Scores subsets by the model that the user will get, which for the additive model `bind` does not."""
         return (
             RefittingScorer(problem, self._measure(problem))
             if SmoothAccuracy.suits_rules(problem)
@@ -116,13 +116,13 @@ class Parsimonious(Criterion):
     def objective(self, problem: Problem, scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Each feature must earn `parsimony` standard errors; one of twice the mean cost, twice that."""
         costs = np.ones(masks.shape[1]) if problem.costs is None else problem.costs / (problem.costs.mean() or 1)
-        price = self.parsimony * cost_of(masks, costs) / np.sqrt(problem.n_validated)
+        penalty = self.parsimony * cost_of(masks, costs) / np.sqrt(problem.n_validated)
         if self.parsimony and self.component_prior:
             worth = problem.component_worth
             # The more components there are to a row, the more of a cross-validated gain is luck.
             trust = _TRUST_IN_WORTH * len(worth) / len(problem.y)
-            price += trust * cost_of(masks != (worth > 0), np.abs(worth))
-        return scores - price * (np.sqrt(np.abs(1 - scores)) if self._is_rate() else np.abs(scores) / (1 + price))
+            penalty += trust * cost_of(masks != (worth > 0), np.abs(worth))
+        return scores - penalty * (np.sqrt(np.abs(1 - scores)) if self._is_rate() else np.abs(scores) / (1 + penalty))
 
 
 class EstimatorScore(Parsimonious):

@@ -6,31 +6,35 @@ import numpy as np
 
 from texture_gafs.criteria.base import FoldScorer
 
-_DOUBT = 0.8  # standard errors that a subset may still make up
-
 
 class Race:
     """A pure function of a batch of masks and the objective to beat. A subset that drops out gets an estimate.
 
-    Folds differ in difficulty, so each score is set against those of the `pacers` on the same fold.
+    Folds differ in difficulty, so each score is set against those of the `yardsticks` on the same fold. A subset
+    may still make up `doubt` standard errors.
     """
 
     takes_bar = True
 
     def __init__(
-        self, scorer: FoldScorer, objective: Callable[[np.ndarray, np.ndarray], np.ndarray], pacers: np.ndarray
+        self,
+        scorer: FoldScorer,
+        objective: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        yardsticks: np.ndarray,
+        doubt: float,
     ) -> None:
         self._scorer = scorer
+        self._doubt = doubt
         self._objective = objective
         self.releases_gil = getattr(scorer, "releases_gil", False)
-        paced = np.array([scorer.on_fold(number, pacers) for number in range(scorer.n_folds)])
-        paced = paced[:, np.isfinite(paced).all(axis=0)]
+        scores = np.array([scorer.on_fold(number, yardsticks) for number in range(scorer.n_folds)])
+        scores = scores[:, np.isfinite(scores).all(axis=0)]
         self._ease = np.zeros(scorer.n_folds)
         self._deviation = np.inf
-        if min(paced.shape) > 1:
-            self._ease = paced.mean(axis=1) - paced.mean()
-            residuals = paced - paced.mean(axis=0) - self._ease[:, None]
-            self._deviation = np.sqrt(np.square(residuals).sum() / np.prod(np.array(paced.shape) - 1))
+        if min(scores.shape) > 1:
+            self._ease = scores.mean(axis=1) - scores.mean()
+            residuals = scores - scores.mean(axis=0) - self._ease[:, None]
+            self._deviation = np.sqrt(np.square(residuals).sum() / np.prod(np.array(scores.shape) - 1))
 
     def __call__(self, task: tuple[np.ndarray, float]) -> np.ndarray:
         masks, bar = task
@@ -42,7 +46,7 @@ class Race:
             totals[running] += self._scorer.on_fold(number, masks[running])
             estimates[running] = (totals[running] + self._ease[number + 1 :].sum()) / (number + 1)
             if number < n_folds - 1:
-                hope = _DOUBT * self._deviation * np.sqrt(1 / (number + 1) - 1 / n_folds)
+                hope = self._doubt * self._deviation * np.sqrt(1 / (number + 1) - 1 / n_folds)
                 running = running[self._objective(estimates[running], masks[running]) + hope >= bar]
             if not len(running):
                 break

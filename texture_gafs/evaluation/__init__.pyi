@@ -1,5 +1,6 @@
 from .methods import make_classifier as make_classifier
 from .methods import make_selectors as make_selectors
+from .methods import method_that_ran as method_that_ran
 from .selector_cv import Evaluation as Evaluation
 from .selector_cv import evaluate_selection as evaluate_selection
 from .statistics import frequencies as frequencies

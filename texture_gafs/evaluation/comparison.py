@@ -69,8 +69,9 @@ class Comparison:
         outcomes = self.outcomes[classifier, method]
         first = outcomes[0]
         accuracies = [each.accuracy for each in outcomes]
+        ran = sorted({each.method or method for each in outcomes})
         return {
-            "name": method,
+            "name": method if ran == [method] else f"{method} ({' or '.join(ran)})",
             "classifier": classifier,
             "description": METHODS[method].description,
             "accuracy": float(np.mean(accuracies)),

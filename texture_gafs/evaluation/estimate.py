@@ -61,6 +61,7 @@ class Estimate:
     confusion : true classes × predicted ones, in the order of `by_class`
     metric : the one that was aimed at
     split : how the data was split
+    selection : how the features of the model that is kept were chosen
     shuffled : `accuracy` under a plain shuffle, where it was in doubt whether rows depend on each other
     changed : `accuracy` on augmented copies, for each change that the model was fitted for
     frequencies, stand_ins, relevant : how often each feature was chosen, what could replace it, and all that matter
@@ -78,6 +79,7 @@ class Estimate:
     confusion: tuple[tuple[int, ...], ...] = ()
     metric: str = "accuracy"
     split: str = ""
+    selection: str = ""
     shuffled: float | None = None
     changed: dict[str, float] = field(default_factory=dict)
     frequencies: dict[str, float] = field(default_factory=dict)

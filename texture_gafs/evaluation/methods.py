@@ -40,7 +40,7 @@ from texture_gafs.search import (
     Ranking,
     Sequential,
 )
-from texture_gafs.selection import SubsetSelector
+from texture_gafs.selection import Elimination, SubsetSelector
 
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "aq": AQClassifier,
@@ -83,14 +83,8 @@ class Plan:
     keep: tuple[str, ...] = ()
 
     @property
-    def is_long_search(self) -> bool:
-        """Whether the search is sure to take more than the rules' own fit."""
-        limits = (self.max_features, self.max_evaluations, self.max_time, self.costs)
-        return (self.methods, self.classifiers) != (("ga",), ("aq",)) or any(each is not None for each in limits)
-
-    @property
     def shape(self) -> dict[str, Any]:
-        """The settings of refined rules that were given."""
+        """The settings of the additive model that were given."""
         settings = {name: getattr(self, name) for name in ("max_conditions", "max_rule_length", "pdo", "base_score")}
         given = {name: value for name, value in settings.items() if value is not None}
         return given | {"crisp": True} if self.crisp else given
@@ -182,6 +176,7 @@ def papers_criterion(classifier: Any) -> Criterion:
 
 class Method(NamedTuple):
     """`search` takes the plan and the number of features, and gives a search, a list of them, or None for no selection.
+    In a list, None leaves the choice to the selector.
 
     A `criterion` of "default" or "accuracy" cross-validates; the others use one hold-out.
     """
@@ -200,7 +195,9 @@ METHODS = {
     "sbs": Method("backward selection on Euclidean separability", lambda *_: Sequential(), "separability"),
     "genesis": Method("Vafaie and De Jong's GA on one hold-out", lambda *_: Genesis(), "1992"),
     "random": Method("random subsets, at GENESIS's 1,000 trials", lambda *_: RandomSearch(1000), "1992"),
-    "ga": Method("the default selector: a GA on cross-validated scores", lambda *_: Genetic()),
+    "ga": Method("a GA on cross-validated scores, seeded by elimination", lambda *_: Genetic()),
+    "elimination": Method("backward elimination on the additive model's objective", lambda *_: Elimination()),
+    "auto": Method("elimination where no search could better it, and otherwise ga", lambda *_: [None]),
     "sbs-fitness": Method("backward selection on the GA's fitness", lambda *_: Sequential(), "1992"),
     "genesis-separability": Method("GENESIS on Euclidean separability", lambda *_: Genesis(), "separability"),
     "exhaustive": Method("the exact optimum of the GA's fitness", lambda *_: Exhaustive(), "1992"),
@@ -229,6 +226,12 @@ def _default_criterion(classifier: Any, plan: Plan, training: TrainingSet) -> Cr
         return None
     is_smooth = SmoothAccuracy.suits(Problem(training.X, training.y, classifier, []))
     return SmoothAccuracy(**settings) if is_smooth else EstimatorScore(**settings)
+
+
+def method_that_ran(name: str, selector: SubsetSelector) -> str:
+    if name != "auto":
+        return name
+    return "elimination" if isinstance(selector.search_, Elimination) else "ga"
 
 
 def make_selectors(name: str, classifier: Any, plan: Plan, training: TrainingSet) -> list[SubsetSelector]:

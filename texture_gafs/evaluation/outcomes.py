@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from texture_gafs.criteria import EstimatorScore, EuclideanSeparability, MatchScore, Problem
 from texture_gafs.dataset import Fold
 from texture_gafs.errors import InputError
-from texture_gafs.evaluation.methods import METHODS, Plan, make_classifier, make_selectors
+from texture_gafs.evaluation.methods import METHODS, Plan, make_classifier, make_selectors, method_that_ran
 from texture_gafs.evaluation.nested_cv import uninterrupted
 from texture_gafs.rules import RuleSet
 from texture_gafs.rules.base import RuleClassifier
@@ -37,6 +37,7 @@ class Outcome:
     variance_kept: float | None = None
     n_evaluated: int = 0
     stop_reason: str | None = None
+    method: str = ""
     search_accuracy: float | None = None
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -65,7 +66,7 @@ def _details(selector: SubsetSelector, problem: Problem) -> dict[str, Any]:
     return {"curves": curves, "front": front, "criterion": selector.criterion_.label}
 
 
-def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bool) -> Outcome:
+def _outcome(method: str, estimator: Any, classifier: Any, fold: Fold) -> Outcome:
     started = time.perf_counter()
     fitted = uninterrupted(fold.fit(estimator))
     seconds = time.perf_counter() - started
@@ -90,7 +91,8 @@ def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bo
     if is_selector:
         outcome.n_evaluated = fitted.result_.n_evaluated
         outcome.stop_reason = fitted.result_.stop_reason
-        if shows_own_accuracy:
+        outcome.method = method_that_ran(method, fitted)
+        if METHODS[method].criterion != "separability":
             own = problem(fold.X.loc[:, mask], fold.y, classifier, fitted.splits_)
             outcome.search_accuracy = float(EstimatorScore("accuracy").bind(own)(mask[None, mask])[0])
         if fold.number == 0:
@@ -101,13 +103,12 @@ def _outcome(estimator: Any, classifier: Any, fold: Fold, shows_own_accuracy: bo
 def run_method(method: str, classifier_name: str, plan: Plan, fold: Fold) -> Outcome:
     """A method of several searches has their mean figures, and no subset of its own."""
     classifier = make_classifier(classifier_name, fold.X, plan.max_rules, plan.balanced, **plan.shape)
-    shows_own_accuracy = METHODS[method].criterion != "separability"
     # The network's iterations are capped on purpose.
     quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
     try:
         with quiet if classifier_name == "nn" else nullcontext():
             estimators = make_selectors(method, classifier, plan, fold) or [classifier]
-            outcomes = [_outcome(estimator, classifier, fold, shows_own_accuracy) for estimator in estimators]
+            outcomes = [_outcome(method, estimator, classifier, fold) for estimator in estimators]
     except ValueError as error:  # such as scikit-learn's, at too few rows
         raise InputError(f"Cannot run {method} with {classifier_name} on this data: {error}") from error
     if len(outcomes) == 1:

@@ -14,13 +14,18 @@ def title_of(method: Summary, record: Record) -> str:
 
 
 def featured_method(record: Record) -> Summary:
-    """The default selector if it ran, or else the last method, with the first classifier.
+    """The GA or elimination if one ran, or else the last method, with the first classifier.
 
     Not the most accurate one: picking that by its held-out figure would make the figure too good.
     """
     own = [each for each in record["methods"] if each["classifier"] == record["methods"][0]["classifier"]]
     return max(
-        reversed(own), key=lambda each: (each["name"] == "ga", each["features"] is not None, each["name"] != "all")
+        reversed(own),
+        key=lambda each: (
+            each["name"].startswith(("ga", "elimination", "auto")),
+            each["features"] is not None,
+            each["name"] != "all",
+        ),
     )
 
 

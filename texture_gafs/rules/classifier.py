@@ -1,4 +1,4 @@
-"""The AQ rule learner as a scikit-learn classifier."""
+"""The additive learner, or classic AQ, as a scikit-learn classifier."""
 
 from collections.abc import Iterator, Sequence
 from numbers import Real
@@ -8,11 +8,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from texture_gafs.errors import InputError, check_choice, check_count
-from texture_gafs.rules.additive.estimator import RefinedRules, Targets
-from texture_gafs.rules.additive.finishing import Finished
-from texture_gafs.rules.additive.learning import Style
+from texture_gafs.rules.additive.constants import CLASSIFICATION, SCORECARD, Constants
+from texture_gafs.rules.additive.estimator import AdditiveLearner, Targets
+from texture_gafs.rules.additive.finishing import Finished, Style
 from texture_gafs.rules.additive.losses import LogLoss, Loss, Ordinal
-from texture_gafs.rules.additive.tuning import CRISP, GRADED, Tuning
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.covering.binning import MAX_BINS
 from texture_gafs.rules.covering.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
@@ -25,7 +24,7 @@ from texture_gafs.utils.formatting import Value
 
 _USUAL_PDO = 20
 _USUAL_BASE_SCORE = 600
-_NEED_REFINING = ("crisp", "order", "max_conditions", "max_rule_length", "monotonic_cst", "design_effect")
+_NEED_ADDITIVE = ("crisp", "order", "max_conditions", "max_rule_length", "monotonic_cst", "design_effect")
 
 
 def _by_class(points: np.ndarray, lifts: np.ndarray, classes: tuple[Value, ...]) -> tuple[tuple[Value, float], ...]:
@@ -64,7 +63,7 @@ def _graded(found: Finished, names: tuple[str, ...], classes: tuple[Value, ...],
     )
 
 
-class AQClassifier(RuleClassifier, RefinedRules):
+class AQClassifier(RuleClassifier, AdditiveLearner):
     """Readable rules for numeric, categorical and missing values.
 
     Each feature that matters gets one effect: a few bands or slopes, whose points add up to the log-odds. Rules that
@@ -73,7 +72,7 @@ class AQClassifier(RuleClassifier, RefinedRules):
     Parameters
     ----------
     mode : {"tolerant", "classic"}, default="tolerant"
-        "classic" is AQ15, with no refinement: a cover that is consistent with the binned training rows, in which the
+        "classic" is AQ15 itself: a cover that is consistent with the binned training rows, in which the
         best-matching rule decides.
     crisp : bool, default=False
         Thresholds only, and whole points: a scorecard to use by hand. Otherwise a condition may be a ramp.
@@ -183,8 +182,8 @@ class AQClassifier(RuleClassifier, RefinedRules):
         self.random_state = random_state
 
     @property
-    def _tuning(self) -> Tuning:
-        return CRISP if self.crisp else GRADED
+    def _constants(self) -> Constants:
+        return SCORECARD if self.crisp else CLASSIFICATION
 
     def _options(self) -> Options:
         check_choice("mode", self.mode, ("tolerant", "classic"))
@@ -195,9 +194,9 @@ class AQClassifier(RuleClassifier, RefinedRules):
         if self.maxstar is not None:
             check_count("maxstar", self.maxstar)
         classic = self.mode == "classic"
-        for name in _NEED_REFINING if classic else ():
+        for name in _NEED_ADDITIVE if classic else ():
             if getattr(self, name) is not None and getattr(self, name) is not False:
-                raise InputError(f"{name} needs the refinement, which classic AQ lacks.")
+                raise InputError(f"{name} needs the additive model, which classic AQ lacks.")
         return Options(
             classic=classic,
             maxstar=int(self.maxstar or (5 if classic else 1)),
@@ -261,13 +260,13 @@ class AQClassifier(RuleClassifier, RefinedRules):
     def prepare_fold(
         self, table: Encoded, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray, split: Any
     ) -> CoveringFold:
-        """A search's fast fitness: the cover, with no refinement."""
+        """A search's fast fitness: the cover alone."""
         return CoveringFold(self.make_engine(table, classes, labels, weights, split[0]), table, labels, split[1])
 
     def _classic(self, X: Any, y: Any, sample_weight: Any, counts: Any) -> RuleSet:
         X, table, labels = self._read(X, y)
         weights = RowWeights.of(sample_weight, counts, len(labels)).tally
-        self._limits(table)
+        self._constraints(table)
         engine = self.make_engine(table, self.classes_, labels, weights, np.arange(len(labels)))
         cover = engine.induce(np.ones((1, len(table.names)), bool))
         classes = tuple(map(plain_value, self.classes_))

@@ -18,7 +18,7 @@ class ScoresMasks(Protocol):
 
 
 class Judged(NamedTuple):
-    """The features that a model uses, and its loss on the training rows plus the price of its size, in nats."""
+    """The features that a model uses, and its loss on the training rows plus the penalty of its size, in nats."""
 
     mask: np.ndarray
     cost: float
@@ -27,11 +27,9 @@ class Judged(NamedTuple):
 class SubsetJudge(Protocol):
     has_all_rows: bool
     has_signal: bool  # whether all the features together say more than chance would
-    has_joins: bool  # whether the rules on all features join some
-
-    @property
-    def n_rows(self) -> float:
-        """What the training rows are worth, which is less than their number where a class is rare."""
+    has_interactions: bool  # whether the rules on all features have some
+    effective_n: float  # what the training rows are worth, which is less than their number where a class is rare
+    width: float  # 1 for a table of many features, and less for a narrow one
 
     def path(self, costs: np.ndarray) -> Iterator[tuple[Judged, float]]:
         """The model on all features, and then what is left as those of least worth for their cost go.

@@ -8,10 +8,10 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from texture_gafs.errors import InputError, check_choice
-from texture_gafs.rules.additive.estimator import RefinedRules, Targets
+from texture_gafs.rules.additive.constants import REGRESSION, Constants, as_crisp
+from texture_gafs.rules.additive.estimator import AdditiveLearner, Targets
 from texture_gafs.rules.additive.finishing import Finished
 from texture_gafs.rules.additive.losses import Gamma, Loss, Poisson, SquaredError
-from texture_gafs.rules.additive.tuning import REGRESSION, Tuning, as_crisp
 from texture_gafs.rules.classifier import AQClassifier
 from texture_gafs.rules.covering.engine import CoveringFold
 from texture_gafs.rules.preprocessing.encoding import Encoded
@@ -58,7 +58,7 @@ def unusable_for(loss: str, y: np.ndarray) -> tuple[int, str] | None:
     return None
 
 
-class NumberRules(RegressorMixin, RefinedRules):
+class NumberRules(RegressorMixin, AdditiveLearner):
     """Rules whose points add up to one number."""
 
     def __init__(
@@ -188,7 +188,7 @@ class AQRegressor(NumberRules):
         )
 
     @property
-    def _tuning(self) -> Tuning:
+    def _constants(self) -> Constants:
         return as_crisp(REGRESSION) if self.crisp else REGRESSION
 
     def _targets(self, y: Any, weights: np.ndarray) -> Targets:

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils import check_consistent_length
 
 from texture_gafs.errors import InputError
+from texture_gafs.rules.additive.constants import SURVIVAL, Constants, as_crisp
 from texture_gafs.rules.additive.estimator import Targets
 from texture_gafs.rules.additive.finishing import Finished
 from texture_gafs.rules.additive.losses import ProportionalHazards
-from texture_gafs.rules.additive.tuning import SURVIVAL, Tuning, as_crisp
 from texture_gafs.rules.preprocessing.encoding import Encoded
 from texture_gafs.rules.preprocessing.weighting import checked_weights
 from texture_gafs.rules.regressor import NumberRules
@@ -55,7 +55,7 @@ class AQSurvival(NumberRules):
     """
 
     @property
-    def _tuning(self) -> Tuning:
+    def _constants(self) -> Constants:
         return as_crisp(SURVIVAL) if self.crisp else SURVIVAL
 
     def _read(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The default search: a GA that starts sparse, never repeats itself, and refines its best subsets."""
+"""A GA that starts sparse, never repeats itself, and refines its best subsets."""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -23,10 +23,6 @@ _PARENTS = 8  # survivors whose neighbours compete with the offspring
 _ADDITIONS = 16  # neighbours that add a gene
 _NICHE = 3  # survivors differ in more genes than this
 _MUTATION_RATE = 0.3
-_STAGNANT = 150  # subsets without a gain, after which part of each generation explores
-_FAR_SHARE = 0.4
-_FAR_CANDIDATES = 16
-_FAR_FLIPS = 6
 
 
 class NovelBreeder(Breeder):
@@ -156,12 +152,6 @@ class _GeneticBreeder(NovelBreeder):
         )
         return genes[rows] ^ (np.arange(genes.shape[1]) == flipped[:, None])
 
-    def _far_from_the_leader(self) -> np.ndarray:
-        """Survivors with several genes flipped, whatever their rank. On a plateau, single steps lead nowhere."""
-        genes = np.array([each.genes for each in self.population])
-        genes = genes[self.rng.integers(len(genes), size=_FAR_CANDIDATES)]
-        return genes ^ (self.rng.random(genes.shape) < min(_FAR_FLIPS / genes.shape[1], 0.5))
-
     def _most_promising(self, candidates: np.ndarray, count: int) -> list[Individual]:
         if not len(candidates := self._unseen(candidates)):
             return []
@@ -174,8 +164,6 @@ class _GeneticBreeder(NovelBreeder):
             return []
         size = self.settings.population_size
         found = self._removals()
-        if self._since_gain >= _STAGNANT:
-            found += self._most_promising(self._far_from_the_leader(), int(size * _FAR_SHARE))
         if unswept := [heapq.heappop(self._unswept)[2] for _ in range(min(_SWEPT, len(self._unswept)))]:
             found += self._most_promising(self._neighbours(unswept), int((size - len(found)) * _SWEPT_SHARE) + 1)
         mated = (
@@ -202,12 +190,12 @@ class NovelEvolution(Evolution):
 
 
 class Genetic(NovelEvolution):
-    """The default search, for a handful of features or for thousands.
+    """A GA for a handful of features or for thousands.
 
-    It starts from small subsets that refined rules, mutual information and ReliefF suggest. Each generation tries every
+    It starts from small subsets that elimination, mutual information and ReliefF suggest. Each generation tries every
     removal from the leader, and then those offspring and neighbours of the best subsets that a model of the scores so
-    far finds most promising. When that stops bringing gains, it also makes long jumps. No subset is proposed twice,
-    and survivors must differ from each other. It ends by trying everything if there are at most 256 subsets.
+    far finds most promising. No subset is proposed twice, and survivors must differ from each other.
+    It ends by trying everything if there are at most 256 subsets.
 
     Parameters
     ----------

@@ -123,6 +123,15 @@ class Space:
                 spent = spent + self.costs[gene]
         return genes
 
+    def widened(self, mask: np.ndarray) -> np.ndarray:
+        """With the features that must be kept, that go with these, or that make up the least size."""
+        return self.features(self.fill(self.ranking, self.least, self.genes(mask))[None])[0]
+
+    def allowed_among(self, masks: Iterable[np.ndarray]) -> np.ndarray:
+        """Each once, in order."""
+        found = {mask.tobytes(): mask for mask in masks if mask.any() and self.allows(self.genes(mask))}
+        return np.array(list(found.values()))
+
     def repair(self, genes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """An allowed subset that is close to `genes`."""
         if self.allows(genes):

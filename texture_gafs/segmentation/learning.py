@@ -9,7 +9,7 @@ import pandas as pd
 
 from texture_gafs.dataset import Fold, TrainingSet
 from texture_gafs.datatypes.legend import Legend
-from texture_gafs.evaluation.methods import Plan, make_selectors
+from texture_gafs.evaluation.methods import Plan, make_selectors, method_that_ran
 from texture_gafs.features.tiles import dense_in, tile_slices
 from texture_gafs.maps.segments import probabilities_of
 from texture_gafs.rules import AQClassifier, RuleSet
@@ -143,9 +143,11 @@ class PixelLearner:
         if selectors and np.ptp(training.y):
             selector = training.fit(selectors[0].set_params(**search))
             ruleset = selector.estimator_.ruleset_
+            self.method = method_that_ran(self._plan.methods[0], selector)
             self.is_interrupted = selector.result_.stop_reason == "interrupted"
         else:
             ruleset = training.fit(self._learner()).ruleset_
+            self.method = ""
             self.is_interrupted = False
         try:
             self.postprocessing = self._choose_postprocessing(training, ruleset.features_used)

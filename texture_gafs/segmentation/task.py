@@ -118,7 +118,7 @@ class Segmentation(PixelTask):
 
         learner = PixelLearner(fold, settings.plan, self.legend).fit(**search)
         task = replace(self, smoothing=learner.postprocessing.smoothing, least_size=learner.postprocessing.least_size)
-        return Learnt(learner.ruleset, task, learner.rows, learner.is_interrupted)
+        return Learnt(learner.ruleset, task, learner.rows, learner.is_interrupted, method=learner.method)
 
     def test(self, model: FittedModel, fold: "Fold") -> FoldResult:
         import pandas as pd

@@ -1,4 +1,4 @@
-"""SubsetSelector: one search joined to one criterion."""
+"""SubsetSelector: choose a subset of the columns, and fit an estimator on it."""
 
 import os
 import warnings
@@ -24,7 +24,7 @@ from texture_gafs.criteria.refitting import own_score, weight_arguments
 from texture_gafs.criteria.subsetting import estimator_for, take
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules import AQClassifier, AQRegressor, AQSurvival
-from texture_gafs.rules.additive.estimator import RefinedRules
+from texture_gafs.rules.additive.estimator import AdditiveLearner
 from texture_gafs.rules.base import RuleLearner, encode_labels, is_measurement
 from texture_gafs.rules.classifier import declared_order
 from texture_gafs.rules.preprocessing.encoding import as_table, column_names, positions_of, validate_columns
@@ -35,8 +35,8 @@ from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits
 from texture_gafs.selection.folds import draw_folds
-from texture_gafs.selection.run import Run
-from texture_gafs.selection.screened_run import ScreenedRun
+from texture_gafs.selection.routes import choose_run
+from texture_gafs.selection.run import Run, Setting
 from texture_gafs.stats.time_to_event import checked_follow_up, is_follow_up
 from texture_gafs.utils.parallel import one_blas_thread
 
@@ -78,7 +78,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     estimator : scikit-learn classifier, regressor or pipeline, optional
         By default `AQClassifier()`; `AQRegressor()` if y is a number with many values, and `AQSurvival()` if it holds
         events and times.
-    search : Search, default=Genetic()
+    search : Search, optional
+        By default `Elimination()` where no search could better it, and otherwise `Genetic()`.
     criterion : Criterion, optional
         By default `SmoothAccuracy()` for AQ or an RBF SVM, and `EstimatorScore()` for anything else.
     cv : int, splitter or list of splits, optional
@@ -88,7 +89,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     min_features : int, default=1
     max_features : int, optional
     keep : sequence of features, optional
-        Always in the subset and, with refined rules, in the model.
+        Always in the subset and, with the additive model, in the model.
     together : sequence of sequences of features, optional
         Each group is in or out as a whole.
     costs : sequence or mapping of float, optional
@@ -117,6 +118,8 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         Its score was optimised: for an estimate on unseen data, see `evaluation.evaluate_selection`.
     seeded_estimator_ : estimator
         Unfitted, with every unset `random_state` fixed, as the search used it.
+    search_ : Search
+        The one that ran.
     criterion_ : Criterion
     splits_ : list of (training rows, validation rows)
         The splits that guided the search.
@@ -251,7 +254,7 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         X = self._checked(X)
         validate_columns(self, X, y)
         estimator = self.estimator_for(y)
-        if isinstance(estimator, RefinedRules) and self.keep is not None:
+        if isinstance(estimator, AdditiveLearner) and self.keep is not None:
             estimator = clone(estimator).set_params(keep=self.keep)
         y = _target(estimator, y)
         check_consistent_length(X, y, groups, times)
@@ -272,31 +275,31 @@ class SubsetSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # Evidence is not overstated where the design effect is known, and cannot set a size that a cap sets.
         is_allowed_for = any(getattr(estimator, name, None) is not None for name in ("design_effect", "max_conditions"))
         is_dependent = not fresh_splits or (is_dependent and not is_allowed_for)
-        search = Genetic() if self.search is None else self.search
-        run_type = ScreenedRun if ScreenedRun.suits(search, self.criterion_) else Run
-        run = run_type(
-            problem, search, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None, is_dependent
-        )
-        with one_blas_thread if is_compiled(problem) else nullcontext():
-            self._search_and_refit(run, checkpoint)
+        setting = Setting(problem, self.criterion_, make_space, fresh_splits, seed, self.n_jobs, self.cv is None)
+        with (
+            one_blas_thread if is_compiled(problem) else nullcontext(),
+            with_progress_bar(self.callback, self.verbose) as callback,
+        ):
+            limits = Limits(self.max_evaluations, self.max_time, callback)
+            run = choose_run(setting, self.search, limits, is_dependent)
+            self.search_ = run.search
+            self._search_and_refit(run, limits, checkpoint)
         if self.result_.stop_reason == "interrupted":
             warnings.warn(f"Interrupted: keeping the best of {self.result_.n_evaluated} subsets.", stacklevel=2)
         return self
 
-    def _search_and_refit(self, run: Run, checkpoint: Checkpoint | None) -> None:
-        with with_progress_bar(self.callback, self.verbose) as callback:
-            result = run.search_for(Limits(self.max_evaluations, self.max_time, callback), checkpoint)
+    def _search_and_refit(self, run: Run, limits: Limits, checkpoint: Checkpoint | None) -> None:
+        result = run.search_for(limits, checkpoint)
         self.result_ = result
-        refit = partial(self._refit, run.problem, run.judge)
         try:
             if result.stop_reason in ("finished", "budget") and self.criterion_.rescores_finalists:
                 self.result_ = replace(result, best=run.winner(result))
-            refit()
+            self._refit(run.problem, run.judge)
         except KeyboardInterrupt:
             if result.stop_reason == "interrupted":  # for the second time
                 raise
             self.result_ = replace(self.result_, stop_reason="interrupted")
-            refit()
+            self._refit(run.problem, run.judge)
 
     def _refit(self, problem: Problem, judge: SubsetJudge | None = None) -> Self:
         self.support_ = self.result_.mask

@@ -28,13 +28,17 @@ class Settings:
 
 
 class Learnt(NamedTuple):
-    """What one fold taught. `task` has any post-processing that was chosen, and `rows` are those that the rules saw."""
+    """What one fold taught. `task` has any post-processing that was chosen, and `rows` are those that the rules saw.
+
+    `method` is the selection that ran, if any did.
+    """
 
     ruleset: RuleSet
     task: "Task"
     rows: np.ndarray
     is_interrupted: bool = False
     novelty: Novelty | None = None
+    method: str = ""
 
 
 @dataclass(frozen=True)

@@ -177,10 +177,10 @@ class RowTask(Task):
         )
 
     def _learner(self, fold: "Fold", settings: Settings) -> Any:
-        from texture_gafs.rules.additive.estimator import RefinedRules
+        from texture_gafs.rules.additive.estimator import AdditiveLearner
 
         learner = self._new_learner(fold, settings)
-        if not isinstance(learner, RefinedRules) or getattr(learner, "mode", None) == "classic":
+        if not isinstance(learner, AdditiveLearner) or getattr(learner, "mode", None) == "classic":
             return learner
         plan = settings.plan
         is_bank = fold.dataset.examples.search_hints().is_bank
@@ -200,12 +200,11 @@ class RowTask(Task):
             return Learnt(self._decide(ruleset, fold, settings, list(fold.X)), self, fold.train)
 
         criterion = self._criterion(fold, settings) or selectors[0].criterion
-        if not plan.is_long_search:
-            search["callback"] = None  # or the selector would run a search just to show its progress
         selector = fold.fit(selectors[0].set_params(criterion=criterion, **search))
+        method = evaluation.method_that_ran(plan.methods[0], selector)
         offered = list(selector.get_feature_names_out())
         ruleset = self._decide(selector.estimator_.ruleset_, fold, settings, offered)
-        return Learnt(ruleset, self, fold.train, selector.result_.stop_reason == "interrupted")
+        return Learnt(ruleset, self, fold.train, selector.result_.stop_reason == "interrupted", method=method)
 
     def _outcomes(self, fold: "Fold", predicted: np.ndarray, probabilities: np.ndarray) -> Outcomes:
         truth = self._encode(fold.y_test, fold.dataset.classes)

@@ -39,7 +39,7 @@ def _show_search(on_step: OnStep, progress: Progress) -> None:
 
 def run_fit(
     dataset: Dataset[Task],
-    method: str = "ga",
+    method: str = "auto",
     classifier: str = "aq",
     *,
     metric: str | None = None,
@@ -78,7 +78,10 @@ def run_fit(
             return run
         try:
             tested = replace(run, results=finish()["fit"])
-            return replace(tested, model=model.task.assess(tested))
+            model = model.task.assess(tested)
+            assert model.estimate is not None
+            selection = METHODS[learnt.method].description if learnt.method else ""
+            return replace(tested, model=replace(model, estimate=replace(model.estimate, selection=selection)))
         except KeyboardInterrupt:
             return run
 
@@ -87,7 +90,7 @@ def write_report(run: FitRun[Model], path: FilePath) -> None:
     write_atomically(path, run.model.task.page(run).render())
 
 
-def fit(dataset: Dataset, method: str = "ga", classifier: str = "aq", **options: Any) -> Model:
+def fit(dataset: Dataset, method: str = "auto", classifier: str = "aq", **options: Any) -> Model:
     """Select features and learn rules on all the data. Then repeat both inside every fold, for the estimate.
 
     Parameters
@@ -95,7 +98,7 @@ def fit(dataset: Dataset, method: str = "ga", classifier: str = "aq", **options:
     dataset : Dataset
         From `load`.
     method, classifier : str
-        The search for features, and the rule learner.
+        How features are selected, and the rule learner.
     **options
         What to aim at: `metric`, `cost`, `min_recall` and `min_precision`. The limits: `max_features`, `max_rules`,
         `max_conditions`, `max_rule_length`, `crisp`, `balanced`, `weigh_costs`, `max_evaluations` and `max_time`.

@@ -72,7 +72,7 @@ def _likeness(name: str, sample: np.ndarray, rows: Rows) -> np.ndarray:
 
 def _n_pairs(keys: np.ndarray) -> float:
     sizes = np.bincount(pd.factorize(keys)[0])
-    return sizes @ (sizes - 1) / 2
+    return float(sizes @ (sizes - 1) / 2)
 
 
 def _occasions(name: str, sample: np.ndarray, rows: Rows) -> list[str]:

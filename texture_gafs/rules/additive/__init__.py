@@ -1,1 +1,1 @@
-"""Refine covering rules against a loss: add where residuals remain, fit points and ramps together, and prune."""
+"""The sparse additive learner. `learner.py` lists its stages, and `constants.py` holds its constants."""

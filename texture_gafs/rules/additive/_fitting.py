@@ -19,7 +19,7 @@ _LONGEST_SHIFT = 0.5  # of a centre or a log-width, in one step
 _PATIENCE = 3
 
 
-class Problem(NamedTuple):
+class Objective(NamedTuple):
     values: np.ndarray  # float32, columns × rows
     knots: np.ndarray  # float64, columns × N_KNOTS
     targets: np.ndarray  # float32, outputs × rows
@@ -74,7 +74,7 @@ def _dot(one: np.ndarray, other: np.ndarray, total: float) -> float:
 
 
 @helper
-def _place_ramps(problem: Problem, literals: np.ndarray, shapes: np.ndarray, by_literal: np.ndarray) -> None:
+def _place_ramps(problem: Objective, literals: np.ndarray, shapes: np.ndarray, by_literal: np.ndarray) -> None:
     for number in range(len(literals)):
         literal = literals[number]
         if literal["kind"] == RAMP:
@@ -146,7 +146,7 @@ def _accumulate(
 
 @helper
 def _sweep(
-    problem: Problem,
+    problem: Objective,
     rules: Rules,
     points: Points,
     parameters: np.ndarray,
@@ -185,7 +185,7 @@ def _sweep(
 
 @helper
 def _objective(
-    problem: Problem,
+    problem: Objective,
     rules: Rules,
     points: Points,
     parameters: np.ndarray,
@@ -217,7 +217,7 @@ def _objective(
 
 @helper
 def _measure_curvature(
-    problem: Problem, rules: Rules, points: Points, parameters: np.ndarray, scratch: Scratch, statistics: Statistics
+    problem: Objective, rules: Rules, points: Points, parameters: np.ndarray, scratch: Scratch, statistics: Statistics
 ) -> tuple[float, float]:
     """Fill `statistics`, and the first two rows of `by_parameter`: the curvatures, and each point's mean match."""
     curvature = scratch.by_parameter[0]
@@ -291,7 +291,7 @@ def _find_direction(points: Points, scratch: Scratch, gradient: np.ndarray, n_pa
 
 @kernel
 def minimise(
-    problem: Problem,
+    problem: Objective,
     rules: Rules,
     points: Points,
     parameters: np.ndarray,

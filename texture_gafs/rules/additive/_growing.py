@@ -21,7 +21,7 @@ _GRADIENT, _HESSIAN, _SQUARED = range(3)
 _LANES = 4
 
 
-class Grid(NamedTuple):
+class BinnedColumns(NamedTuple):
     """The literals on offer. A numeric column's codes are its bins."""
 
     values: np.ndarray  # float32, columns × rows
@@ -30,7 +30,7 @@ class Grid(NamedTuple):
     kind: np.ndarray  # int64
     direction: np.ndarray  # int64: +1 or −1 where the score may only rise or only fall with the column, or else 0
     present: np.ndarray  # uint64: the mask of the codes that occur
-    price: np.ndarray  # float64, columns × 65: in nats, by the number of codes that a literal allows
+    penalty: np.ndarray  # float64, columns × 65: in nats, by the number of codes that a literal allows
     bin_values: np.ndarray  # float32, columns × N_BINS
     ends: np.ndarray  # float32, columns × 2 × N_RAMPS: where each ramp counts 0 and 1
     ramps: np.ndarray  # LITERAL, N_RAMPS
@@ -69,10 +69,15 @@ def _add_lanes(_: Any, array: Any, place: Any, first: Any, second: Any, third: A
 
 @helper
 def _tally(
-    grid: Grid, gradients: np.ndarray, hessians: np.ndarray, matches: np.ndarray, least: float, out: np.ndarray
+    binned: BinnedColumns,
+    gradients: np.ndarray,
+    hessians: np.ndarray,
+    matches: np.ndarray,
+    least: float,
+    out: np.ndarray,
 ) -> None:
     for column in range(len(out)):
-        for code in range(N_BINS if grid.kind[column] == NUMERIC else MISSING_CODE):
+        for code in range(N_BINS if binned.kind[column] == NUMERIC else MISSING_CODE):
             for lane in range(_LANES):
                 out[column, code, lane] = 0
         for lane in range(_LANES):
@@ -81,7 +86,7 @@ def _tally(
         gradient = gradients[row] * matches[row]
         hessian = hessians[row] * matches[row]
         if abs(gradient) + hessian > least:
-            codes = grid.codes[row]
+            codes = binned.codes[row]
             squared = hessian * matches[row]
             for column in range(len(codes)):
                 _add_lanes(out, (64 * column + codes[column]) * _LANES, gradient, hessian, squared)
@@ -97,10 +102,10 @@ def _gain(gradient: float, hessian: float, squared: float, totals: _Totals, want
 
 @helper(fastmath=True)
 def _best_ramp(
-    grid: Grid, column: int, bins: np.ndarray, signs: int, totals: _Totals, sums: np.ndarray, out: np.void
+    binned: BinnedColumns, column: int, bins: np.ndarray, signs: int, totals: _Totals, sums: np.ndarray, out: np.void
 ) -> float:
-    zero = grid.ends[column, 0]
-    one = grid.ends[column, 1]
+    zero = binned.ends[column, 0]
+    one = binned.ends[column, 1]
     gradient = sums[0]
     hessian = sums[1]
     squared = sums[2]
@@ -110,7 +115,7 @@ def _best_ramp(
         gradient[ramp] = hessian[ramp] = squared[ramp] = 0
         slope[ramp] = np.float32(1) / (one[ramp] - zero[ramp])
     for code in range(N_BINS):
-        value = grid.bin_values[column, code]
+        value = binned.bin_values[column, code]
         own_gradient = bins[code, _GRADIENT]
         own_hessian = bins[code, _HESSIAN]
         own_squared = bins[code, _SQUARED]
@@ -125,13 +130,13 @@ def _best_ramp(
     best = 0.0
     chosen = 0
     for ramp in range(len(gains)):
-        wanted = grid.direction[column] * grid.ramps[ramp]["sign"]
+        wanted = binned.direction[column] * binned.ramps[ramp]["sign"]
         gains[ramp] = _gain(gradient[ramp], hessian[ramp], squared[ramp], totals, wanted)
     for ramp in range(N_RAMPS):
-        if gains[ramp] > best and signs >> (grid.ramps[ramp]["sign"] > 0) & 1:
+        if gains[ramp] > best and signs >> (binned.ramps[ramp]["sign"] > 0) & 1:
             best = gains[ramp]
             chosen = ramp
-    shape = grid.ramps[chosen]
+    shape = binned.ramps[chosen]
     out["kind"] = RAMP
     out["sign"] = shape["sign"]
     out["allowed"] = 0
@@ -139,7 +144,7 @@ def _best_ramp(
     out["log_width"] = shape["log_width"]
     out["zero"] = zero[chosen]
     out["one"] = one[chosen]
-    return best - grid.price[column, 0]
+    return best - binned.penalty[column, 0]
 
 
 @helper
@@ -162,9 +167,11 @@ def _sort_codes(bins: np.ndarray, present: np.uint64, is_ordered: bool, ridge: f
 
 
 @helper
-def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order: np.ndarray, out: np.void) -> float:
-    present = grid.present[column]
-    is_ordered = grid.kind[column] == ORDERED
+def _best_set(
+    binned: BinnedColumns, column: int, bins: np.ndarray, totals: _Totals, order: np.ndarray, out: np.void
+) -> float:
+    present = binned.present[column]
+    is_ordered = binned.kind[column] == ORDERED
     count = _sort_codes(bins, present, is_ordered, 1.0, order)
     n_present = 0
     for code in range(64):
@@ -187,8 +194,8 @@ def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order:
             # Codes of which these rows say nothing go with the larger side, so that fewer are named.
             is_larger = 2 * size > count and not is_ordered
             sign = (-1 if side % 2 else 1) if is_ordered and 0 < size < count else 0
-            gain = _gain(gradient, hessian, squared, totals, grid.direction[column] * sign)
-            profit = gain - grid.price[column, size + is_larger * (n_present - count)]
+            gain = _gain(gradient, hessian, squared, totals, binned.direction[column] * sign)
+            profit = gain - binned.penalty[column, size + is_larger * (n_present - count)]
             if profit > best and allowed != present:
                 best = profit
                 out["allowed"] = allowed | unseen if is_larger else allowed
@@ -203,7 +210,7 @@ def _best_set(grid: Grid, column: int, bins: np.ndarray, totals: _Totals, order:
 
 @helper
 def _scan(
-    grid: Grid,
+    binned: BinnedColumns,
     rule: np.ndarray,
     gradients: np.ndarray,
     hessians: np.ndarray,
@@ -212,10 +219,10 @@ def _scan(
     level: int,
     scratch: Scratch,
 ) -> None:
-    """For each column, the best literal to add to `rule`, and the longer rule's gain less that literal's price."""
-    match(rule, grid.values, scratch.rows[0], scratch.rows[1])
-    _tally(grid, gradients, hessians, scratch.rows[1], least, scratch.histograms)
-    for column in range(len(grid.kind)):
+    """For each column, the best literal to add to `rule`, and the longer rule's gain less that literal's penalty."""
+    match(rule, binned.values, scratch.rows[0], scratch.rows[1])
+    _tally(binned, gradients, hessians, scratch.rows[1], least, scratch.histograms)
+    for column in range(len(binned.kind)):
         signs = np.int64(3)
         bins = scratch.histograms[column]
         out = scratch.found[level, column]
@@ -224,10 +231,10 @@ def _scan(
                 signs &= 0 if literal["kind"] == SET else 1 << (literal["sign"] < 0)
         out["column"] = column
         profit = -np.inf
-        if signs and grid.kind[column] == NUMERIC:
-            profit = _best_ramp(grid, column, bins, signs, totals, scratch.sums, out)
+        if signs and binned.kind[column] == NUMERIC:
+            profit = _best_ramp(binned, column, bins, signs, totals, scratch.sums, out)
         elif signs:
-            profit = _best_set(grid, column, bins, totals, scratch.order, out)
+            profit = _best_set(binned, column, bins, totals, scratch.order, out)
         scratch.profits[level, column] = profit
 
 
@@ -243,7 +250,7 @@ def _take_best(profits: np.ndarray) -> tuple[int, float]:
 
 @kernel
 def extend(
-    grid: Grid,
+    binned: BinnedColumns,
     gradients: np.ndarray,
     hessians: np.ndarray,
     ridge: float,
@@ -272,7 +279,7 @@ def extend(
         for length in range(n_given, rules.shape[1]):
             level = np.int64(length > n_given)
             if level or member == 0:
-                _scan(grid, rule[:length], gradients, hessians, totals, least, level, scratch)
+                _scan(binned, rule[:length], gradients, hessians, totals, least, level, scratch)
             column, profit = _take_best(scratch.profits[level])
             if profit == -np.inf or profit < before:
                 break

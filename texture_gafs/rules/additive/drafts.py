@@ -65,7 +65,7 @@ def matches_of(bodies: Sequence[Body], values: np.ndarray) -> np.ndarray:
 
 
 def fit_draft(
-    problem: _fitting.Problem,
+    problem: _fitting.Objective,
     bodies: Sequence[Body],
     points: np.ndarray,
     most_steps: int,

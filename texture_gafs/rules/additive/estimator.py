@@ -1,7 +1,8 @@
-"""What AQ's classifier and regressor share: cover the rows, refine the rules, and write them as a rule set."""
+"""What the additive estimators share: check the settings, prepare the rows, run the stages, and write a rule set."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -13,12 +14,20 @@ from sklearn.utils import _safe_indexing, check_random_state
 
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules.additive.columns import make_columns
-from texture_gafs.rules.additive.finishing import Finished
-from texture_gafs.rules.additive.learning import Cover, Learning, Style, TrainingRows, smaller_sizes
+from texture_gafs.rules.additive.constants import Constants
+from texture_gafs.rules.additive.elimination import AdditiveSubsets
+from texture_gafs.rules.additive.finishing import Finished, Style
+from texture_gafs.rules.additive.learner import (
+    SEARCH_STAGES,
+    TrainingRows,
+    ever_smaller_models,
+    initial_state,
+    run_stages,
+    smaller_sizes,
+)
 from texture_gafs.rules.additive.losses import Loss
-from texture_gafs.rules.additive.pricing import Limits
-from texture_gafs.rules.additive.subsets import RefinedSubsets
-from texture_gafs.rules.additive.tuning import Tuning
+from texture_gafs.rules.additive.penalties import Constraints
+from texture_gafs.rules.additive.state import Cover, State
 from texture_gafs.rules.base import RuleLearner
 from texture_gafs.rules.covering.engine import Engine, Options
 from texture_gafs.rules.preprocessing.encoding import Encoded, positions_of
@@ -61,7 +70,7 @@ def directions_of(monotonic_cst: Any, table: Encoded) -> dict[str, int]:
     return directions
 
 
-class RefinedRules(RuleLearner):
+class AdditiveLearner(RuleLearner):
     crisp: bool
     penalty: float
     max_conditions: int | None
@@ -77,7 +86,7 @@ class RefinedRules(RuleLearner):
     # What a subclass supplies
 
     @property
-    def _tuning(self) -> Tuning:
+    def _constants(self) -> Constants:
         raise NotImplementedError
 
     def _read(self, X: Any, y: Any) -> tuple[Any, Encoded, np.ndarray]:
@@ -114,7 +123,7 @@ class RefinedRules(RuleLearner):
             raise InputError(f"design_effect must be a number, at least 1; got {self.design_effect!r}.")
         return weights / self.design_effect
 
-    def _limits(self, table: Encoded) -> Limits:
+    def _constraints(self, table: Encoded) -> Constraints:
         caps = {name: getattr(self, name) for name in ("max_conditions", "max_rules", "max_rule_length", "max_samples")}
         caps = {name: cap for name, cap in caps.items() if cap is not None}
         for name, cap in caps.items():
@@ -128,7 +137,7 @@ class RefinedRules(RuleLearner):
         kept = () if self.keep is None else positions_of(self.keep, table.names, "keep")
         if len(set(kept)) > min(caps.get("max_conditions", np.inf), caps.get("max_rules", np.inf)):
             raise InputError("keep names more features than max_conditions or max_rules allows.")
-        return Limits(
+        return Constraints(
             **caps,
             min_coverage=self.min_coverage,
             penalty=self.penalty,
@@ -142,24 +151,33 @@ class RefinedRules(RuleLearner):
         rows = rows[sampled]
         return TrainingRows(table.take(rows).in_order(columns), self._loss(targets, rows, weights), weights)
 
-    def _prepare(self, training: TrainingRows, limits: Limits) -> Learning | None:
+    def _searched(self, training: TrainingRows, constraints: Constraints) -> State | None:
         """None if there is nothing to learn."""
         table, loss, weights = training
-        if limits.directions and len(loss.targets) > 1:
+        if constraints.directions and len(loss.targets) > 1:
             raise InputError(
                 "A feature can be monotonic for two classes, ordered grades or a number, but not for more classes."
             )
-        columns = make_columns(table, loss.labels, weights, limits.directions)
+        columns = make_columns(table, loss.labels, weights, constraints.directions)
         if not columns or not np.ptp(loss.labels):
             return None
         options = replace(self._options(), max_rules=None)
 
-        def cover_of(rows: np.ndarray) -> Cover:
+        def cover(rows: np.ndarray) -> Cover:
             engine = Engine(table, loss.labels, rows, weights[rows], options)
             covered = engine.induce(np.ones((1, len(table.names)), bool), weighed=False)
             return [engine.conditions(covered, rule, table) for rule in range(len(covered.label))]
 
-        return Learning(columns, training, cover_of, limits, self._tuning)
+        whole_cover = cache(lambda: cover(np.arange(len(weights))))
+
+        def cover_of(rows: np.ndarray | None) -> Cover:
+            return whole_cover() if rows is None else cover(rows)
+
+        constants = self._constants
+        if (self.design_effect or 1) > 1:  # among rows that depend on each other, a weak effect is mostly drift
+            constants = replace(constants, narrow_penalty=1)
+        state = initial_state(columns, training, cover_of, constraints, constants, bool(self.crisp))
+        return run_stages(SEARCH_STAGES, state)
 
     def _written(self, found: Finished, table: Encoded, y: Any) -> RuleSet:
         """In the user's units, with the rules in the order in which they are printed."""
@@ -180,12 +198,14 @@ class RefinedRules(RuleLearner):
         """What `fit` keeps and then, as they are asked for, ever smaller rule sets that are pruned from it."""
         X, table, truth = self._read(X, y)
         weights = RowWeights.of(sample_weight, counts, len(truth))
-        limits = self._limits(table)
+        constraints = self._constraints(table)
         style = self._style()
         targets = self._targets(y, self._independent(weights.evidence))
         training = self._training_rows(table, targets, self.max_samples)
-        learning = self._prepare(training, limits)
-        models = [Finished.constant(training.loss, training.weights)] if learning is None else learning.models(style)
+        state = self._searched(training, constraints)
+        models = (
+            [Finished.constant(training.loss, training.weights)] if state is None else ever_smaller_models(state, style)
+        )
         for found in models:
             yield self._counted(self._written(found, table, y), X, y, truth, weights.tally)
 
@@ -198,16 +218,16 @@ class RefinedRules(RuleLearner):
     # For a selector
 
     def subset_judge(self, table: Encoded, y: np.ndarray, weights: np.ndarray, most_rows: int) -> SubsetJudge | None:
-        """Judges subsets by these rules' own objective, on a sample of the rows. None if they are not refined."""
+        """Judges subsets by these rules' own objective, on a sample of the rows. None for classic AQ."""
         if self._options().classic:
             return None
-        limits = self._limits(table)
+        constraints = self._constraints(table)
         most_samples = self.max_samples or len(y)
         targets = self._targets(y, self._independent(weights))
         training = self._training_rows(table, targets, min(most_rows, most_samples))
-        learning = self._prepare(training, limits)
+        state = self._searched(training, constraints)
         has_all_rows = most_rows >= min(len(y), most_samples)
-        return None if learning is None else RefinedSubsets(learning, table.names, self._style(), has_all_rows)
+        return None if state is None else AdditiveSubsets(state, table.names, self._style(), has_all_rows)
 
     def fit_finished(self, X: Any, y: Any, tally: np.ndarray, found: Finished, names: Sequence[str]) -> Self:
         """Take a judge's rules on the columns of X, which it knew by `names`. `tally` weighs their counts.

@@ -7,17 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs.rules.additive._literals import SET
+from texture_gafs.rules.additive.bands import Segment, consecutive, do_overlap
 from texture_gafs.rules.additive.drafts import Draft
 from texture_gafs.rules.additive.losses import Loss
-from texture_gafs.rules.additive.refiner import Refiner
-from texture_gafs.rules.additive.segments import Segment, consecutive, do_overlap
+from texture_gafs.rules.additive.stepwise import Stepwise
 from texture_gafs.rules.additive.writing import Writer, Written
 from texture_gafs.rules.preprocessing.encoding import Encoded
 from texture_gafs.rules.ruleset.conditions import Condition
 
 _LARGEST_WHOLE_POINTS = (3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40, 50, 100)
-_ROUNDING_LOSS = 0.002  # of what there is to explain, which whole points may cost
 _ROWS_TO_COMPARE = 2000
+
+
+class Style(NamedTuple):
+    """How the rules are written: with thresholds and whole points or not, and in what unit if that is given.
+
+    A unit is given for a credit score, whose points count for the commoner class.
+    """
+
+    crisp: bool = False
+    unit: float | None = None
 
 
 class Finished(NamedTuple):
@@ -74,12 +83,12 @@ def _segment(term: _Term) -> Segment:
 class Finisher:
     """`favoured` is the sign that a single score's effects should have, so that each starts from 0."""
 
-    def __init__(self, refiner: Refiner, table: Encoded, favoured: int) -> None:
-        self._refiner = refiner
+    def __init__(self, stepwise: Stepwise, table: Encoded, favoured: int) -> None:
+        self._stepwise = stepwise
         self._table = table
         self._favoured = favoured
-        self._shares = refiner.weights / refiner.weights.sum()
-        self._writer = Writer(table, refiner.columns, refiner.grid.present.tolist(), refiner.weights)
+        self._shares = stepwise.weights / stepwise.weights.sum()
+        self._writer = Writer(table, stepwise.columns, stepwise.binned.present.tolist(), stepwise.weights)
 
     def _is_backwards(self, points: np.ndarray, share: float) -> bool:
         """A rule of one literal can be about either side. It takes the one that earns points, or else the rarer."""
@@ -102,7 +111,7 @@ class Finisher:
         if not do_overlap(segments):
             return terms
         number = terms[0].written[0].literal.column
-        values = self._table.values[:, self._refiner.columns[number].feature]
+        values = self._table.values[:, self._stepwise.columns[number].feature]
         rising = np.array([term.points * term.written[0].literal.sign for term in terms])
         rows = np.flatnonzero(~np.isnan(values))[:: len(values) // _ROWS_TO_COMPARE + 1]
         weights = np.abs(rising).sum(axis=0) @ hessians[:, rows] + 1e-9
@@ -127,11 +136,11 @@ class Finisher:
 
     def _covers_a_row(self, term: _Term) -> bool:
         alone = [(each.literal,) for each in term.written]
-        return len(alone) == 1 or bool((self._refiner.matches(alone) >= 0.5).all(axis=0).any())
+        return len(alone) == 1 or bool((self._stepwise.matches(alone) >= 0.5).all(axis=0).any())
 
     def _one_way_columns(self, draft: Draft) -> list[int]:
         """For each column, the direction that the last fit must keep: the user's, or that of an effect with no turn."""
-        directions = self._refiner.grid.direction.tolist()
+        directions = self._stepwise.binned.direction.tolist()
         signs = defaultdict(set)
         for body, points in zip(draft.bodies, draft.points[:, 0], strict=True):
             for literal in body:
@@ -143,25 +152,28 @@ class Finisher:
 
     def _whole_points(self, draft: Draft, matches: np.ndarray, unit: float | None) -> tuple[float, np.ndarray]:
         """The points in the given unit or, if none is given, in the largest that costs little."""
-        refiner = self._refiner
+        stepwise = self._stepwise
         highest = np.abs(draft.points[1:]).max(initial=0.1)
         units = [unit] if unit else [float(f"{highest / largest:.2g}") for largest in _LARGEST_WHOLE_POINTS]
-        allowed = draft.nats * refiner.loss_of(draft.points.T @ matches) + _ROUNDING_LOSS * refiner.at_stake
+        allowed = (
+            draft.nats * stepwise.loss_of(draft.points.T @ matches)
+            + stepwise.constants.rounding_loss * stepwise.effective_n
+        )
         for tried in units:
             whole = np.rint(draft.points / tried)
             # The base points take up what rounding the others has shifted.
             shift = matches[1:] @ self._shares @ (draft.points / tried - whole)[1:]
             whole[0] = np.rint(draft.points[0] / tried + shift)
-            if draft.nats * refiner.loss_of(tried * whole.T @ matches) <= allowed:
+            if draft.nats * stepwise.loss_of(tried * whole.T @ matches) <= allowed:
                 break
         return tried, whole
 
     def _last_fit(self, draft: Draft) -> tuple[Draft, dict[tuple, tuple[Condition, ...]]]:
         """To the conditions as they are printed, with the premise of each body. Rules that came out alike are one."""
-        refiner = self._refiner
+        stepwise = self._stepwise
         terms = self._terms(draft)
         terms = [term for term in terms if self._covers_a_row(term)]
-        shares = refiner.matches([tuple(each.literal for each in term.written) for term in terms]) @ self._shares
+        shares = stepwise.matches([tuple(each.literal for each in term.written) for term in terms]) @ self._shares
         bodies: dict[tuple[Condition, ...], tuple] = {(): ()}
         points = defaultdict[tuple[Condition, ...], np.ndarray](float, {(): np.zeros(draft.points.shape[1])})  # type: ignore[arg-type]
         for (written, own), share in zip(terms, shares.tolist(), strict=True):
@@ -172,24 +184,26 @@ class Finisher:
             bodies[premise] = tuple(each.literal for each in written)
             points[premise] = points[premise] + own
         start = np.array(list(points.values()))
-        mean_scores = refiner.scores(draft) @ self._shares
-        start[0] = mean_scores - refiner.matches(list(bodies.values())) @ self._shares @ start
-        final = refiner.shrunk(list(bodies.values()), start, self._one_way_columns(draft))
+        mean_scores = stepwise.scores(draft) @ self._shares
+        start[0] = mean_scores - stepwise.matches(list(bodies.values())) @ self._shares @ start
+        final = stepwise.shrunk(list(bodies.values()), start, self._one_way_columns(draft))
         return final, {body: premise for premise, body in bodies.items()}
 
     def finish(self, draft: Draft, in_whole_points: bool, unit: float | None = None) -> Finished:
-        refiner = self._refiner
+        stepwise = self._stepwise
         final, premise_of = self._last_fit(draft)
         premises = [premise_of[body] for body in final.bodies]
-        matches = refiner.matches(final.bodies)
+        matches = stepwise.matches(final.bodies)
         means = matches @ self._shares
         deviations = np.sqrt(np.square(matches - means[:, None]) @ self._shares)
         unit, points = self._whole_points(final, matches, unit) if in_whole_points else (1.0, final.points)
-        lifts = (matches / means.clip(1e-9)[:, None] - 1) * self._shares @ refiner.loss.targets.T
+        lifts = (matches / means.clip(1e-9)[:, None] - 1) * self._shares @ stepwise.loss.targets.T
         codes: dict[str, tuple[float, ...]] = {}
-        for column in refiner.columns:
+        for column in stepwise.columns:
             if column.special_codes:
                 name = self._table.names[column.feature]
                 codes[name] = codes.get(name, ()) + column.special_codes
         scores = unit * points.T @ matches
-        return Finished(premises, points, unit, means, deviations, lifts, codes, refiner.loss, scores, refiner.weights)
+        return Finished(
+            premises, points, unit, means, deviations, lifts, codes, stepwise.loss, scores, stepwise.weights
+        )

@@ -16,7 +16,6 @@ NO_RULE = 0  # the base points are never replaced
 _ROWS_TO_REGRESS = 1500
 _FEW_ROWS = 10  # drawn rows, from which a rule's curvature would often come out too low
 _ROWS_TO_COMPARE = 2048
-_MOST_SHARED = 0.35  # of a move's worth, with the moves that are made beside it
 
 
 class Move(NamedTuple):
@@ -43,10 +42,10 @@ def _rows_to_regress_on(hessians: np.ndarray) -> np.ndarray | None:
 
 
 class Appraisal:
-    """`gains` is what each move would take off the objective, with the price of its points paid."""
+    """`gains` is what each move would take off the objective, with the penalty of its points paid."""
 
     def __init__(
-        self, draft: Draft, moves: Sequence[Move], values: np.ndarray, ridge: float, point_price: float
+        self, draft: Draft, moves: Sequence[Move], values: np.ndarray, ridge: float, point_penalty: float
     ) -> None:
         self._draft = draft
         self._moves = moves
@@ -70,8 +69,8 @@ class Appraisal:
             overlap = own.explained[own.place, np.arange(len(moves))]
             slopes[output] -= slope + old_points * overlap * stiffness
             curvatures[output] += overlap**2 * stiffness
-            savings[output] = point_price * (own.place > 0) - old_points**2 * stiffness / 2
-        gains = slopes**2 / (2 * curvatures) - point_price
+            savings[output] = point_penalty * (own.place > 0) - old_points**2 * stiffness / 2
+        gains = slopes**2 / (2 * curvatures) - point_penalty
         is_given = ((gains > 0) | (gains == gains.max(axis=0))) & np.array([bool(move.body) for move in moves])
         self.new_points = np.where(is_given, -slopes / curvatures, 0)
         self.gains = (gains * is_given + savings).sum(axis=0)
@@ -126,7 +125,7 @@ class Appraisal:
             steps[:, output, own.active] = (removal - own.explained[:, numbers] * new_points).T
         return steps
 
-    def compatible(self, ranked: np.ndarray, worth: np.ndarray, most: int) -> list[int]:
+    def compatible(self, ranked: np.ndarray, worth: np.ndarray, most: int, most_shared: float) -> list[int]:
         """The first of the ranked moves, and those that hardly interfere with any taken before them."""
         if most == 1 or len(ranked) == 1:
             return [ranked[0]]
@@ -146,7 +145,7 @@ class Appraisal:
         taken = list[int]()
         burden = np.zeros(len(ranked))
         for place, number in enumerate(ranked):
-            if len(taken) < most and (not taken or burden[place] < _MOST_SHARED * worth[number]):
+            if len(taken) < most and (not taken or burden[place] < most_shared * worth[number]):
                 taken.append(number)
                 burden += shared[place]
         return taken

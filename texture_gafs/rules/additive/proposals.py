@@ -6,11 +6,10 @@ import numpy as np
 
 from texture_gafs.rules.additive import _growing
 from texture_gafs.rules.additive._literals import LITERAL
+from texture_gafs.rules.additive.constants import Constants
 from texture_gafs.rules.additive.drafts import Body, Draft, as_body, matches_of
 from texture_gafs.rules.additive.moves import NO_RULE, Move
-from texture_gafs.rules.additive.tuning import Tuning
 
-_DEPTH = 3  # of a new rule; later rounds may extend it
 _MOST_SEEDS = 48  # in one round
 _MOST_PER_ROUND = 48  # of each other kind of move, or a round's time would grow with the square of the classes
 
@@ -36,19 +35,26 @@ class Proposer:
     """Takes the seeds, and the rules to revise, in turn over the rounds."""
 
     def __init__(
-        self, grid: _growing.Grid, columns: np.ndarray, seeds: list[Body], max_length: int, tuning: Tuning
+        self,
+        binned: _growing.BinnedColumns,
+        columns: np.ndarray,
+        seeds: list[Body],
+        max_length: int,
+        constants: Constants,
     ) -> None:
-        self._values = grid.values
+        self._values = binned.values
         self._columns = columns
-        if len(columns) < len(grid.kind):
-            by_column = {name: getattr(grid, name)[columns] for name in grid._fields if name not in ("codes", "ramps")}
-            grid = grid._replace(codes=np.ascontiguousarray(grid.codes[:, columns]), **by_column)
-        self._grid = grid
+        if len(columns) < len(binned.kind):
+            by_column = {
+                name: getattr(binned, name)[columns] for name in binned._fields if name not in ("codes", "ramps")
+            }
+            binned = binned._replace(codes=np.ascontiguousarray(binned.codes[:, columns]), **by_column)
+        self._binned = binned
         self._seeds = seeds
         self._max_length = max_length
-        self._tuning = tuning
+        self._constants = constants
         self._rng = np.random.default_rng(0)
-        n_columns, n_rows = grid.values.shape
+        n_columns, n_rows = binned.values.shape
         self._scratch = _growing.Scratch(
             np.zeros((n_columns, 64, 4), np.float32),
             np.empty((2, n_rows), np.float32),
@@ -66,7 +72,7 @@ class Proposer:
         if body:
             rules[:, : len(body)] = list(map(tuple, body))
             rules["column"] = np.searchsorted(self._columns, rules["column"])
-        _growing.extend(self._grid, gradients, hessians, ridge, len(body), self._scratch, rules, lengths)
+        _growing.extend(self._binned, gradients, hessians, ridge, len(body), self._scratch, rules, lengths)
         rules["column"] = self._columns[rules["column"]]
         for rule, length in zip(rules, lengths.tolist(), strict=True):
             grown = as_body(rule[:length])
@@ -79,18 +85,20 @@ class Proposer:
         """For each output, the best literal of every column on offer."""
         pairs = zip(draft.gradients, draft.hessians, strict=True)
         return [
-            body for pair in pairs for body in self._extensions((), *pair, self._tuning.ridge, len(self._columns), 1)
+            body for pair in pairs for body in self._extensions((), *pair, self._constants.ridge, len(self._columns), 1)
         ]
 
     def _new_rules(self, draft: Draft) -> Iterator[Body]:
         n_outputs = len(draft.gradients)
-        tuning = self._tuning
+        constants = self._constants
         yield from self._some(self._seeds, _MOST_SEEDS + min(n_outputs, _MOST_PER_ROUND))
         # Outputs with more left to explain are tried more often.
         urgency = np.square(draft.gradients).sum(axis=1) * self._rng.exponential(size=n_outputs)
         for output in np.argsort(-urgency)[: min(4 + n_outputs // 3, _MOST_PER_ROUND)]:
             statistics = draft.gradients[output], draft.hessians[output]
-            yield from self._extensions((), *statistics, tuning.ridge, -(-tuning.beam // n_outputs), _DEPTH)
+            yield from self._extensions(
+                (), *statistics, constants.ridge, -(-constants.beam // n_outputs), constants.depth
+            )
 
     def _revisions(self, draft: Draft) -> Iterator[Move]:
         places = [
@@ -98,7 +106,7 @@ class Proposer:
             for rule, body in enumerate(draft.bodies)
             for position in range(len(body) + (0 < len(body) < self._max_length))
         ]
-        places = self._some(places, min(self._tuning.n_revised + len(places) // 10, _MOST_PER_ROUND))
+        places = self._some(places, min(self._constants.n_revised + len(places) // 10, _MOST_PER_ROUND))
         matches = matches_of([draft.bodies[rule] for rule, _ in places], self._values)
         for (rule, position), match in zip(places, matches, strict=True):
             # The loss along the rule's own points, as if the rule were not there.
@@ -109,7 +117,7 @@ class Proposer:
             own_sign = float(np.sign(draft.points[rule, outputs] @ points))
             gradients = points @ draft.gradients[outputs]
             hessians = np.square(points) @ draft.hessians[outputs]
-            ridge = self._tuning.ridge * float(points @ points)
+            ridge = self._constants.ridge * float(points @ points)
             rest = _without(body, position)
             for found in self._extensions(rest, gradients - own_sign * hessians * match, hessians, ridge, 2, 1):
                 yield Move(rule, found)

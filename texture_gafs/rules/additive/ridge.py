@@ -1,15 +1,13 @@
 """A ridge regression on all the columns at once, whose penalty the data choose."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from texture_gafs.rules.additive._growing import NUMERIC, ORDERED, Grid
-from texture_gafs.rules.additive.grid import quantiles
+from texture_gafs.rules.additive._growing import NUMERIC, ORDERED, BinnedColumns
+from texture_gafs.rules.additive.binning import quantiles
+from texture_gafs.rules.additive.constants import Constants
 from texture_gafs.rules.additive.losses import Loss, derivatives
-from texture_gafs.rules.additive.tuning import Tuning
 
 _WIDE_RAMP = np.array([-1.65, 1.65])  # in normal scores: from the 5th to the 95th percentile
 _SHORT_RAMPS = np.array([-2.2, -1, 0, 1, 2.2])
@@ -17,16 +15,8 @@ _MOST_COLUMNS_TO_BEND = 150  # with more, each gets the wide ramp alone
 _LARGEST_MATRIX = 1200  # that is decomposed
 _PRIOR_SHARES = np.geomspace(1e-3, 1e3, 40)  # the ratios of signal to noise that are weighed
 _LEAST_SHRINKAGE = 0.002  # a direction that the ridge keeps less of is dropped
-_ROUNDS = 3
 _LEAST_CURVATURE = 0.05  # of the first round's, so that classes which separate keep some penalty
 _STEPS = 25
-
-
-class Ridge(NamedTuple):
-    """`scores` is outputs × rows. `explained` is the R² of its linearised form, on rows that are left out in turn."""
-
-    scores: np.ndarray
-    explained: float
 
 
 def _ramps_between(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -40,24 +30,24 @@ def _centred(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return rows - (rows @ shares)[:, None]
 
 
-def effect_basis(grid: Grid, shares: np.ndarray, tuning: Tuning) -> np.ndarray:
+def effect_basis(binned: BinnedColumns, shares: np.ndarray) -> np.ndarray:
     """Functions × rows, each centred, and scaled by the size of effect that is expected of it."""
-    values = grid.values[:, : len(shares)]
-    is_numeric = grid.kind == NUMERIC
-    knots = grid.knots[is_numeric]
+    values = binned.values[:, : len(shares)]
+    is_numeric = binned.kind == NUMERIC
+    knots = binned.knots[is_numeric]
     ends = quantiles(knots, _WIDE_RAMP)
     ends = np.where(ends[:, :1] < ends[:, 1:], ends, knots[:, [0, -1]])
     wide = _centred(_ramps_between(values[is_numeric], ends), shares)
     parts = [wide / (np.sqrt(np.square(wide) @ shares)[:, None] + np.float32(1e-12))]
     if len(knots) <= _MOST_COLUMNS_TO_BEND:
-        parts.append(tuning.bend_scale * _ramps_between(values[is_numeric], quantiles(knots, _SHORT_RAMPS)))
-    for codes, kind in zip(values[~is_numeric], grid.kind[~is_numeric], strict=True):
+        parts.append(_ramps_between(values[is_numeric], quantiles(knots, _SHORT_RAMPS)))
+    for codes, kind in zip(values[~is_numeric], binned.kind[~is_numeric], strict=True):
         levels = np.unique(codes)[:, None]
         if len(levels) == 2:
             indicators = np.sqrt(2) * (codes == levels[1:])  # as one for each level would be
         else:
             indicators = codes >= levels[1:] if kind == ORDERED else codes == levels
-        parts.append(tuning.category_scale * indicators)
+        parts.append(indicators)
     return _centred(np.concatenate(parts, dtype=np.float32), shares)
 
 
@@ -74,12 +64,9 @@ def _principal_components(basis: np.ndarray, weights: np.ndarray) -> tuple[np.nd
 
 
 def _shrinkage(
-    components: np.ndarray, sizes: np.ndarray, residuals: np.ndarray, weights: np.ndarray, tuning: Tuning
-) -> tuple[np.ndarray, float]:
-    """The share of each component's least-squares fit that is kept, averaged over the evidence for each penalty.
-
-    Also the leave-one-out R² of that fit.
-    """
+    components: np.ndarray, sizes: np.ndarray, residuals: np.ndarray, weights: np.ndarray, constants: Constants
+) -> np.ndarray:
+    """The share of each component's least-squares fit that is kept, averaged over the evidence for each penalty."""
     total = weights.sum()
     moments = (residuals * weights) @ components.T
     squares = np.square(residuals).sum(axis=0) @ weights
@@ -88,11 +75,8 @@ def _shrinkage(
     left = np.maximum(squares - kept @ (np.square(moments).sum(axis=0) / sizes), 1e-6 * squares)
     n_free = max(len(residuals) - 1, 1)  # the residuals of several classes sum to 0
     evidence = -n_free * (np.log1p(ratios).sum(axis=1) + (total - 1) * np.log(left)) / 2
-    prior = tuning.optimism * np.log(_PRIOR_SHARES) - (tuning.optimism + tuning.scepticism) * np.log1p(_PRIOR_SHARES)
-    shrinkage = softmax(evidence + prior) @ kept
-    leverages = np.minimum(weights, 1) * ((shrinkage / sizes) @ np.square(components) + 1 / total)
-    errors = (residuals - (moments * shrinkage / sizes) @ components) / np.maximum(1 - leverages, 1e-3)
-    return shrinkage, float(1 - np.square(errors).sum(axis=0) @ weights / squares)
+    prior = np.log(_PRIOR_SHARES) - (1 + constants.r2_prior) * np.log1p(_PRIOR_SHARES)
+    return softmax(evidence + prior) @ kept
 
 
 def _fitted(
@@ -108,19 +92,19 @@ def _fitted(
     return minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(start.shape)
 
 
-def fit_ridge(grid: Grid, loss: Loss, weights: np.ndarray, tuning: Tuning) -> Ridge | None:
-    """None if the table is both too long and too wide for it to be quick."""
+def ridge_scores(binned: BinnedColumns, loss: Loss, weights: np.ndarray, constants: Constants) -> np.ndarray | None:
+    """Outputs × rows. None if the table is both too long and too wide for it to be quick."""
     total = weights.sum()
-    if min(len(grid.kind), len(weights)) > _LARGEST_MATRIX:
+    if min(len(binned.kind), len(weights)) > _LARGEST_MATRIX:
         return None
-    basis = effect_basis(grid, (weights / total).astype(np.float32), tuning)
+    basis = effect_basis(binned, (weights / total).astype(np.float32))
     if min(basis.shape) > _LARGEST_MATRIX or not basis.any():
         return None
     components, sizes = _principal_components(basis, weights)
     base_points = loss.base_points(weights)
     scores = np.repeat(base_points[:, None], len(weights), axis=1)
     _, gradients, hessians = derivatives(loss, scores, weights)
-    shrinkage, explained = _shrinkage(components, sizes, gradients / weights, weights, tuning)
+    shrinkage = _shrinkage(components, sizes, gradients / weights, weights, constants)
 
     # In these coordinates the loss is about equally curved in every direction.
     is_used = shrinkage > _LEAST_SHRINKAGE
@@ -131,7 +115,7 @@ def fit_ridge(grid: Grid, loss: Loss, weights: np.ndarray, tuning: Tuning) -> Ri
     coefficients[:, 0] = base_points * np.sqrt(total)
     first_curvature = hessians.sum() / (total * len(hessians))
     curvature = first_curvature
-    for _ in range(_ROUNDS):
+    for _ in range(constants.ridge_rounds):
         # The penalty of least squares carries over in proportion to the loss's curvature at the fit.
         coefficients = _fitted(loss, design, weights, curvature * penalties, coefficients)
         scores = coefficients @ design
@@ -140,4 +124,4 @@ def fit_ridge(grid: Grid, loss: Loss, weights: np.ndarray, tuning: Tuning) -> Ri
         curvature = max(curvature, _LEAST_CURVATURE * first_curvature)
         if curvature > 0.9 * before:
             break
-    return Ridge(scores, explained)
+    return scores

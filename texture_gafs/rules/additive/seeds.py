@@ -1,4 +1,4 @@
-"""AQ's covering rules as the refinement's first candidates."""
+"""AQ's covering rules as candidates for the additive model."""
 
 import numpy as np
 

@@ -1,31 +1,32 @@
 """Whether the effects that were found say more than chance would.
 
-The prices keep weak effects beside strong ones, so alone they would let most tables of noise keep one.
+The penalties keep weak effects beside strong ones, so alone they would let most tables of noise keep one.
 """
 
-import numpy as np
-from scipy.stats import rankdata
+from dataclasses import replace
 
-from texture_gafs.rules.additive.drafts import Draft
-from texture_gafs.rules.additive.refiner import Refiner
+import numpy as np
+
 from texture_gafs.rules.additive.ridge import effect_basis
+from texture_gafs.rules.additive.state import State
+from texture_gafs.rules.additive.stepwise import Stepwise
 
 _DRAWS = 499
 _CELLS_AT_ONCE = 2**22
-# Effects that gain so many nats more than so many times their price need no test.
+# Effects that gain so many nats more than so many times their penalty need no test.
 _CERTAIN_NATS = 10
-_CERTAIN_PRICES = 3
+_CERTAIN_PENALTIES = 3
 
 
-def p_value_of_no_effect(refiner: Refiner) -> float:
-    """A score test against many weak effects (Goeman's) and against one strong one, whichever speaks more clearly.
+def p_values_of_no_effect(stepwise: Stepwise) -> tuple[float, float]:
+    """Of a score test against many weak effects (Goeman's), and of one against a single strong one.
 
-    Resampled residuals give their joint distribution, whatever the loss and however the columns correlate.
+    Resampled residuals give their distributions, whatever the loss and however the columns correlate.
     """
-    weights = refiner.weights
+    weights = stepwise.weights
     shares = weights / weights.sum()
-    basis = effect_basis(refiner.grid, shares.astype(np.float32), refiner.tuning)
-    gradients = refiner.empty.gradients[:, : len(weights)]
+    basis = effect_basis(stepwise.binned, shares.astype(np.float32))
+    gradients = stepwise.empty.gradients[:, : len(weights)]
     residuals = (gradients / weights).astype(np.float32)
     squares = [np.square(gradients @ basis.T).sum(axis=0, keepdims=True)]
     basis *= np.sqrt(weights).astype(np.float32)  # a row's residual is the mean of those of its cases
@@ -37,16 +38,19 @@ def p_value_of_no_effect(refiner: Refiner) -> float:
         squares.append(sum(np.square(own[drawn] @ basis.T) for own in residuals))
     by_draw = np.concatenate(squares)
     statistics = np.array([by_draw.sum(axis=1), (by_draw / variances).max(axis=1)])
-    best_ranks = rankdata(-statistics, "max", axis=1).min(axis=0)
-    return float(np.mean(best_ranks <= best_ranks[0]))
+    of_many, of_strongest = np.mean(statistics >= statistics[:, :1], axis=1)
+    return of_many, of_strongest
 
 
-def is_beyond_chance(refiner: Refiner, effects: Draft) -> bool:
-    """`refiner` has the raw targets, whichever the effects were fitted to."""
-    if not refiner.limits.penalty:
-        return True
-    fitted = refiner.converged(effects.bodies, effects.points)
-    gain = refiner.empty.objective - fitted.objective
-    if gain > _CERTAIN_NATS + _CERTAIN_PRICES * refiner.prices.of_draft(fitted):
-        return True
-    return p_value_of_no_effect(refiner) <= refiner.tuning.significance
+def drop_if_noise(state: State) -> State:
+    """Interactions have passed a test of their own."""
+    raw = state.raw
+    if state.stepwise is raw or not raw.constraints.penalty:
+        return state
+    fitted = raw.converged(state.draft.bodies, state.draft.points)
+    if raw.empty.objective - fitted.objective > _CERTAIN_NATS + _CERTAIN_PENALTIES * raw.penalties.of_draft(fitted):
+        return state
+    of_many, of_strongest = p_values_of_no_effect(raw)
+    if of_many <= raw.constants.significance or of_strongest <= raw.constants.significance_of_strongest:
+        return state
+    return replace(state, draft=state.stepwise.empty, has_signal=False)

@@ -1,4 +1,4 @@
-"""What the refinement minimises. The rest of it knows neither classes nor targets.
+"""What the additive learner minimises. The rest of it knows neither classes nor targets.
 
 Each loss is one file: a `Loss` object, and a `LossKernel` that the compiled code calls.
 """

@@ -127,8 +127,8 @@ class Ordinal(Loss):
             return value, np.r_[by_intercept, levels @ (expected @ scores[0] - observed)] / units
 
         start = np.r_[self.kernel.intercepts, np.ones(len(basis))] * units
-        limits = [*[(None, None)] * n_grades, *[(bounds[0] * units[-1], bounds[1] * units[-1])] * len(basis)]
-        found = minimize(objective, start, jac=True, bounds=limits)
+        constraints = [*[(None, None)] * n_grades, *[(bounds[0] * units[-1], bounds[1] * units[-1])] * len(basis)]
+        found = minimize(objective, start, jac=True, bounds=constraints)
         intercepts, multiples = np.split(found.x / units, [n_grades])
         return found.fun, intercepts, multiples @ basis
 

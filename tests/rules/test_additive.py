@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +12,10 @@ from sklearn.datasets import load_wine, make_friedman1
 
 from tests.rules.tables import messy_table
 from texture_gafs import AQClassifier, AQRegressor
+from texture_gafs.rules import classifier
 from texture_gafs.rules.additive import _fitting, _literals
 from texture_gafs.rules.additive.drafts import fit_draft, matches_of
+from texture_gafs.rules.additive.learner import FINISHING_STAGES, SEARCH_STAGES, fit_effects
 from texture_gafs.rules.preprocessing.encoding import encode
 
 WINE = load_wine(return_X_y=True, as_frame=True)
@@ -32,14 +36,14 @@ def learning(seed, n_classes):
     (X, y), learner = messy_table(seed, 300, n_classes), AQClassifier()
     table = encode(X)
     training = learner._training_rows(table, learner._targets(y, np.ones(300)), None)
-    return learner._prepare(training, learner._limits(table))
+    return learner._searched(training, learner._constraints(table))
 
 
 @settings(max_examples=8)
 @given(st.integers(0, 999), st.sampled_from([2, 3]))
 def test_the_fitting_kernel_has_the_plain_loss_and_reaches_its_optimum(seed, n_classes):
     prepared = learning(seed, n_classes)
-    problem, draft = prepared.refiner.problem, prepared.refiner.refine(prepared.seeds)
+    problem, draft = prepared.stepwise.problem, prepared.stepwise.search(prepared.seeds)
     fixed = [
         tuple(each._replace(kind=_literals.FIXED) if each.kind else each for each in body) for body in draft.bodies
     ]
@@ -126,3 +130,12 @@ def test_an_ordered_category_gets_a_threshold_and_a_long_set_gets_a_name():
     rules = AQClassifier().fit(towns, codes % 2).ruleset_
     assert max(map(len, str(rules).partition("Add the points")[0].splitlines())) < 80
     assert rules.explain(towns).rule.str.len().max() < 60 and (rules.predict(towns) == codes % 2).mean() > 0.98
+
+
+@pytest.mark.parametrize("stage", [*SEARCH_STAGES, *FINISHING_STAGES], ids=lambda stage: stage.__name__)
+def test_each_stage_can_be_switched_off(stage, monkeypatch):
+    constants = replace(classifier.CLASSIFICATION, skipped_stages=frozenset([stage.__name__]))
+    monkeypatch.setattr(classifier, "CLASSIFICATION", constants)
+    X, y = WINE
+    accuracy = AQClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+    assert accuracy < 0.5 if stage is fit_effects else accuracy > 0.85

@@ -1,4 +1,4 @@
-"""What the GA adds to the subsets that it starts from: python -m benchmarks.ablation DATA_FOLDER"""
+"""What the GA adds to elimination: python -m benchmarks.genetic_gain DATA_FOLDER"""
 
 import time
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 from benchmarks import data
 from benchmarks.measuring import arguments, print_table
 from texture_gafs import SubsetSelector, workflows
+from texture_gafs.selection import Elimination
 
 Table = tuple[pd.DataFrame, np.ndarray]
 Settings = Callable[[int], dict[str, Any]]  # of the selector, for so many columns
@@ -34,9 +35,9 @@ def _both_ways(table: Table, settings: Settings) -> np.ndarray:
     for train, test in data.FOLDS.split(X, y):
         own = []
         supports = []
-        for budget in (1, _BUDGET):
+        for search in ({"search": Elimination()}, {"max_evaluations": _BUDGET}):
             started = time.perf_counter()
-            selector = SubsetSelector(max_evaluations=budget, random_state=0, **settings(X.shape[1]))
+            selector = SubsetSelector(random_state=0, **search, **settings(X.shape[1]))
             selector.fit(X.iloc[train], y[train])
             seconds = time.perf_counter() - started
             own += [100 * selector.score(X.iloc[test], y[test]), seconds]
@@ -78,7 +79,7 @@ def main() -> None:
     for name, (tables, settings) in cases.items():
         figures = np.mean(Parallel(-1)(delayed(_both_ways)(table, settings) for table in tables), axis=0)
         rows.append([name, *map(format, figures, (".1f", ".2f", ".1f", ".2f", ".0f"))])
-    print_table(("", "Without, %", "Seconds", "With, %", "Seconds", "Subsets changed, %"), rows)
+    print_table(("", "Elimination, %", "Seconds", "Genetic, %", "Seconds", "Subsets changed, %"), rows)
 
 
 if __name__ == "__main__":

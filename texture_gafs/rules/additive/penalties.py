@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from texture_gafs.rules.additive._growing import Grid
+from texture_gafs.rules.additive._growing import BinnedColumns
 from texture_gafs.rules.additive._literals import SET
+from texture_gafs.rules.additive.constants import Constants
 from texture_gafs.rules.additive.drafts import Body, Draft
 from texture_gafs.rules.additive.moves import Move
-from texture_gafs.rules.additive.tuning import Tuning
-
-_ROWS_FOR_FULL_PRICE = 30  # a handful of rows could never pay for the rules that they plainly show
 
 
 @dataclass(frozen=True)
-class Limits:
+class Constraints:
     """`directions` gives +1 or −1 for the features that may only raise the score or only lower it."""
 
     max_conditions: float = np.inf
@@ -51,35 +49,41 @@ def _joined_columns(body: Body) -> set[int]:
     return columns if len(columns) > 1 else set()
 
 
-class Prices:
+class Penalties:
     """In nats. `unit` is about what one condition costs."""
 
     def __init__(
-        self, grid: Grid, n_outputs: int, total_weight: float, at_stake: float, penalty: float, tuning: Tuning
+        self,
+        binned: BinnedColumns,
+        n_outputs: int,
+        total_weight: float,
+        effective_n: float,
+        penalty: float,
+        constants: Constants,
     ) -> None:
-        scale = penalty * min(total_weight / _ROWS_FOR_FULL_PRICE, 1)
-        scale *= 1 + tuning.price_per_row * at_stake / tuning.condition_price
-        self.unit = max(scale, 0.1) * tuning.condition_price
-        self.of_literals = scale * grid.price
-        self.of_point = scale * tuning.point_price if n_outputs > 1 else 0.0
+        scale = penalty * min(total_weight / constants.rows_for_full_penalty, 1)
+        scale *= 1 + constants.penalty_per_row * effective_n / constants.condition_penalty
+        self.unit = max(scale, 0.1) * constants.condition_penalty
+        self.of_literals = scale * binned.penalty
+        self.of_point = scale * constants.point_penalty if n_outputs > 1 else 0.0
         # A class that lies between two others must turn, so only a single score pays for that.
-        self._of_turn = scale * tuning.turn_price if n_outputs == 1 else 0.0
-        self._of_product = min(scale, penalty) * tuning.product_price
+        self._of_turn = scale * constants.turn_penalty if n_outputs == 1 else 0.0
+        self._of_product = min(scale, penalty) * constants.product_penalty
         # Among so many pairs of columns, some always seem to go together.
-        self._of_joining = min(scale, penalty) * tuning.joining_price * np.log(len(grid.kind))
+        self._of_joining = min(scale, penalty) * constants.joining_penalty * np.log(len(binned.kind))
 
     def of_body(self, body: Body) -> float:
         sizes = (each.allowed.bit_count() if each.kind == SET else 0 for each in body)
-        price = sum(self.of_literals.item(each.column, size) for each, size in zip(body, sizes, strict=True))
-        return price + self._of_product * max(len(body) - 1, 0)
+        penalty = sum(self.of_literals.item(each.column, size) for each, size in zip(body, sizes, strict=True))
+        return penalty + self._of_product * max(len(body) - 1, 0)
 
     def of_draft(self, draft: Draft) -> float:
-        price = sum(map(self.of_body, draft.bodies)) + self.of_point * np.count_nonzero(draft.points[1:])
-        price += self._of_joining * len(set().union(*map(_joined_columns, draft.bodies)))
+        penalty = sum(map(self.of_body, draft.bodies)) + self.of_point * np.count_nonzero(draft.points[1:])
+        penalty += self._of_joining * len(set().union(*map(_joined_columns, draft.bodies)))
         if not self._of_turn:
-            return price
+            return penalty
         slopes = set(filter(None, _slopes(draft)))
-        return price + self._of_turn * (len(slopes) - len({column for column, _ in slopes}))
+        return penalty + self._of_turn * (len(slopes) - len({column for column, _ in slopes}))
 
     def _newly_joined(self, draft: Draft, moves: Sequence[Move]) -> np.ndarray:
         """By how many each move changes the columns that rules join."""
@@ -93,9 +97,9 @@ class Prices:
         return np.array(changes)
 
     def added_by(self, draft: Draft, moves: Sequence[Move], new_points: np.ndarray) -> np.ndarray:
-        """The price of the literals and the turns that each move adds. `new_points` are those of the first output."""
-        old_prices = list(map(self.of_body, draft.bodies))
-        added = np.array([self.of_body(move.body) - old_prices[move.replaced] for move in moves])
+        """The penalty of the literals and the turns that each move adds. `new_points` are those of the first output."""
+        old_penalties = list(map(self.of_body, draft.bodies))
+        added = np.array([self.of_body(move.body) - old_penalties[move.replaced] for move in moves])
         added += self._of_joining * self._newly_joined(draft, moves)
         if not self._of_turn:
             return added

@@ -1,0 +1,1 @@
+"""What each stage and constant is worth, on tables that give no reported figure (`benchmarks/tuning_tables.py`)."""
