@@ -11,7 +11,7 @@ from benchmarks.estimates import subjects
 from tests.estimates.test_dependence import is_whole
 from texture_gafs import workflows
 from texture_gafs.data.leakage.holding_out import cost_of_holding_out
-from texture_gafs.data.leakage.rows import Rows
+from texture_gafs.data.leakage.rows import DistinctRows
 
 
 def growth(n_animals, seed):
@@ -218,7 +218,7 @@ def test_the_cost_of_holding_out_is_the_intraclass_correlation_of_what_the_featu
     subject = np.repeat(np.arange(300), 6)
     X = pd.DataFrame({"dose": rng.normal(size=1800)})
     y = X.dose.to_numpy() + rng.normal(size=300)[subject] + rng.normal(size=1800)
-    rows = Rows(X, y, (y > 0).astype(int), np.arange(1800))
+    rows = DistinctRows(X, y, (y > 0).astype(int), np.arange(1800))
     cost = cost_of_holding_out(subject, rows)
     assert cost.share == pytest.approx(1 / 2, abs=0.06) and cost.loss == pytest.approx(1 / 3, abs=0.06)
     assert abs(cost_of_holding_out(rng.permutation(subject), rows).z) < 3

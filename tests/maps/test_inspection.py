@@ -11,7 +11,7 @@ from texture_gafs import InputError, Model, workflows
 from texture_gafs.anomaly.learning import limit_for
 from texture_gafs.datatypes.image import GREY
 from texture_gafs.datatypes.image import Image as Pixels
-from texture_gafs.features.cell_grid import Grid, cell_features
+from texture_gafs.features.cell_grid import CellGrid, cell_features
 from texture_gafs.features.dense import look_up_dense
 from texture_gafs.features.tiles import dense_strips
 
@@ -76,7 +76,7 @@ def test_cells_are_block_means_of_the_dense_features():
     names = ["detail_1", "black_hat_2"]
     planes = np.abs(np.concatenate(list(dense_strips(look_up_dense(names, GREY), image)), axis=1))
     expected = planes.reshape(2, 24, 4, 24, 4).mean(axis=(2, 4)).transpose(1, 2, 0)
-    np.testing.assert_allclose(cell_features(image, names, Grid(1, 4)), expected, rtol=1e-4)
+    np.testing.assert_allclose(cell_features(image, names, CellGrid(1, 4)), expected, rtol=1e-4)
 
 
 def test_a_line_gets_each_answer_before_it_sends_the_next_frame(folder, tmp_path):

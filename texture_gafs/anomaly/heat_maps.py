@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter
 
 from texture_gafs.anomaly.normality import Normality
 from texture_gafs.datatypes.image import Image
-from texture_gafs.features.cell_grid import Grid, cell_features
+from texture_gafs.features.cell_grid import CellGrid, cell_features
 from texture_gafs.features.dense import look_up_dense
 from texture_gafs.maps.strip import Strip
 
@@ -26,7 +26,7 @@ class CellScores(NamedTuple):
 
     @classmethod
     def of(cls, image: Image, normality: Normality, limit: float) -> Self:
-        cells = cell_features(image, normality.features, Grid(normality.reduction, normality.cell))
+        cells = cell_features(image, normality.features, CellGrid(normality.reduction, normality.cell))
         scores = np.where(np.isnan(cells[..., 0]), 0, normality.scores(cells) / limit)
         return cls(image, normality, cells, scores.astype(np.float32))
 

@@ -11,7 +11,7 @@ from texture_gafs.anomaly.constants import ANOMALY
 from texture_gafs.anomaly.normality import Normality, neighbourhood_means, rings, stretched
 from texture_gafs.anomaly.synthetic_defects import with_defect
 from texture_gafs.datatypes.image import Image
-from texture_gafs.features.cell_grid import Grid, block_means, cell_features
+from texture_gafs.features.cell_grid import CellGrid, block_means, cell_features
 from texture_gafs.utils.parallel import one_blas_thread, workers_for
 
 
@@ -117,7 +117,7 @@ def _with_spreads(normality: Normality, grids: Sequence[np.ndarray]) -> Normalit
     return replace(normality, edge_spreads=_stored(np.sqrt((sums + 10) / (np.bincount(places) + 10))))
 
 
-def _fit(grids: Sequence[np.ndarray], names: list[str], grid: Grid, is_aligned: bool, seed: int) -> Normality:
+def _fit(grids: Sequence[np.ndarray], names: list[str], grid: CellGrid, is_aligned: bool, seed: int) -> Normality:
     rng = np.random.default_rng(seed)
     shifts = np.array(_stored(_shifts(grids)), np.float32)
     logged = [np.log(each + shifts) for each in grids]
@@ -161,10 +161,10 @@ class AnomalyLearner:
         self._n_jobs = n_jobs
         self._size = images[0].size
 
-    def _grids(self) -> list[Grid]:
+    def _grids(self) -> list[CellGrid]:
         """A fine grid for small defects, and a coarse one for wide ones."""
         finest = 2 if min(self._size) >= ANOMALY.least_halved or np.prod(self._size) >= ANOMALY.least_halved**2 else 1
-        return [Grid(finest * factor, ANOMALY.cell) for factor in ANOMALY.reductions]
+        return [CellGrid(finest * factor, ANOMALY.cell) for factor in ANOMALY.reductions]
 
     def _each(self, function: Any, positions: Sequence[int]) -> list[Any]:
         with workers_for(function, self._n_jobs, releases_gil=True) as workers:
@@ -176,7 +176,7 @@ class AnomalyLearner:
         spread = np.linspace(0, len(self._images) - 1, count).astype(int)
         return np.union1d(spread, np.unique(self._folds, return_index=True)[1][:3])
 
-    def _cells(self, names: list[str], grid: Grid, position: int) -> np.ndarray:
+    def _cells(self, names: list[str], grid: CellGrid, position: int) -> np.ndarray:
         return cell_features(self._images[position], names, grid)
 
     def _sample(self, position: int) -> Image:
@@ -185,11 +185,11 @@ class AnomalyLearner:
         middle = image.middle(ANOMALY.sample_side)
         return middle if middle.valid is None or middle.valid.mean() > 0.1 else image
 
-    def _sample_cells(self, names: list[str], grid: Grid, position: int) -> np.ndarray:
+    def _sample_cells(self, names: list[str], grid: CellGrid, position: int) -> np.ndarray:
         return cell_features(self._sample(position), names, grid)
 
     def _made_up(
-        self, names: list[str], grid: Grid, positions: np.ndarray, number: int
+        self, names: list[str], grid: CellGrid, positions: np.ndarray, number: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The cells of an image with a synthetic defect, and which of them it touches."""
         image = self._sample(positions[number % len(positions)])
@@ -198,7 +198,7 @@ class AnomalyLearner:
         blot = np.pad(blot, [(0, -length % grid.side) for length in blot.shape])
         return cell_features(image, names, grid), block_means(blot, grid.side) > 0
 
-    def _choose(self, names: list[str], grid: Grid) -> list[str]:
+    def _choose(self, names: list[str], grid: CellGrid) -> list[str]:
         if len(names) <= ANOMALY.n_features:
             return names
         positions = self._some(ANOMALY.selecting_pixels, ANOMALY.selecting_images)
@@ -229,7 +229,7 @@ class AnomalyLearner:
         ]
         return parts, np.arange(len(parts)) % ANOMALY.parts_a_side**2 % ANOMALY.n_folds
 
-    def _learn(self, candidates: list[str], grid: Grid) -> tuple[Normality, np.ndarray] | None:
+    def _learn(self, candidates: list[str], grid: CellGrid) -> tuple[Normality, np.ndarray] | None:
         """With the held-out score of each image or part. There is none if the images have too few such cells."""
         positions = self._some(ANOMALY.learning_pixels, len(self._images))
         if np.isnan(self._cells(candidates[:1], grid, positions[0])).mean() > 0.99:

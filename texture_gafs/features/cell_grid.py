@@ -12,7 +12,7 @@ from texture_gafs.features.tiles import dense_in, tile_slices
 _TILE = 384  # pixels a side
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """The image is reduced by `reduction`, and a cell has `cell` of those pixels a side."""
 
     reduction: int
@@ -35,7 +35,7 @@ def block_means(array: np.ndarray, side: int, first_axis: int = 0) -> np.ndarray
     return array / np.float32(side**2)
 
 
-def _reduced(image: Image, grid: Grid) -> Image:
+def _reduced(image: Image, grid: CellGrid) -> Image:
     """Mirrored at its far edges, to a whole number of cells."""
     padding = [(0, -length % grid.side) for length in image.size]
     pixels = np.pad(image.pixels, [*padding, (0, 0)], mode="symmetric")
@@ -47,7 +47,7 @@ def _reduced(image: Image, grid: Grid) -> Image:
     return Image(pixels, image.bands, shares > 0, image.ranges)
 
 
-def cell_features(image: Image, names: Sequence[str], grid: Grid) -> np.ndarray:
+def cell_features(image: Image, names: Sequence[str], grid: CellGrid) -> np.ndarray:
     """Rows × columns × features, with NaN in a cell of which under half counts."""
     features = look_up_dense(names, image.bands)
     small = _reduced(image, grid)

@@ -14,7 +14,7 @@ from texture_gafs.rules.additive.finishing import Finished, Style
 from texture_gafs.rules.additive.losses import LogLoss, Loss, Ordinal
 from texture_gafs.rules.base import RuleClassifier, encode_labels
 from texture_gafs.rules.covering.binning import MAX_BINS
-from texture_gafs.rules.covering.engine import PREFERENCES, TRIMS, CoveringFold, Engine, Options
+from texture_gafs.rules.covering.engine import PREFERENCES, TRIMS, CoveringFold, CoverOptions, Engine
 from texture_gafs.rules.preprocessing.encoding import Encoded, plain_value
 from texture_gafs.rules.preprocessing.units import in_units
 from texture_gafs.rules.preprocessing.weighting import RowWeights, class_weighted, sample_rows
@@ -185,7 +185,7 @@ class AQClassifier(RuleClassifier, AdditiveLearner):
     def _constants(self) -> Constants:
         return SCORECARD if self.crisp else CLASSIFICATION
 
-    def _options(self) -> Options:
+    def _options(self) -> CoverOptions:
         check_choice("mode", self.mode, ("tolerant", "classic"))
         check_choice("trim", self.trim, TRIMS)
         check_count("n_bins", self.n_bins, 2, MAX_BINS)
@@ -197,7 +197,7 @@ class AQClassifier(RuleClassifier, AdditiveLearner):
         for name in _NEED_ADDITIVE if classic else ():
             if getattr(self, name) is not None and getattr(self, name) is not False:
                 raise InputError(f"{name} needs the additive model, which classic AQ lacks.")
-        return Options(
+        return CoverOptions(
             classic=classic,
             maxstar=int(self.maxstar or (5 if classic else 1)),
             penalty=float(self.penalty),

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from texture_gafs.datatypes.image import Image
-from texture_gafs.features.cell_grid import Grid, cell_features
+from texture_gafs.features.cell_grid import CellGrid, cell_features
 from texture_gafs.stats.novelty import Novelty, fit_class_gaussians
 
 _WATCHED = (
@@ -26,7 +26,7 @@ _WATCHED = (
     "isotropy_4",
     "direction_h2_4",
 )
-_BLOCKS = Grid(reduction=1, cell=32)
+_BLOCKS = CellGrid(reduction=1, cell=32)
 _LONGEST_SIDE = 512  # of the middle that is looked at
 _MOST_IMAGES = 100
 _FOLDS = 5

@@ -21,7 +21,7 @@ from texture_gafs.errors import InputError, notify
 from texture_gafs.features.featurizers import ScanFeaturizer
 from texture_gafs.features.scans.catalogue import comparable, names_for
 from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
-from texture_gafs.features.scans.describing import Description
+from texture_gafs.features.scans.describing import ScanDescription
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 from texture_gafs.model import Model
 
@@ -47,7 +47,7 @@ def _table_of(
     names_for(features or "ibsi")  # a misspelt name is no fault of the first scan
     outcomes = Cohort(files, n_jobs).attempt(partial(_names, features), processing, skip_bad)
     errors = [str(each) if isinstance(each, InputError) else "" for each in outcomes]
-    found = {position: each for position, each in enumerate(outcomes) if isinstance(each, Description)}
+    found = {position: each for position, each in enumerate(outcomes) if isinstance(each, ScanDescription)}
     if not found:
         raise InputError(f"No scan could be used. {errors[0]}")
     described = list(found.values())

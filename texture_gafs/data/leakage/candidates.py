@@ -13,7 +13,7 @@ from texture_gafs.data.leakage.holding_out import sample_of_blocks
 from texture_gafs.data.leakage.identifiers import is_numbering
 from texture_gafs.data.leakage.linking import can_be_split, classes_span_groups
 from texture_gafs.data.leakage.near_copies import cuts_of
-from texture_gafs.data.leakage.rows import Rows
+from texture_gafs.data.leakage.rows import DistinctRows
 from texture_gafs.stats.splits import FOLDS
 from texture_gafs.utils.formatting import show
 
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
     least_loss: float = 0.0
 
 
-def _are_groups(blocks: np.ndarray, rows: Rows) -> bool:
+def _are_groups(blocks: np.ndarray, rows: DistinctRows) -> bool:
     """Whether there are enough to fill the folds, most rows have fellows, and the blocks are not just the classes."""
     own = blocks[rows.distinct]
     sizes = np.bincount(own[own >= 0])
@@ -57,7 +57,7 @@ def _are_groups(blocks: np.ndarray, rows: Rows) -> bool:
 # Subjects that a column names
 
 
-def _likeness(name: str, sample: np.ndarray, rows: Rows) -> np.ndarray:
+def _likeness(name: str, sample: np.ndarray, rows: DistinctRows) -> np.ndarray:
     """For each other feature, the share of its variance that a level's rows share, and the next level's do not."""
     levels = rows.repeating[name][sample]
     features = rows.features(sample, name)
@@ -75,7 +75,7 @@ def _n_pairs(keys: np.ndarray) -> float:
     return float(sizes @ (sizes - 1) / 2)
 
 
-def _occasions(name: str, sample: np.ndarray, rows: Rows) -> list[str]:
+def _occasions(name: str, sample: np.ndarray, rows: DistinctRows) -> list[str]:
     """The columns of which a level never has a value twice, as it would by chance: each subject is measured once."""
     levels = rows.repeating[name][sample].astype(np.int64)
     share_of_fellows = _n_pairs(levels) / (len(levels) * (len(levels) - 1) / 2)
@@ -88,18 +88,18 @@ def _occasions(name: str, sample: np.ndarray, rows: Rows) -> list[str]:
     return found
 
 
-def _is_in_runs(name: str, rows: Rows) -> bool:
+def _is_in_runs(name: str, rows: DistinctRows) -> bool:
     levels = rows.repeating[name]
     return bool(np.count_nonzero(np.diff(levels)) < 2 * levels.max())
 
 
-def _is_id(name: str, rows: Rows) -> bool:
+def _is_id(name: str, rows: DistinctRows) -> bool:
     """A finely rounded measurement has as many digits as an id, but neither fills its range nor comes in runs."""
     column = rows.X[name]
     return column.dtype == object or is_numbering(column, may_have_gaps=_is_in_runs(name, rows))
 
 
-def _has_design_of_subjects(name: str, rows: Rows) -> bool:
+def _has_design_of_subjects(name: str, rows: DistinctRows) -> bool:
     """Its levels are near-copies, have attributes, or are measured once an occasion. An honest category's are not."""
     levels = rows.repeating[name]
     sample = sample_of_blocks(levels, rows)
@@ -112,7 +112,7 @@ def _has_design_of_subjects(name: str, rows: Rows) -> bool:
     return _is_id(name, rows) and bool(are_copies or is_followed)
 
 
-def _periods(values: np.ndarray, rows: Rows) -> np.ndarray | None:
+def _periods(values: np.ndarray, rows: DistinctRows) -> np.ndarray | None:
     """Times, if a column's runs are days, say, and no subjects: the mean of each resembles that of the last."""
     if np.isnan(values).any():
         return None
@@ -125,7 +125,7 @@ def _periods(values: np.ndarray, rows: Rows) -> np.ndarray | None:
     return values if time_order.is_in_order(values) else runs.astype(float)
 
 
-def _of_column(name: str, rows: Rows) -> Candidate | None:
+def _of_column(name: str, rows: DistinctRows) -> Candidate | None:
     column = rows.X[name]
     levels = rows.repeating[name]
     is_text = column.dtype == object
@@ -146,7 +146,7 @@ def _of_column(name: str, rows: Rows) -> Candidate | None:
     return Candidate(levels, subjects, subjects if is_text or is_panel else None, name, least_share)
 
 
-def by_columns(rows: Rows, of_ids: bool) -> Iterator[Candidate]:
+def by_columns(rows: DistinctRows, of_ids: bool) -> Iterator[Candidate]:
     """Either text and numberings, or measurements."""
     names = (
         name for name, levels in rows.repeating.items() if _is_id(name, rows) == of_ids and _are_groups(levels, rows)
@@ -157,7 +157,7 @@ def by_columns(rows: Rows, of_ids: bool) -> Iterator[Candidate]:
 # Subjects with no id
 
 
-def by_attributes(rows: Rows) -> Iterator[Candidate]:
+def by_attributes(rows: DistinctRows) -> Iterator[Candidate]:
     """A subject's attributes were joined to each of its rows, so their combinations repeat."""
     coarse = {name: codes for name, codes in rows.repeating.items() if codes.max() < len(codes) / 4}
     if not 2 <= len(coarse) < rows.X.shape[1]:
@@ -173,7 +173,7 @@ def by_attributes(rows: Rows) -> Iterator[Candidate]:
             yield Candidate(blocks, grouping, grouping)
 
 
-def by_near_copies(rows: Rows) -> Iterator[Candidate]:
+def by_near_copies(rows: DistinctRows) -> Iterator[Candidate]:
     """Clusters are numbered along their tree. Adjacent ones that are alike are only the parts of a class."""
     shuffled = rows.rng.permutation(rows.distinct)
     for cut in cuts_of(rows.measurements[shuffled], rows.rng):
@@ -194,7 +194,7 @@ def by_near_copies(rows: Rows) -> Iterator[Candidate]:
 # Series
 
 
-def by_order(rows: Rows, orders: dict[str, np.ndarray]) -> Iterator[Candidate]:
+def by_order(rows: DistinctRows, orders: dict[str, np.ndarray]) -> Iterator[Candidate]:
     """Those of the orders in which a measurement follows on from the row before. The file's own has no name."""
     for name, times in orders.items():
         order = rows.distinct[np.argsort(times[rows.distinct], kind="stable")]

@@ -20,7 +20,7 @@ from texture_gafs.data.leakage.identifiers import (
     row_numbers,
 )
 from texture_gafs.data.leakage.linking import joined, joined_while_splittable
-from texture_gafs.data.leakage.rows import Rows
+from texture_gafs.data.leakage.rows import DistinctRows
 from texture_gafs.errors import listed
 from texture_gafs.utils.formatting import show
 
@@ -38,7 +38,7 @@ def _times_in(columns: dict[str, pd.Series], names: list[str]) -> dict[str, np.n
     return {name: times for name, times in parsed.items() if times is not None}
 
 
-def _dearest(of_one_kind: Iterable[Candidate], rows: Rows) -> Grouping | None:
+def _dearest(of_one_kind: Iterable[Candidate], rows: DistinctRows) -> Grouping | None:
     """Of the candidates that cost something to hold out."""
     found = None
     most = 0.0
@@ -54,7 +54,7 @@ def _dearest(of_one_kind: Iterable[Candidate], rows: Rows) -> Grouping | None:
     return found
 
 
-def _by_ids(ids: dict[str, pd.Series], rows: Rows) -> Grouping:
+def _by_ids(ids: dict[str, pd.Series], rows: DistinctRows) -> Grouping:
     """All are kept whole if that leaves something to split. The dearest to hold out comes first."""
     codes = {name: pd.factorize(column)[0] for name, column in ids.items()}
     names = sorted(ids, key=lambda name: -cost_of_holding_out(codes[name], rows).loss)
@@ -68,7 +68,7 @@ def _by_ids(ids: dict[str, pd.Series], rows: Rows) -> Grouping:
     return Grouping(groups, column=next(iter(keys)), description=description)
 
 
-def _by_dates(dates: dict[str, np.ndarray], rows: Rows) -> Grouping | None:
+def _by_dates(dates: dict[str, np.ndarray], rows: DistinctRows) -> Grouping | None:
     """Dates that run down the file say so themselves. Others are candidates."""
     for name, times in dates.items():
         n_changes = np.count_nonzero(np.diff(rows.labels[np.argsort(times, kind="stable")]))
@@ -81,7 +81,7 @@ def _by_dates(dates: dict[str, np.ndarray], rows: Rows) -> Grouping | None:
     return None
 
 
-def _found_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
+def _found_grouping(rows: DistinctRows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
     """The kinds of candidate are tried from the most specific, since subjects in runs look like a series too."""
     if screened.repeating:
         return _by_ids({name: columns[name] for name in screened.repeating}, rows)
@@ -99,7 +99,7 @@ def _found_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series
     )
 
 
-def _stated_grouping(rows: Rows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
+def _stated_grouping(rows: DistinctRows, screened: Screened, columns: dict[str, pd.Series]) -> Grouping:
     """By ids and dates alone. An id that only the copies of one row share names no group."""
     firsts = {name: columns[name].iloc[rows.distinct].dropna() for name in screened.repeating}
     ids = {name: columns[name] for name in firsts if firsts[name].duplicated().any()}
@@ -136,10 +136,10 @@ def find_leakage(
     if shuffle or given.is_given:
         grouping = given
     elif lines is not None:
-        grouping = _stated_grouping(Rows(X, y, labels, lines), screened, columns)
+        grouping = _stated_grouping(DistinctRows(X, y, labels, lines), screened, columns)
     else:
         copies = np.arange(len(X)) if has_images else row_numbers(X)
-        grouping = _found_grouping(Rows(X, y, labels, copies), screened, columns)
+        grouping = _found_grouping(DistinctRows(X, y, labels, copies), screened, columns)
 
     names = [grouping.column] if grouping.column in X else []
     if grouping.group_column is not None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs.data.leakage.constants import LEAKAGE
-from texture_gafs.data.leakage.rows import Rows
+from texture_gafs.data.leakage.rows import DistinctRows
 from texture_gafs.stats.splits import FOLDS
 
 _MOST_ROWS = 2000
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
     is_smooth: bool
 
 
-def sample_of_blocks(blocks: np.ndarray, rows: Rows) -> np.ndarray:
+def sample_of_blocks(blocks: np.ndarray, rows: DistinctRows) -> np.ndarray:
     """Rows of some runs of blocks, block by block, since a sample of rows would part fellows. −1 is in no block."""
     usable = rows.distinct[blocks[rows.distinct] >= 0]
     n_blocks = blocks.max() + 1
@@ -63,7 +63,9 @@ def _held_out_errors(features: np.ndarray, targets: np.ndarray, folds: np.ndarra
     return errors - slope.clip(0, 1) * nearby
 
 
-def cost_of_holding_out(blocks: np.ndarray, rows: Rows, column: str | None = None, is_series: bool = False) -> Cost:
+def cost_of_holding_out(
+    blocks: np.ndarray, rows: DistinctRows, column: str | None = None, is_series: bool = False
+) -> Cost:
     """A one-way analysis of variance of the errors, against the differences of adjacent blocks (von Neumann, 1941).
 
     `column` is the one that gives the blocks, which the model does without. A series is held out in long stretches.

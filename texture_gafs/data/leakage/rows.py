@@ -27,7 +27,7 @@ def _indicators(codes: np.ndarray) -> np.ndarray:
     return (codes[:, None] == commonest).astype(np.float32)
 
 
-class Rows:
+class DistinctRows:
     """`labels` are classes or the thirds of a numeric `y`, as positions. `copies` gives equal rows one number.
 
     Attributes

@@ -23,7 +23,7 @@ from texture_gafs.features.examples import Examples
 from texture_gafs.features.featurizers.scans import VOLUME, ScanFeaturizer, ScanSequence
 from texture_gafs.features.scans.catalogue import CATALOGUE, comparable, feature_named, names_for
 from texture_gafs.features.scans.cohort import Cohort, how_it_was_measured, what_was_measured
-from texture_gafs.features.scans.describing import Description
+from texture_gafs.features.scans.describing import ScanDescription
 from texture_gafs.features.scans.intensity import INTENSITY
 from texture_gafs.features.scans.processing import Processing
 from texture_gafs.tasks.row_task import RowTask
@@ -57,7 +57,7 @@ def _first_computed(features: str | Sequence[str] | None, processing: Processing
     return list(dict.fromkeys([*_offered(features, processing), VOLUME, *filtered]))
 
 
-def _columns(prefix: str, found: list[Description]) -> dict[str, np.ndarray]:
+def _columns(prefix: str, found: list[ScanDescription]) -> dict[str, np.ndarray]:
     values = np.concatenate([each.values for each in found])
     return {prefix + name: column for name, column in zip(found[0].names, values.T, strict=True)}
 

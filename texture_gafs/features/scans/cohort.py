@@ -9,13 +9,13 @@ import numpy as np
 
 from texture_gafs.errors import InputError, listed
 from texture_gafs.features.scans.catalogue import NORMALISED
-from texture_gafs.features.scans.describing import Description, Names, ScanSource, describe_scan
+from texture_gafs.features.scans.describing import Names, ScanDescription, ScanSource, describe_scan
 from texture_gafs.features.scans.intensity import INTENSITY
 from texture_gafs.features.scans.modality import MODALITIES, commonest_modality
 from texture_gafs.features.scans.processing import Processing, ProcessingRequest
 from texture_gafs.utils.parallel import workers_for
 
-Outcome = Description | InputError
+Outcome = ScanDescription | InputError
 _NOTABLE_SHARE = 0.01
 
 
@@ -49,7 +49,7 @@ class Cohort:
     def attempt(self, names: Names, processing: Processing | ProcessingRequest, skip_bad: bool) -> list[Outcome]:
         """What a request leaves open is settled for all by what most of them call for."""
         found = self._outcomes(range(len(self.sources)), names, processing, skip_bad)
-        described = {position: each for position, each in found.items() if isinstance(each, Description)}
+        described = {position: each for position, each in found.items() if isinstance(each, ScanDescription)}
         if isinstance(processing, ProcessingRequest) and described:
             modality = commonest_modality([each.modalities for each in described.values()])
             spacings = Counter(each.processing.spacing for each in described.values())
@@ -58,15 +58,15 @@ class Cohort:
             found |= self._outcomes(others, names, usual, skip_bad)
         return list(found.values())
 
-    def describe(self, names: Names, processing: Processing | ProcessingRequest) -> list[Description]:
-        return [each for each in self.attempt(names, processing, skip_bad=False) if isinstance(each, Description)]
+    def describe(self, names: Names, processing: Processing | ProcessingRequest) -> list[ScanDescription]:
+        return [each for each in self.attempt(names, processing, skip_bad=False) if isinstance(each, ScanDescription)]
 
 
 def _in_cubic_millimetres(volume: float) -> str:
     return f"{volume:,.0f}" if volume >= 100 else f"{volume:.3g}"
 
 
-def what_was_measured(found: Sequence[Description], where: str = "") -> str:
+def what_was_measured(found: Sequence[ScanDescription], where: str = "") -> str:
     """The structure, its volume, the modality and the unit."""
     processing = found[0].processing
     unnamed = found[0].outline_name if len(found) == 1 else "the outline"
@@ -87,7 +87,7 @@ def what_was_measured(found: Sequence[Description], where: str = "") -> str:
     return f"Measured {structures} in {where or 'the scan'}: {volumes} of {modality}, in {unit}."
 
 
-def how_it_was_measured(found: Sequence[Description], where: str = "") -> str:
+def how_it_was_measured(found: Sequence[ScanDescription], where: str = "") -> str:
     sentences = [f"Processing{f' of {where}' if where else ''}: {found[0].processing.in_brief()}."]
     if (most_excluded := max(each.excluded_share for each in found)) >= _NOTABLE_SHARE:
         sentences.append(f"Up to {most_excluded:.0%} of an outline's voxels were left out for their values.")

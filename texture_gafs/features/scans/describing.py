@@ -30,7 +30,7 @@ class ScanSource(Protocol):
 Names = Sequence[str] | Callable[[Processing], Sequence[str]]  # they may depend on the modality
 
 
-class Description(NamedTuple):
+class ScanDescription(NamedTuple):
     """`values` has a row for the outline as it was drawn, and one for each copy.
 
     Attributes
@@ -93,7 +93,7 @@ def _check_is_no_outline(scan: Scan) -> None:
 
 def _description(
     scan: Scan, names: Names, processing: Processing | ProcessingRequest, redrawing_seed: Sequence[int] | None
-) -> Description:
+) -> ScanDescription:
     modalities = []
     if isinstance(processing, ProcessingRequest):
         modalities = [processing.modality] if processing.modality else candidate_modalities(scan)
@@ -110,7 +110,7 @@ def _description(
         region = region_of(scan, processing, margin)
         versions = [region] if redrawing_seed is None else [region, *_copies(region, redrawing_seed)]
         values = np.array([compute(version, scan.image, names) for version in versions])
-    return Description(
+    return ScanDescription(
         names=names,
         values=values,
         processing=processing,
@@ -130,7 +130,7 @@ def describe_scan(
     processing: Processing | ProcessingRequest,
     redrawing_seed: Sequence[int] | None = None,
     with_picture: bool = False,
-) -> Description:
+) -> ScanDescription:
     scan = source.open(processing.modality)
     try:
         description = _description(scan, names, processing, redrawing_seed)

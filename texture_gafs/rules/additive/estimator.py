@@ -29,7 +29,7 @@ from texture_gafs.rules.additive.losses import Loss
 from texture_gafs.rules.additive.penalties import Constraints
 from texture_gafs.rules.additive.state import Cover, State
 from texture_gafs.rules.base import RuleLearner
-from texture_gafs.rules.covering.engine import Engine, Options
+from texture_gafs.rules.covering.engine import CoverOptions, Engine
 from texture_gafs.rules.preprocessing.encoding import Encoded, positions_of
 from texture_gafs.rules.preprocessing.ordering import canonical_order
 from texture_gafs.rules.preprocessing.units import in_units
@@ -107,8 +107,8 @@ class AdditiveLearner(RuleLearner):
         """With all that the training rows say of the rules as they are printed."""
         return ruleset.counted_on(X, truth, weights)
 
-    def _options(self) -> Options:
-        return Options()
+    def _options(self) -> CoverOptions:
+        return CoverOptions()
 
     def _style(self) -> Style:
         return Style(bool(self.crisp))

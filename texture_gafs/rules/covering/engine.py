@@ -33,7 +33,7 @@ _OPERATORS: dict[int, Operator] = {
 
 
 @dataclass(frozen=True)
-class Options:
+class CoverOptions:
     """The covering's parameters, checked."""
 
     classic: bool = False
@@ -66,7 +66,7 @@ class Engine:
     """Induces rules on the `rows` of a table, with a positive weight each. `labels` covers the whole table."""
 
     def __init__(
-        self, table: Encoded, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray, options: Options
+        self, table: Encoded, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray, options: CoverOptions
     ) -> None:
         self.options = options
         n_classes = int(labels.max()) + 1
