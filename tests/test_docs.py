@@ -11,7 +11,7 @@ from benchmarks.figures import BLOCK
 from texture_gafs.cli.commands import app
 from texture_gafs.evaluation.methods import CLASSIFIERS, METHODS
 from texture_gafs.features import feature_names
-from texture_gafs.rules.additive.learner import FINISHING_STAGES, SEARCH_STAGES
+from texture_gafs.rules.additive.stages import FINISHING_STAGES, SEARCH_STAGES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

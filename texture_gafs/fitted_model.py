@@ -17,7 +17,7 @@ from texture_gafs.evaluation.labelled_data import LabelledData
 from texture_gafs.features.featurizers import Featurizer
 from texture_gafs.maps.strip import Strip
 from texture_gafs.rules.ruleset import exports
-from texture_gafs.rules.ruleset.instructions import NOTHING_FOUND
+from texture_gafs.rules.ruleset.footnotes import NOTHING_FOUND
 from texture_gafs.rules.ruleset.ruleset import RuleSet
 from texture_gafs.stats.novelty import Novelty
 from texture_gafs.stats.overlap import RowSketch

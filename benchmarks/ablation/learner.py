@@ -14,7 +14,7 @@ from benchmarks.measuring import print_table
 from benchmarks.tuning_tables import Task
 from texture_gafs import AQClassifier, AQRegressor
 from texture_gafs.rules.additive.constants import CLASSIFICATION, REGRESSION
-from texture_gafs.rules.additive.learner import FINISHING_STAGES, SEARCH_STAGES
+from texture_gafs.rules.additive.stages import FINISHING_STAGES, SEARCH_STAGES
 
 _CLASSES = [
     *tuning_tables.GENERAL,

@@ -10,8 +10,8 @@ from sklearn.datasets import load_iris
 from benchmarks.estimates import subjects
 from tests.estimates.test_dependence import is_whole
 from texture_gafs import workflows
-from texture_gafs.data.leakage.holding_out import cost_of_holding_out
-from texture_gafs.data.leakage.rows import DistinctRows
+from texture_gafs.data.leakage.distinct_rows import DistinctRows
+from texture_gafs.data.leakage.holdout_cost import cost_of_holding_out
 
 
 def growth(n_animals, seed):

@@ -15,7 +15,7 @@ from texture_gafs import AQClassifier, AQRegressor
 from texture_gafs.rules import classifier
 from texture_gafs.rules.additive import _fitting, _literals
 from texture_gafs.rules.additive.drafts import fit_draft, matches_of
-from texture_gafs.rules.additive.learner import FINISHING_STAGES, SEARCH_STAGES, fit_effects
+from texture_gafs.rules.additive.stages import FINISHING_STAGES, SEARCH_STAGES, fit_effects
 from texture_gafs.rules.preprocessing.encoding import encode
 
 WINE = load_wine(return_X_y=True, as_frame=True)

@@ -15,11 +15,11 @@ from texture_gafs.data.files.matching import is_good_folder
 from texture_gafs.data.files.paths import image_files
 from texture_gafs.data.images.image_folders import class_files
 from texture_gafs.data.images.new_data import NewImages
-from texture_gafs.data.labelled import OnDemand, labelled
 from texture_gafs.data.leakage.grouping import given_grouping
 from texture_gafs.data.masks.annotated_images import AnnotatedImages, annotated_test_images
 from texture_gafs.data.masks.label_images import read_objects
 from texture_gafs.data.masks.stray_masks import refuse_masks_among
+from texture_gafs.data.new_labelled_data import OnDemand, labelled
 from texture_gafs.data.options import Options
 from texture_gafs.data.tables.reading import Table
 from texture_gafs.dataset import Dataset

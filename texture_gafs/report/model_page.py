@@ -19,7 +19,7 @@ from texture_gafs.report.page import commonest_confusions, fill
 from texture_gafs.report.partial_dependence import PartialDependence
 from texture_gafs.report.pictures import Picture
 from texture_gafs.rules import Condition, Rule
-from texture_gafs.rules.ruleset.instructions import NOTHING_FOUND, instructions
+from texture_gafs.rules.ruleset.footnotes import NOTHING_FOUND, instructions
 from texture_gafs.rules.ruleset.printing import Printer, signed
 from texture_gafs.utils.formatting import counted, rounded, show
 

@@ -16,8 +16,8 @@ from texture_gafs.rules.classifier import AQClassifier
 from texture_gafs.rules.covering.engine import CoveringFold
 from texture_gafs.rules.preprocessing.encoding import Encoded
 from texture_gafs.rules.ruleset.conditions import Rule
-from texture_gafs.rules.ruleset.description import Link
 from texture_gafs.rules.ruleset.ruleset import RuleSet
+from texture_gafs.rules.ruleset.schema import Link
 
 LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Loss]] = {
     "squared_error": SquaredError,

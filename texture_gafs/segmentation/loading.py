@@ -9,10 +9,10 @@ import pandas as pd
 
 from texture_gafs.data.images.image_set import ImageSet, inspect_images, sources_of
 from texture_gafs.data.images.new_data import NewImages
-from texture_gafs.data.labelled import OnDemand, labelled
 from texture_gafs.data.leakage.linking import joined
 from texture_gafs.data.masks.annotated_images import AnnotatedImages, annotated_test_images
 from texture_gafs.data.masks.mask_set import read_by_legend, settle_legend
+from texture_gafs.data.new_labelled_data import OnDemand, labelled
 from texture_gafs.data.options import Options
 from texture_gafs.data.tables.reading import Table
 from texture_gafs.dataset import Dataset

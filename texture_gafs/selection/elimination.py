@@ -11,8 +11,8 @@ from texture_gafs.search import Search, SearchResult, Space
 from texture_gafs.search.base import Proposals
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits
+from texture_gafs.selection.base import Run, Setting
 from texture_gafs.selection.constants import SELECTION
-from texture_gafs.selection.run import Run, Setting
 
 _MOST_SPARSE_COLUMNS = 1000  # that are made dense
 _ROWS_TO_JUDGE = 4000

@@ -5,8 +5,8 @@ from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.errors import InputError
 from texture_gafs.search import Genetic, Search
 from texture_gafs.search.driver import Limits
+from texture_gafs.selection.base import Run, Setting
 from texture_gafs.selection.elimination import Elimination, EliminationPath, EliminationRun, judge_for
-from texture_gafs.selection.run import Run, Setting
 from texture_gafs.selection.seeded_genetic import SeededGeneticRun
 from texture_gafs.selection.wrapper import WrapperRun
 

@@ -15,9 +15,9 @@ from texture_gafs.errors import InputError
 from texture_gafs.search import Genetic, SearchResult
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits
+from texture_gafs.selection.base import Setting
 from texture_gafs.selection.constants import SELECTION
 from texture_gafs.selection.elimination import EliminationPath, is_too_sparse
-from texture_gafs.selection.run import Setting
 from texture_gafs.selection.wrapper import WrapperRun
 
 _BUDGET = (200, 1000)  # the fewest and the most subsets that are scored

@@ -34,9 +34,9 @@ from texture_gafs.search import Genetic, Point, Progress, Search, Space
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.display import with_progress_bar
 from texture_gafs.search.driver import Limits
+from texture_gafs.selection.base import Run, Setting
 from texture_gafs.selection.folds import draw_folds
 from texture_gafs.selection.routes import choose_run
-from texture_gafs.selection.run import Run, Setting
 from texture_gafs.stats.time_to_event import checked_follow_up, is_follow_up
 from texture_gafs.utils.parallel import one_blas_thread
 

@@ -12,10 +12,10 @@ from texture_gafs.search import SearchResult
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits, NothingScoredError
 from texture_gafs.selection import finalists
+from texture_gafs.selection.base import MOST_ROWS_FOR_COVERS, Run
 from texture_gafs.selection.constants import SELECTION
 from texture_gafs.selection.elimination import judge_for
 from texture_gafs.selection.folds import growing
-from texture_gafs.selection.run import MOST_ROWS_FOR_COVERS, Run
 from texture_gafs.stats.splits import FOLDS
 
 

@@ -15,7 +15,7 @@ from texture_gafs.stats.novelty import Novelty
 if TYPE_CHECKING:
     from texture_gafs.dataset import Dataset, Fold
     from texture_gafs.evaluation.methods import Plan
-    from texture_gafs.tasks.goals import Goal
+    from texture_gafs.tasks.metric_and_threshold import Goal
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from texture_gafs.stats.sample_design import SampleDesign
 from texture_gafs.tasks.answers import Answers
 from texture_gafs.tasks.base import Settings
 from texture_gafs.tasks.calibration import tempered
-from texture_gafs.tasks.labels import positions_among
+from texture_gafs.tasks.label_matching import positions_among
 from texture_gafs.tasks.row_task import Outcomes, RowTask, with_bank_costs
 from texture_gafs.utils.formatting import as_text, show
 

@@ -164,7 +164,7 @@ class RowTask(Task):
 
     def _design_effect(self, fold: "Fold", settings: Settings) -> float:
         """Rows count as independent ones, unless counting them for less does better on held-out groups or times."""
-        from texture_gafs.tasks.dependence import validated_design_effect
+        from texture_gafs.tasks.design_effect import validated_design_effect
 
         learner = self._learner(fold, settings)
         if getattr(learner, "design_effect", None) is None:

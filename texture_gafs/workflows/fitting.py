@@ -12,7 +12,7 @@ from texture_gafs.evaluation.nested_cv import NestedCV, OnStep
 from texture_gafs.model import Model
 from texture_gafs.search import Progress
 from texture_gafs.tasks.base import FitRun, Learnt, Settings, Task
-from texture_gafs.tasks.goals import ByClass, Goal
+from texture_gafs.tasks.metric_and_threshold import ByClass, Goal
 from texture_gafs.utils.atomic_writes import write_atomically
 from texture_gafs.workflows.loading import load
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from texture_gafs.data.leakage import time_order
 from texture_gafs.data.leakage.constants import LEAKAGE
+from texture_gafs.data.leakage.distinct_rows import DistinctRows
 from texture_gafs.data.leakage.grouping import Grouping
-from texture_gafs.data.leakage.holding_out import sample_of_blocks
+from texture_gafs.data.leakage.holdout_cost import sample_of_blocks
 from texture_gafs.data.leakage.identifiers import is_numbering
 from texture_gafs.data.leakage.linking import can_be_split, classes_span_groups
 from texture_gafs.data.leakage.near_copies import cuts_of
-from texture_gafs.data.leakage.rows import DistinctRows
 from texture_gafs.stats.splits import FOLDS
 from texture_gafs.utils.formatting import show
 

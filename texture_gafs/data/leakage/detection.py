@@ -10,8 +10,9 @@ import pandas as pd
 from texture_gafs.data.leakage import candidates, time_order
 from texture_gafs.data.leakage.candidates import Candidate
 from texture_gafs.data.leakage.constants import LEAKAGE
+from texture_gafs.data.leakage.distinct_rows import DistinctRows
 from texture_gafs.data.leakage.grouping import Grouping
-from texture_gafs.data.leakage.holding_out import cost_of_holding_out
+from texture_gafs.data.leakage.holdout_cost import cost_of_holding_out
 from texture_gafs.data.leakage.identifiers import (
     Screened,
     are_more_than_chance,
@@ -20,7 +21,6 @@ from texture_gafs.data.leakage.identifiers import (
     row_numbers,
 )
 from texture_gafs.data.leakage.linking import joined, joined_while_splittable
-from texture_gafs.data.leakage.rows import DistinctRows
 from texture_gafs.errors import listed
 from texture_gafs.utils.formatting import show
 

@@ -1,1 +1,1 @@
-"""The sparse additive learner. `learner.py` lists its stages, and `constants.py` holds its constants."""
+"""The sparse additive learner. `stages.py` lists its stages, and `constants.py` holds its constants."""

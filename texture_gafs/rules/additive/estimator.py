@@ -15,9 +15,10 @@ from sklearn.utils import _safe_indexing, check_random_state
 from texture_gafs.errors import InputError, check_count
 from texture_gafs.rules.additive.columns import make_columns
 from texture_gafs.rules.additive.constants import Constants
-from texture_gafs.rules.additive.elimination import AdditiveSubsets
 from texture_gafs.rules.additive.finishing import Finished, Style
-from texture_gafs.rules.additive.learner import (
+from texture_gafs.rules.additive.losses import Loss
+from texture_gafs.rules.additive.penalties import Constraints
+from texture_gafs.rules.additive.stages import (
     SEARCH_STAGES,
     TrainingRows,
     ever_smaller_models,
@@ -25,9 +26,8 @@ from texture_gafs.rules.additive.learner import (
     run_stages,
     smaller_sizes,
 )
-from texture_gafs.rules.additive.losses import Loss
-from texture_gafs.rules.additive.penalties import Constraints
 from texture_gafs.rules.additive.state import Cover, State
+from texture_gafs.rules.additive.subset_judge import AdditiveSubsets
 from texture_gafs.rules.base import RuleLearner
 from texture_gafs.rules.covering.engine import CoverOptions, Engine
 from texture_gafs.rules.preprocessing.encoding import Encoded, positions_of

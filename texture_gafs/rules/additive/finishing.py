@@ -11,7 +11,7 @@ from texture_gafs.rules.additive.bands import Segment, consecutive, do_overlap
 from texture_gafs.rules.additive.drafts import Draft
 from texture_gafs.rules.additive.losses import Loss
 from texture_gafs.rules.additive.stepwise import Stepwise
-from texture_gafs.rules.additive.writing import Writer, Written
+from texture_gafs.rules.additive.to_conditions import Writer, Written
 from texture_gafs.rules.preprocessing.encoding import Encoded
 from texture_gafs.rules.ruleset.conditions import Condition
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from texture_gafs.rules.additive.cover_candidates import as_bodies, as_seeds
 from texture_gafs.rules.additive.drafts import Body, Draft
 from texture_gafs.rules.additive.pairs import pair_seeds
-from texture_gafs.rules.additive.seeds import as_bodies, as_seeds
 from texture_gafs.rules.additive.state import State
 from texture_gafs.rules.additive.thresholds import hardened
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs.datatypes.cells import column_key, decimal_mark_of, is_missing_number, read_number
 from texture_gafs.errors import InputError
-from texture_gafs.rules.ruleset.spelling import MISSING, Spelling, is_missing
+from texture_gafs.rules.ruleset.category_matching import MISSING, Spelling, is_missing
 
 
 def _from_cells(column: Any, decimal: str) -> np.ndarray:

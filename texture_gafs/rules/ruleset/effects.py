@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from texture_gafs.rules.ruleset.conditions import Condition
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.predictor import table_of
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import Value
 
 _DIGITS = 12  # of the largest points; beyond that a sum holds only rounding errors

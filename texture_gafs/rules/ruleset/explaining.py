@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from texture_gafs.rules.ruleset.conditions import Rule, quoted
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.predictor import Predictor
 from texture_gafs.rules.ruleset.printing import Printer, signed
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import show
 
 _BASE = "base points"

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from texture_gafs.rules.ruleset.category_matching import Spelling
 from texture_gafs.rules.ruleset.columns import Reader
 from texture_gafs.rules.ruleset.conditions import Condition
-from texture_gafs.rules.ruleset.description import Description
-from texture_gafs.rules.ruleset.spelling import Spelling
+from texture_gafs.rules.ruleset.schema import Description
 
 LEAST_TRUST = 0.501  # in the best rule, so that its class is always the likeliest
 _CELLS = 2**16  # in a block's largest array, which then stays in the cache

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs.rules.ruleset.conditions import Condition, Rule, Tally, exact_sum, quoted
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.effects import Band, Effect, effects_of
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import Value, rounded, show
 
 _LONGEST_LIST = 48  # characters of values within a line; a longer list is given a name

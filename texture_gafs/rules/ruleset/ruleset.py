@@ -11,13 +11,13 @@ import numpy as np
 from texture_gafs.errors import InputError
 from texture_gafs.rules.ruleset import exports
 from texture_gafs.rules.ruleset.conditions import Tally
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.effects import Effect, effects_of
 from texture_gafs.rules.ruleset.explaining import Explainer
-from texture_gafs.rules.ruleset.instructions import as_text
+from texture_gafs.rules.ruleset.footnotes import as_text
 from texture_gafs.rules.ruleset.migration import RuleSet1, upgrade_ruleset
 from texture_gafs.rules.ruleset.predictor import Predictor
 from texture_gafs.rules.ruleset.printing import Printer
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.versioned_json import read_stored, validated
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs.rules.additive._literals import padded
 from texture_gafs.rules.additive.losses.base import Loss, Pilot
-from texture_gafs.rules.additive.losses.elementary import exp
+from texture_gafs.rules.additive.losses.exp_log import exp
 from texture_gafs.rules.additive.losses.squared_error import SquaredError, low_middle_and_high
 from texture_gafs.utils._jit import helper
 

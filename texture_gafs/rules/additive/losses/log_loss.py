@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from texture_gafs.rules.additive._literals import fill
 from texture_gafs.rules.additive.losses.base import Loss, LossKernel
-from texture_gafs.rules.additive.losses.elementary import exp_of_negative, log_above_one
+from texture_gafs.rules.additive.losses.exp_log import exp_of_negative, log_above_one
 from texture_gafs.utils._jit import helper
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from texture_gafs.rules.ruleset import exports
-from texture_gafs.rules.ruleset.description import Description
+from texture_gafs.rules.ruleset.schema import Description
 
 
 class Form(NamedTuple):

@@ -2,9 +2,9 @@
 
 from html import escape
 
-from texture_gafs.rules.ruleset.description import Description
-from texture_gafs.rules.ruleset.instructions import instructions
+from texture_gafs.rules.ruleset.footnotes import instructions
 from texture_gafs.rules.ruleset.printing import PrintedTable, Printer
+from texture_gafs.rules.ruleset.schema import Description
 
 
 def _table(table: PrintedTable) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 
 from texture_gafs.datatypes.cells import INVISIBLE_CHARACTERS
 from texture_gafs.errors import InputError
-from texture_gafs.rules.ruleset.description import Description
+from texture_gafs.rules.ruleset.category_matching import Spelling, with_decomposed_accents
 from texture_gafs.rules.ruleset.predictor import LEAST_TRUST, Predictor
-from texture_gafs.rules.ruleset.spelling import Spelling, with_decomposed_accents
+from texture_gafs.rules.ruleset.schema import Description
 
 try:
     from onnx import TensorProto, helper, numpy_helper

@@ -6,10 +6,10 @@ import textwrap
 
 from texture_gafs.datatypes.cells import INVISIBLE_CHARACTERS, MISSING_SPELLINGS, column_key, read_number
 from texture_gafs.errors import InputError
+from texture_gafs.rules.ruleset.category_matching import with_decomposed_accents
 from texture_gafs.rules.ruleset.conditions import Condition
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.predictor import LEAST_TRUST, Predictor, bound_of, table_of
-from texture_gafs.rules.ruleset.spelling import with_decomposed_accents
+from texture_gafs.rules.ruleset.schema import Description
 
 _START = '''\
 def {name}(row):

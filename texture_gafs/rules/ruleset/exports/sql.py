@@ -7,11 +7,11 @@ A column may hold numbers or text, as a CSV import leaves it. The query's steps 
 
 from collections import Counter
 
+from texture_gafs.rules.ruleset.category_matching import MISSING
 from texture_gafs.rules.ruleset.conditions import Condition
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.exports import sql_cells
 from texture_gafs.rules.ruleset.predictor import LEAST_TRUST, Predictor, bound_of, table_of
-from texture_gafs.rules.ruleset.spelling import MISSING
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import Value, as_text
 
 _ROW = "scored_row"

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import product
 
 from texture_gafs.datatypes.cells import CURRENCY_SIGNS, INVISIBLE_CHARACTERS, MISSING_SPELLINGS, read_number
-from texture_gafs.rules.ruleset.spelling import MISSING, Spelling, with_decomposed_accents
+from texture_gafs.rules.ruleset.category_matching import MISSING, Spelling, with_decomposed_accents
 from texture_gafs.utils.formatting import Value
 
 _WHITE_SPACE = "\t\n\r" + "".join(each for each in map(chr, range(0x20, 0x3001)) if each.isspace() and each != "\x85")

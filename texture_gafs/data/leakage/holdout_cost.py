@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texture_gafs.data.leakage.constants import LEAKAGE
-from texture_gafs.data.leakage.rows import DistinctRows
+from texture_gafs.data.leakage.distinct_rows import DistinctRows
 from texture_gafs.stats.splits import FOLDS
 
 _MOST_ROWS = 2000

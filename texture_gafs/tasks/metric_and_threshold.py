@@ -10,7 +10,7 @@ from texture_gafs.criteria import Criterion, EstimatorScore
 from texture_gafs.errors import InputError, check_choice, listed, notify
 from texture_gafs.rules import RuleSet
 from texture_gafs.stats.metrics import LEAST_PROBABILITY, curve
-from texture_gafs.tasks.labels import positions_among
+from texture_gafs.tasks.label_matching import positions_among
 
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss")
 ByClass = Mapping[Any, Any] | Sequence[str] | str | float

@@ -7,7 +7,7 @@ import numpy as np
 
 from texture_gafs.rules.additive.drafts import Draft
 from texture_gafs.rules.additive.finishing import Finished, Style
-from texture_gafs.rules.additive.learner import finish
+from texture_gafs.rules.additive.stages import finish
 from texture_gafs.rules.additive.state import State
 from texture_gafs.rules.protocols import Judged
 

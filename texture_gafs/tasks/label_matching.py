@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from texture_gafs.errors import InputError
+from texture_gafs.rules.ruleset.category_matching import is_missing
 from texture_gafs.rules.ruleset.columns import distinct
-from texture_gafs.rules.ruleset.spelling import is_missing
 from texture_gafs.utils.formatting import as_text, label_key
 
 

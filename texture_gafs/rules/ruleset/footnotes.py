@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from texture_gafs.rules.ruleset.conditions import Condition, exact_sum, quoted
-from texture_gafs.rules.ruleset.description import Description
 from texture_gafs.rules.ruleset.printing import Printer, signed
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import show
 
 NOTHING_FOUND = "Nothing was found: no feature says more than chance would, so every example gets the same answer."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from texture_gafs.datatypes.cells import MISSING_SPELLINGS, read_number, tidy
-from texture_gafs.rules.ruleset.description import Description
+from texture_gafs.rules.ruleset.schema import Description
 from texture_gafs.utils.formatting import as_text, word
 
 MISSING = -1

@@ -15,10 +15,10 @@ from texture_gafs.rules.additive.interactions import add_interactions, try_exact
 from texture_gafs.rules.additive.kept_features import add_kept_features
 from texture_gafs.rules.additive.losses import Loss
 from texture_gafs.rules.additive.penalties import Constraints
-from texture_gafs.rules.additive.reference import blend_with_reference
 from texture_gafs.rules.additive.significance import drop_if_noise
 from texture_gafs.rules.additive.state import Cover, Stage, State
 from texture_gafs.rules.additive.stepwise import Stepwise
+from texture_gafs.rules.additive.target_blending import blend_with_reference
 from texture_gafs.rules.additive.thresholds import harden_ramps, merge_twins, try_plain_thresholds
 from texture_gafs.rules.preprocessing.encoding import Encoded
 
