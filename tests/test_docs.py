@@ -104,7 +104,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_architecture_names_only_files_that_exist_and_every_stage():
     page = text_of(ROOT / "docs/architecture.md")
-    files = [path.as_posix() for folder in ("texture_gafs", "tests") for path in (ROOT / folder).rglob("*.py")]
+    files = [
+        path.as_posix() for folder in ("texture_gafs", "tests", "benchmarks") for path in (ROOT / folder).rglob("*.py")
+    ]
     assert [
         name for name in re.findall(r"`([\w/]+\.py)`", page) if not any(each.endswith(f"/{name}") for each in files)
     ] == []

@@ -226,3 +226,28 @@ def test_the_cost_of_holding_out_is_the_intraclass_correlation_of_what_the_featu
 
 def test_a_measurement_that_tells_the_class_is_no_subject():
     assert not workflows.load(load_iris(as_frame=True).frame).split
+
+
+@pytest.mark.parametrize(("n_columns", "n_levels"), [(110, 4), (600, 10**6)])
+def test_an_id_is_found_at_the_end_of_a_wide_table(n_columns, n_levels):
+    rng = np.random.default_rng(0)
+    farm = rng.permutation(np.arange(600) // 10)
+    table = pd.DataFrame(rng.integers(n_levels, size=(600, n_columns)) / 3).add_prefix("q")
+    table.insert(0, "height", rng.normal(size=60)[farm].round(3))
+    table = table.assign(farm=[f"f{each}" for each in farm], y=rng.normal(size=60)[farm] + rng.normal(0, 0.2, 600))
+    assert is_whole(farm, workflows.load(table))
+
+
+def test_the_date_that_runs_down_the_file_is_found_among_many():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2020-01-01", periods=400).astype(str)
+    others = {f"born_{number}": rng.permutation(days) for number in range(4)}
+    table = pd.DataFrame({**others, "date": days, "a": rng.normal(size=400), "y": rng.choice(["p", "q"], 400)})
+    assert np.all(np.diff(workflows.load(table).times) > 0)
+
+
+def test_columns_with_a_period_or_one_rare_value_are_scaled_like_others():
+    rows = np.arange(30_000)
+    table = pd.DataFrame({"side": rows % 2, "rare": rows == 12_345}, dtype=float)
+    numbers = DistinctRows(table, rows * 1.0, rows % 3, rows).numbers
+    assert numbers[:, 0].std() == pytest.approx(1, abs=0.01) and np.abs(numbers[:, 1]).max() < 50

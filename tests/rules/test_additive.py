@@ -139,3 +139,19 @@ def test_each_stage_can_be_switched_off(stage, monkeypatch):
     X, y = WINE
     accuracy = AQClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
     assert accuracy < 0.5 if stage is fit_effects else accuracy > 0.85
+
+
+def test_the_path_of_sizes_stops_at_what_the_kept_features_need():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 5))
+    path = AQClassifier(keep=[0, 1]).size_path(X, X.sum(axis=1) + rng.normal(size=300) > 0, cv=2)
+    assert len(path) > 1 and all(2 <= size <= cap for cap, size in path.n_conditions[:-1].items())
+
+
+def test_the_first_rule_and_an_exact_cover_need_their_coverage_too():
+    rng = np.random.default_rng(0)
+    is_rare = np.arange(400) < 15
+    X = np.c_[is_rare, rng.normal(size=(400, 2))]
+    y = is_rare | (rng.random(400) < 0.05)
+    assert min(rule.coverage for rule in AQClassifier().fit(X, y).ruleset_.rules) == 15
+    assert all(rule.coverage >= 100 for rule in AQClassifier(min_coverage=100).fit(X, y).ruleset_.rules)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_regression
 from sklearn.impute import SimpleImputer
@@ -191,6 +192,21 @@ def test_the_route_is_named_and_watching_it_changes_nothing(settings, route, tmp
     assert watched.fit(*WINE).result_ == plain.result_
     assert_array_equal(watched.predict_proba(WINE[0]), plain.predict_proba(WINE[0]))
     assert plain.support_.sum() <= settings.get("max_features", 13)
+
+
+def test_elimination_makes_up_the_least_size_with_the_best_ranked_features():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 10))
+    X[:, :2] = 1
+    y = X[:, 9] > 0
+    support = SubsetSelector(search=Elimination(), min_features=3, random_state=0).fit(X, y).support_
+    assert support.sum() == 3 and support[9] and not support[:2].any()
+
+
+def test_elimination_refuses_a_sparse_table_that_it_cannot_learn_from():
+    X = sparse.random(200, 1100, 0.02, "csr", random_state=0)
+    with pytest.raises(InputError, match="at most 1,000 sparse columns"):
+        SubsetSelector(LogisticRegression(), search=Elimination()).fit(X, np.arange(200) % 2)
 
 
 def test_selection_on_wine_is_as_good_as_all_its_features():

@@ -120,9 +120,9 @@ def compare(
     methods: Annotated[
         list[str] | None,
         Option(
-            help="Joined by commas: all, sbs, genesis, random, ga (those five by default), elimination, auto, exhaustive, "
-            "sbs-fitness, genesis-separability, sfs, sffs, nsga2, mutual-information, relieff, top-k, top-k-cv, "
-            "top-k-mean, sfbs, sun-bebis."
+            help="Joined by commas: all, sbs, genesis, random, ga (those five by default), elimination, auto, "
+            "exhaustive, sbs-fitness, genesis-separability, sfs, sffs, nsga2, mutual-information, relieff, top-k, "
+            "top-k-cv, top-k-mean, sfbs, sun-bebis."
         ),
     ] = None,
     classifier: Annotated[

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.feature_selection import f_classif
 
 from texture_gafs.criteria import Criterion, Problem, SmoothAccuracy
 from texture_gafs.criteria.base import FoldScorer, Scorer
 from texture_gafs.criteria.racing import Race
+from texture_gafs.criteria.relevance import rate_features
 from texture_gafs.rules.protocols import SubsetJudge
 from texture_gafs.search import Point, Search, SearchResult, Space
 from texture_gafs.search.checkpoint import Checkpoint
@@ -18,6 +21,8 @@ from texture_gafs.selection.folds import growing
 from texture_gafs.stats.splits import Split
 
 MOST_ROWS_FOR_COVERS = 2400  # the cover only nominates, so it need not see every row
+MOST_SPARSE_COLUMNS = 1000  # that are made dense
+_ROWS_TO_RANK = 50_000
 
 
 class _OnColumns(FoldScorer):
@@ -54,6 +59,18 @@ class Setting:
     seed: int
     n_jobs: int | None
     may_thin_rows: bool
+
+
+def is_too_sparse(problem: Problem) -> bool:
+    return issparse(problem.X) and len(problem.names) > MOST_SPARSE_COLUMNS
+
+
+def relevance_of(problem: Problem, seed: int) -> np.ndarray:
+    """A number for each feature, higher better."""
+    if is_too_sparse(problem):
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(f_classif(problem.X, problem.classes_and_labels[1])[0])
+    return rate_features(problem.merged(_ROWS_TO_RANK, seed), "both", np.random.default_rng(seed))
 
 
 class Run(ABC):

@@ -1,7 +1,6 @@
 """The elimination route: learn the additive model on all features, then drop them by its own objective."""
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import is_classifier
 
 from texture_gafs.criteria import Problem, SmoothAccuracy
@@ -11,10 +10,9 @@ from texture_gafs.search import Search, SearchResult, Space
 from texture_gafs.search.base import Proposals
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits
-from texture_gafs.selection.base import Run, Setting
+from texture_gafs.selection.base import Run, Setting, is_too_sparse, relevance_of
 from texture_gafs.selection.constants import SELECTION
 
-_MOST_SPARSE_COLUMNS = 1000  # that are made dense
 _ROWS_TO_JUDGE = 4000
 _CELLS_TO_JUDGE = 500_000  # a table with fewer is judged on all its rows
 
@@ -28,10 +26,6 @@ class Elimination(Search):
 
     def propose(self, space: Space, rng: np.random.Generator) -> Proposals:
         yield np.array(space.seeds)
-
-
-def is_too_sparse(problem: Problem) -> bool:
-    return issparse(problem.X) and len(problem.names) > _MOST_SPARSE_COLUMNS
 
 
 def judge_for(problem: Problem) -> SubsetJudge | None:
@@ -69,11 +63,17 @@ class EliminationPath:
         least = np.inf
         for step, least_worth in judge.path(costs):
             self.steps.append(step)
-            if self._space.allows(self._space.genes(self._space.widened(step.mask))):
+            if self._is_allowed(step):
                 total = self.total(step)
                 if total >= least or least_worth > SELECTION.surely_worth * penalty:
                     return
                 least = total
+
+    def _is_allowed(self, step: Judged) -> bool:
+        return self._space.allows(self._space.genes(self._space.widened(step.mask)))
+
+    def has_allowed_step(self) -> bool:
+        return any(map(self._is_allowed, self.steps))
 
     def total(self, step: Judged) -> float:
         """With the penalty for its features."""
@@ -94,7 +94,7 @@ class EliminationPath:
         if self.judge is None:
             return True
         if not self.judge.has_signal:
-            return not space.allows(space.genes(space.widened(self.steps[0].mask)))
+            return not self._is_allowed(self.steps[0])
         if np.ptp(space.feature_costs) or space.sizes.max(initial=1) > 1:
             return True
         if not self.steps[0].mask.any():
@@ -110,6 +110,8 @@ class EliminationRun(Run):
         super().__init__(setting, search)
         self.judge = path.judge if self._is_additive else None
         space = self.space
+        if not path.has_allowed_step() or path.steps[-1].mask.sum() < space.least:
+            space.rank_by(relevance_of(self.problem, setting.seed))  # the best-ranked features make up the subset
         self._masks = space.allowed_among(space.widened(step.mask) for step in path.steps)
         rivals = self._masks[:0] if len(self._masks) else space.features(space.top(np.inf)[None])
         self._best = path.best(space, rivals)

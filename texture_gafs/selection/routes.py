@@ -5,7 +5,7 @@ from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.errors import InputError
 from texture_gafs.search import Genetic, Search
 from texture_gafs.search.driver import Limits
-from texture_gafs.selection.base import Run, Setting
+from texture_gafs.selection.base import MOST_SPARSE_COLUMNS, Run, Setting, is_too_sparse
 from texture_gafs.selection.elimination import Elimination, EliminationPath, EliminationRun, judge_for
 from texture_gafs.selection.seeded_genetic import SeededGeneticRun
 from texture_gafs.selection.wrapper import WrapperRun
@@ -20,6 +20,8 @@ def choose_run(setting: Setting, search: Search | None, limits: Limits, is_depen
     criterion = setting.criterion
     if not isinstance(criterion, Parsimonious) and isinstance(search, Elimination):
         raise InputError("Elimination needs the criterion SmoothAccuracy or EstimatorScore.")
+    if is_too_sparse(problem) and isinstance(search, Elimination):
+        raise InputError(f"Elimination takes at most {MOST_SPARSE_COLUMNS:,} sparse columns. Leave `search` unset.")
     if not isinstance(criterion, Parsimonious) or not isinstance(search, Elimination | Genetic | None):
         return WrapperRun(setting, search or Genetic())
 

@@ -5,23 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.feature_selection import f_classif
 
 from texture_gafs.criteria.base import FoldScorer, Scorer
 from texture_gafs.criteria.estimator import Parsimonious
 from texture_gafs.criteria.racing import Race
-from texture_gafs.criteria.relevance import rate_features
 from texture_gafs.errors import InputError
 from texture_gafs.search import Genetic, SearchResult
 from texture_gafs.search.checkpoint import Checkpoint
 from texture_gafs.search.driver import Limits
-from texture_gafs.selection.base import Setting
+from texture_gafs.selection.base import Setting, relevance_of
 from texture_gafs.selection.constants import SELECTION
-from texture_gafs.selection.elimination import EliminationPath, is_too_sparse
+from texture_gafs.selection.elimination import EliminationPath
 from texture_gafs.selection.wrapper import WrapperRun
 
 _BUDGET = (200, 1000)  # the fewest and the most subsets that are scored
-_ROWS_TO_RANK = 50_000
 
 
 class SeededGeneticRun(WrapperRun):
@@ -37,14 +34,9 @@ class SeededGeneticRun(WrapperRun):
         self._is_copy = np.zeros(self.space.n_features, bool)
 
     def _relevance(self) -> np.ndarray:
-        problem = self.problem
         if self.criterion.component_prior:
-            return problem.component_worth
-        if is_too_sparse(problem):
-            with np.errstate(all="ignore"):
-                return np.nan_to_num(f_classif(problem.X, problem.classes_and_labels[1])[0])
-        seed = self.setting.seed
-        return rate_features(problem.merged(_ROWS_TO_RANK, seed), "both", np.random.default_rng(seed))
+            return self.problem.component_worth
+        return relevance_of(self.problem, self.setting.seed)
 
     def _copies(self, is_used: np.ndarray) -> np.ndarray:
         """Of equal columns, all but the one that is kept, cheapest or used. A copy only reweighs a distance."""

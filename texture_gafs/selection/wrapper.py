@@ -70,10 +70,8 @@ class WrapperRun(Run):
 
     def _winning_mask(self, result: SearchResult) -> np.ndarray:
         assert isinstance(self.criterion, Parsimonious)
-        if (
-            not self._is_additive and not self.setting.fresh_splits
-        ):  # the search has already scored the real model on them
-            return result.mask
+        if not self._is_additive and not self.setting.fresh_splits:
+            return result.mask  # the search has already scored the real model on the only splits
         fresh = replace(self.problem, splits=self.setting.fresh_splits or self.problem.splits)
         if self._is_additive and self.setting.may_thin_rows:
             fresh = replace(

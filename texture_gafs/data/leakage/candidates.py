@@ -135,7 +135,8 @@ def _of_column(name: str, rows: DistinctRows) -> Candidate | None:
         return None
     least_share = LEAKAGE.least_share_of_id if is_id else LEAKAGE.least_share
     if not is_text and (times := _periods(column.to_numpy(), rows)) is not None:
-        series = Grouping(None, times, name, f"The rows are in order of {show(name)}, {_LATER}.", is_in_doubt=True)
+        how = f"The rows of each {show(name)} resemble those of the one before, {_LATER}."
+        series = Grouping(None, times, name, how, is_in_doubt=True)
         return Candidate(levels, series, series, name, least_share)
     how = f"Rows with the same {show(name)} seem to be of one subject, and {_TOGETHER}."
     # A measurement that is the same in all of a subject's rows, such as an age, is still a measurement.

@@ -24,6 +24,8 @@ from texture_gafs.data.leakage.linking import joined, joined_while_splittable
 from texture_gafs.errors import listed
 from texture_gafs.utils.formatting import show
 
+_MOST_COUNTERS = 3  # whose order is tried, those that run down the file first
+
 
 class Leakage(NamedTuple):
     """How to split a table, and the further columns that rules must not use."""
@@ -34,7 +36,7 @@ class Leakage(NamedTuple):
 
 
 def _times_in(columns: dict[str, pd.Series], names: list[str]) -> dict[str, np.ndarray]:
-    parsed = {name: time_order.as_times(columns[name].ffill().bfill()) for name in names[:3]}
+    parsed = {name: time_order.as_times(columns[name].ffill().bfill()) for name in names}
     return {name: times for name, times in parsed.items() if times is not None}
 
 
@@ -70,7 +72,7 @@ def _by_ids(ids: dict[str, pd.Series], rows: DistinctRows) -> Grouping:
 
 def _by_dates(dates: dict[str, np.ndarray], rows: DistinctRows) -> Grouping | None:
     """Dates that run down the file say so themselves. Others are candidates."""
-    for name, times in dates.items():
+    for name, times in sorted(dates.items(), key=lambda each: not time_order.is_in_order(each[1])):
         n_changes = np.count_nonzero(np.diff(rows.labels[np.argsort(times, kind="stable")]))
         if n_changes <= rows.labels.max():  # each class has a period of its own, so none could be tested later
             continue
@@ -86,8 +88,9 @@ def _found_grouping(rows: DistinctRows, screened: Screened, columns: dict[str, p
     if screened.repeating:
         return _by_ids({name: columns[name] for name in screened.repeating}, rows)
     counters = [name for name in screened.identifiers if columns[name].dtype != object]
-    counters += [name for name, column in rows.X.iloc[:, :200].items() if may_be_time_stamp(column)]
-    orders = _times_in(columns, counters) | {"": np.arange(len(rows.X), dtype=float)}
+    counters += [name for name, column in rows.X.items() if may_be_time_stamp(column)]
+    counters.sort(key=lambda name: not columns[name].is_monotonic_increasing)
+    orders = _times_in(columns, counters[:_MOST_COUNTERS]) | {"": np.arange(len(rows.X), dtype=float)}
     return (
         _dearest(candidates.by_columns(rows, of_ids=True), rows)
         or _dearest(candidates.by_columns(rows, of_ids=False), rows)

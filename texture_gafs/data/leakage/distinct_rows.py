@@ -6,25 +6,34 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-_MOST_COLUMNS = 500
+from texture_gafs.data.leakage.identifiers import is_numbering
+
+_COLUMNS_AT_EACH_END = 250  # of a wider table, since that is where ids stand
+_MOST_REPEATING = 100
 _MOST_CATEGORIES = 12
 _ROWS_FOR_SCALE = 2000
 _FINE_LEVELS = 10  # in a coarser column, rows clump and repeat whatever their source
 
 
 def _normal_scores(numbers: np.ndarray) -> np.ndarray:
-    """Columns in float32 with mean 0 and deviation 1, their outliers drawn in, and 0 where a value is missing."""
-    step = len(numbers) // _ROWS_FOR_SCALE + 1
-    low, high = pd.DataFrame(numbers[::step]).quantile([0.02, 0.98]).to_numpy()
+    """Columns in float32 with mean 0 and deviation 1, their outliers drawn in, and a missing value mid-range."""
+    sample = np.sort(np.random.default_rng(0).permutation(len(numbers))[:_ROWS_FOR_SCALE])
+    low, high = pd.DataFrame(numbers[sample]).quantile([0.02, 0.98]).to_numpy()
     with np.errstate(all="ignore"):
         scores = ((numbers - (low + high) / 2) / (high - low)).astype(np.float32).clip(-0.7, 0.7)
     scores = np.nan_to_num(scores, copy=False)
-    return (scores - scores[::step].mean(axis=0)) / np.maximum(scores[::step].std(axis=0), 1e-6)
+    deviations = scores[sample].std(axis=0)
+    return (scores - scores[sample].mean(axis=0)) / np.where(deviations > 1e-6, deviations, 1)
 
 
 def _indicators(codes: np.ndarray) -> np.ndarray:
     commonest = np.argsort(-np.bincount(codes + 1), kind="stable")[:_MOST_CATEGORIES] - 1
     return (codes[:, None] == commonest).astype(np.float32)
+
+
+def _likelihood_as_id(column: pd.Series) -> tuple[bool, int]:
+    """Text and numberings come first, and then columns with many levels."""
+    return column.dtype == object or is_numbering(column), column.nunique()
 
 
 class DistinctRows:
@@ -37,7 +46,7 @@ class DistinctRows:
     """
 
     def __init__(self, X: pd.DataFrame, y: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> None:
-        self.X = X.iloc[:, :_MOST_COLUMNS]
+        self.X = X.drop(columns=X.columns[_COLUMNS_AT_EACH_END:-_COLUMNS_AT_EACH_END])
         self.labels = labels
         self.copies = copies
         self.rng = np.random.default_rng(0)
@@ -58,7 +67,10 @@ class DistinctRows:
         """The columns that repeat their values, as codes in the order of those values, with −1 for a missing one."""
         sample = self.X.iloc[self.rng.permutation(self.distinct)[: 10 * _ROWS_FOR_SCALE]]
         names = [name for name, column in sample.items() if column.nunique() < 0.9 * column.count()]
-        return {name: pd.factorize(self.X[name], sort=True)[0].astype(np.int32) for name in names[:100]}
+        if len(names) > _MOST_REPEATING:
+            likely_ids = sorted(names, key=lambda name: _likelihood_as_id(sample[name]), reverse=True)
+            names = [name for name in names if name in likely_ids[:_MOST_REPEATING]]
+        return {name: pd.factorize(self.X[name], sort=True)[0].astype(np.int32) for name in names}
 
     def features(self, rows: np.ndarray, without: str | None) -> np.ndarray:
         """Numbers, and an indicator for each common category."""

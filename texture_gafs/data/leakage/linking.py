@@ -45,14 +45,6 @@ def joined_while_splittable(keys: list[Any]) -> np.ndarray | None:
     return groups
 
 
-def pairs_within(keys: np.ndarray, rng: np.random.Generator, most: int) -> np.ndarray:
-    """2 × pairs: random pairs of rows with equal keys."""
-    order = np.argsort(keys, kind="stable")
-    places = np.flatnonzero(np.diff(keys[order]) == 0)
-    places = rng.permutation(places)[:most]
-    return np.array([order[places], order[places + 1]])
-
-
 def classes_span_groups(groups: np.ndarray, labels: np.ndarray) -> bool:
     """Whether classes are spread over several groups each. A class that is one cluster is just a class."""
     counts = pd.Series(1.0, pd.MultiIndex.from_arrays([labels, groups])).groupby(level=[0, 1]).sum()

@@ -92,6 +92,10 @@ def _lie_on_a_line(scores: np.ndarray) -> bool:
     return bool(variances[0] >= 0.9 * variances.sum())
 
 
+def _usual_size(clusters: np.ndarray) -> float:
+    return float(np.median(np.unique(clusters, return_counts=True)[1]))
+
+
 def cuts_of(scores: np.ndarray, rng: np.random.Generator) -> Iterator[Cut]:
     """The rows must be different, and in random order."""
     if scores.shape[1] < 2 or len(scores) < 5 * _FEWEST_CLUSTERS or _lie_on_a_line(scores):
@@ -100,14 +104,14 @@ def cuts_of(scores: np.ndarray, rng: np.random.Generator) -> Iterator[Cut]:
         # Small clusters show among a row's neighbours, and large ones in a random sample.
         ball = _squared_distances(scores[:1], scores)[0].argpartition(_PROBED_ROWS)[:_PROBED_ROWS]
         cuts, nearest = _ward_cuts(scores[ball], rng)
-        small = [(clusters, is_clear) for clusters, is_clear in cuts if np.median(np.bincount(clusters)) < _LEAF / 2]
+        small = [(clusters, is_clear) for clusters, is_clear in cuts if _usual_size(clusters) < _LEAF / 2]
         if small:
             groups = _linked_copies(scores, float(np.median(nearest)), rng)
             yield from (Cut(ball, clusters, groups, is_clear) for clusters, is_clear in small)
     probed = np.arange(min(len(scores), _PROBED_ROWS))
     cuts = _ward_cuts(scores[probed], rng)[0]
     if len(scores) > _PROBED_ROWS:  # the sample must have met every cluster
-        cuts = [(clusters, is_clear) for clusters, is_clear in cuts if np.median(np.bincount(clusters)) >= _FEWEST_MET]
+        cuts = [(clusters, is_clear) for clusters, is_clear in cuts if _usual_size(clusters) >= _FEWEST_MET]
     if cuts:
         parts = np.array_split(scores, -(-len(scores) // 4096))
         nearest_probed = np.concatenate([_squared_distances(part, scores[probed]).argmin(axis=1) for part in parts])

@@ -262,7 +262,9 @@ class AdditiveLearner(RuleLearner):
                 score = learner.score(_safe_indexing(X, test), _safe_indexing(y, test), tally[test])
                 figures.append((ruleset.n_conditions, score))
             folds.append(figures)
-        caps = [*reversed(smaller_sizes(max(figures[0][0] for figures in folds))), np.inf]
+        largest = max(figures[0][0] for figures in folds)
+        smallest = max(min(figures)[0] for figures in folds)  # kept features are never pruned
+        caps = [*(size for size in reversed(smaller_sizes(largest)) if size >= smallest), np.inf]
         means = [np.mean([next(each for each in own if each[0] <= cap) for own in folds], axis=0) for cap in caps]
         return pd.DataFrame(
             means, pd.Index([*caps[:-1], None], object, name="max_conditions"), ["n_conditions", "score"]

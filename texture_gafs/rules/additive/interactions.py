@@ -86,6 +86,8 @@ def try_exact_cover(state: State) -> State:
     covers = raw.matches(bodies) > 0
     if not covers.any(axis=0).all() or any(not rows.any() or np.ptp(raw.loss.labels[rows]) for rows in covers):
         return state
+    if (covers @ raw.weights).min() < raw.constraints.min_coverage:
+        return state
     means = np.array([raw.loss.targets[:, rows].mean(axis=1) for rows in covers], float)
     points = np.vstack([np.zeros(means.shape[1]), means - 0.5 * (means.shape[1] == 1)])
     exact = raw.prune(raw.converged([(), *bodies], points), raw.constraints)

@@ -43,9 +43,9 @@ def p_values_of_no_effect(stepwise: Stepwise) -> tuple[float, float]:
 
 
 def drop_if_noise(state: State) -> State:
-    """Interactions have passed a test of their own."""
+    """Leave the base rate, unless the effects are significant or a stage has accepted interactions on its own test."""
     raw = state.raw
-    if state.stepwise is raw or not raw.constraints.penalty:
+    if state.allows_interactions or not raw.constraints.penalty:
         return state
     fitted = raw.converged(state.draft.bodies, state.draft.points)
     if raw.empty.objective - fitted.objective > _CERTAIN_NATS + _CERTAIN_PENALTIES * raw.penalties.of_draft(fitted):

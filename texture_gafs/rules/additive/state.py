@@ -22,7 +22,8 @@ class State:
     table : the training rows
     cover_of : gives AQ's cover of some of them, or of all for None
     raw : the search on the true targets
-    stepwise : the search that the draft belongs to, whose targets may be blended with a reference
+    stepwise : the search that goes on from the draft. It allows no interactions, and its targets may be blended
+        with a reference, until some are accepted. From then on it is `raw`
     draft : the rules so far
     crisp : whether all conditions must end as thresholds
     seeds : the interactions that a search on fewer columns should try again
@@ -37,6 +38,10 @@ class State:
     crisp: bool
     seeds: tuple[Body, ...] = ()
     has_signal: bool = True
+
+    @property
+    def allows_interactions(self) -> bool:
+        return self.stepwise is self.raw
 
     @property
     def has_interactions(self) -> bool:

@@ -168,7 +168,7 @@ class Stepwise:
         appraisal = Appraisal(draft, moves, self.problem.values, self.constants.ridge, share * self.penalties.of_point)
         added = self.penalties.added_by(draft, moves, appraisal.new_points[0])
         profits = np.where(appraisal.is_idle, -np.inf, appraisal.gains - share * added)
-        if self.constraints.min_coverage and draft.n_rules:
+        if self.constraints.min_coverage:
             profits[appraisal.matches @ self.problem.weights < self.constraints.min_coverage] = -np.inf
         is_interaction = np.array([len(move.body) > 1 for move in moves])
         if is_interaction.any():
