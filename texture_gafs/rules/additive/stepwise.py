@@ -169,7 +169,9 @@ class Stepwise:
         added = self.penalties.added_by(draft, moves, appraisal.new_points[0])
         profits = np.where(appraisal.is_idle, -np.inf, appraisal.gains - share * added)
         if self.constraints.min_coverage:
-            profits[appraisal.matches @ self.problem.weights < self.constraints.min_coverage] = -np.inf
+            coverage = appraisal.matches @ self.problem.weights
+            rest = self.problem.weights.sum() - coverage  # points for all but a few rows are points against those
+            profits[np.minimum(coverage, rest) < self.constraints.min_coverage] = -np.inf
         is_interaction = np.array([len(move.body) > 1 for move in moves])
         if is_interaction.any():
             profits[[self._repeats_a_feature(move.body) for move in moves]] = -np.inf
