@@ -33,7 +33,7 @@ def is_printed(sample, out):
         [float(each.replace(",", "")) for each in numbers]
         for numbers in (NUMBER.findall(sample), found.groups() if found else ())
     )
-    return bool(found) and printed == pytest.approx(shown, rel=0.02)
+    return bool(found) and printed == pytest.approx(shown, rel=0.01)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if CODE.search(text_of(page))], ids=lambda page: page.name)
@@ -52,7 +52,7 @@ def test_the_code_and_commands_of_a_page_run_and_print_what_it_shows(page, cli):
 
 def test_a_stale_sample_is_noticed():
     assert is_printed("...\naccuracy:  93.3%\n...", "Rules\naccuracy: 93.3%\nDone")
-    assert not is_printed("...\naccuracy:  93.3%\n...", "Rules\naccuracy: 90.1%\nDone")
+    assert not is_printed("...\naccuracy:  93.3%\n...", "Rules\naccuracy: 92.1%\nDone")
     assert not is_printed("...\naccuracy:  93.3%\n...", "Rules\nrecall: 93.3%\nDone")
 
 
