@@ -20,7 +20,7 @@ from PIL import Image
 from tests.conftest import scratched
 from tests.stored.make import HERE
 from texture_gafs import InputError, Model, workflows
-from texture_gafs.workflows import fitting, map_folder
+from texture_gafs.workflows import fitting, map_outputs
 
 MODEL = HERE / "model-3-anomaly.json"
 
@@ -110,14 +110,14 @@ def test_a_camera_may_use_one_name_for_every_frame(feed, frames):
 
 def test_two_runs_into_one_folder_keep_all_their_rows(tmp_path, frames, monkeypatch):
     both_ready = Barrier(2, timeout=200)
-    original = map_folder._map_one
+    original = map_outputs._map_one
 
     def map_one(*arguments):
         rows = original(*arguments)
         both_ready.wait()
         return rows
 
-    monkeypatch.setattr(map_folder, "_map_one", map_one)
+    monkeypatch.setattr(map_outputs, "_map_one", map_one)
     with ThreadPoolExecutor(2) as pool:
         list(
             pool.map(

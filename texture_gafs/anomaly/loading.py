@@ -13,7 +13,7 @@ from texture_gafs.anomaly.task import AnomalyDetection
 from texture_gafs.data.files.folders import find_classes
 from texture_gafs.data.files.matching import is_good_folder
 from texture_gafs.data.files.paths import image_files
-from texture_gafs.data.images.image_folders import class_files
+from texture_gafs.data.images.labelled_images import class_files
 from texture_gafs.data.images.new_data import NewImages
 from texture_gafs.data.leakage.grouping import given_grouping
 from texture_gafs.data.masks.annotated_images import AnnotatedImages, annotated_test_images

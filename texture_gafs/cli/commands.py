@@ -380,7 +380,7 @@ def draw_map(
     from texture_gafs import Model, workflows
     from texture_gafs.data.tables.csv_output import csv_parts, to_csv
     from texture_gafs.report import ClassMap
-    from texture_gafs.workflows.map_folder import map_each
+    from texture_gafs.workflows.map_outputs import map_each
 
     stream = _streamed(images)
     is_into_folder = out.is_dir() or not out.suffix

@@ -12,7 +12,7 @@ import pandas as pd
 from texture_gafs.dataset import Dataset
 from texture_gafs.evaluation.methods import METHODS, Plan
 from texture_gafs.evaluation.nested_cv import NestedCV, OnStep
-from texture_gafs.evaluation.outcomes import Outcome, run_method
+from texture_gafs.evaluation.one_split import Outcome, run_method
 from texture_gafs.evaluation.statistics import held_out_ratio, paired_interval, spread, stability
 
 _COMPILED = {"aq", "aq15", "svm", "svm-unscaled"}

@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from texture_gafs.report import plots
 from texture_gafs.report.findings import Record, conclusion, featured_method, title_of
+from texture_gafs.report.methods_table import method_table
 from texture_gafs.report.pictures import Gallery
 from texture_gafs.report.record import check_record
-from texture_gafs.report.tables import method_table
 from texture_gafs.utils.formatting import printable
 
 _MOST_FEATURES = 25

@@ -6,7 +6,7 @@ from .extracting import extract as extract
 from .fitting import Dataset as Dataset
 from .fitting import fit as fit
 from .fitting import load as load
-from .map_folder import map_images as map_images
+from .map_outputs import map_images as map_images
 from .mapping import map_feature as map_feature
 from .mapping import map_image as map_image
 from .predicting import predict as predict

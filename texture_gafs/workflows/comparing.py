@@ -16,7 +16,7 @@ from texture_gafs.evaluation.comparison import run_comparison
 from texture_gafs.evaluation.methods import make_plan
 from texture_gafs.evaluation.nested_cv import OnStep
 from texture_gafs.report import Gallery, featured_method, render, summary_text
-from texture_gafs.report.gallery import make_gallery
+from texture_gafs.report.comparison_pictures import make_gallery
 from texture_gafs.report.record import FORMAT
 from texture_gafs.utils.atomic_writes import taking_turns, write_atomically
 

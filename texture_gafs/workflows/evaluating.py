@@ -9,7 +9,7 @@ import numpy as np
 
 from texture_gafs.anomaly.loading import good_and_defective
 from texture_gafs.data.files.paths import FilePath, Paths, as_paths
-from texture_gafs.data.images.image_folders import title_of
+from texture_gafs.data.images.labelled_images import title_of
 from texture_gafs.data.new_data import Sources
 from texture_gafs.data.new_labelled_data import labelled_rows
 from texture_gafs.data.options import Options

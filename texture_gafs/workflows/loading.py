@@ -7,7 +7,7 @@ from typing import Any
 from texture_gafs.anomaly.loading import anomaly_dataset
 from texture_gafs.data.files.paths import as_paths
 from texture_gafs.data.files.table_suffixes import is_table_name
-from texture_gafs.data.images import image_folders, manifest
+from texture_gafs.data.images import labelled_images, manifest
 from texture_gafs.data.images.aligned_images import eigen_dataset
 from texture_gafs.data.images.image_set import ImageSet
 from texture_gafs.data.images.patches import patch_dataset, wants_patches
@@ -74,8 +74,8 @@ def _of_embedded_images(options: Options, n_jobs: int | None) -> Dataset:
     if options.pixels.masks or options.labels.labels or options.form.one_class:
         raise InputError("--masks, --labels and --one-class do not apply to the embedded images.")
     if options.form.features == "eigen":
-        return _of_images(image_folders.embedded_faces(options), options, n_jobs)
-    return _of_images(image_folders.embedded_textures(options), options, n_jobs)
+        return _of_images(labelled_images.embedded_faces(options), options, n_jobs)
+    return _of_images(labelled_images.embedded_textures(options), options, n_jobs)
 
 
 def _of_files(paths: list[Path], options: Options, n_jobs: int | None) -> Dataset:
@@ -89,9 +89,9 @@ def _of_files(paths: list[Path], options: Options, n_jobs: int | None) -> Datase
     if options.form.one_class:
         return anomaly_dataset(annotated_folders(paths, options), options, n_jobs)
     if options.labels.labels is None:
-        return _of_images(image_folders.from_class_folders(paths, options, n_jobs), options, n_jobs)
+        return _of_images(labelled_images.from_class_folders(paths, options, n_jobs), options, n_jobs)
     if _asks_for_patches(options):
-        return _of_images(image_folders.from_label_image(paths, options), options, n_jobs)
+        return _of_images(labelled_images.from_label_image(paths, options), options, n_jobs)
     return segmentation_dataset(annotated_folders(paths, options), options, n_jobs)
 
 

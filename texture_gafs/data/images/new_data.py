@@ -47,7 +47,7 @@ class NewImages(NewDataReader):
         return self.of(image_files(paths, self.sources.masks))
 
     def from_class_folders(self, paths: list[Path]) -> tuple[NewExamples, np.ndarray, "Grouping"]:
-        from texture_gafs.data.images.image_folders import class_files
+        from texture_gafs.data.images.labelled_images import class_files
 
         if self.model.ruleset.is_regression:
             return super().from_class_folders(paths)

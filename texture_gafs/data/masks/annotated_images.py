@@ -9,7 +9,7 @@ from texture_gafs.criteria.subsetting import take_rows
 from texture_gafs.data.files.folders import find_images
 from texture_gafs.data.files.paths import as_path, with_masks
 from texture_gafs.data.images.image_files import ImageFiles
-from texture_gafs.data.images.image_folders import title_of
+from texture_gafs.data.images.labelled_images import title_of
 from texture_gafs.data.images.manifest import file_columns
 from texture_gafs.data.leakage.grouping import Grouping, given_grouping
 from texture_gafs.data.masks.drawing import Annotation
