@@ -35,7 +35,7 @@ class Boomer:
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        shares = 1 / (1 + np.exp(-self.model_.predict(np.asarray(X, np.float32), predict_scores=True)))
+        shares = 1 / (1 + np.exp(-self.model_.decision_function(np.asarray(X, np.float32))))
         return shares / shares.sum(axis=1, keepdims=True)
 
 
