@@ -101,7 +101,9 @@ def try_plain_thresholds(state: State) -> State:
     is_small = len(literals) <= most <= min(_MOST_PLAIN_THRESHOLDS, raw.weights.sum() / _ROWS_A_THRESHOLD)
     if not is_small or not any(literal.kind == RAMP for literal in literals):
         return state
-    errors = _error_rate(raw, state.draft)
+    # In a wide table the reference is weak, and blurs a clean separation that the true targets still show.
+    on_raw_targets = hardened(raw, raw.converged(state.draft.bodies, state.draft.points))
+    errors = min(_error_rate(raw, state.draft), _error_rate(raw, on_raw_targets))
     if errors > raw.constants.clean_error:
         return state
     constants = as_crisp(raw.constants)
